@@ -1,0 +1,33 @@
+"""From a spreadsheet of labelled Korean or English text to a validated, explained classifier.
+
+The names in ``__all__`` are the public interface. The subpackages are internal.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gallae.errors import GallaeError as GallaeError
+    from gallae.errors import GallaeWarning as GallaeWarning
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that predicting imports neither scikit-learn nor Kiwi.
+_EXPORTS = {
+    "GallaeError": "errors",
+    "GallaeWarning": "errors",
+}
+
+__all__ = sorted(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module 'gallae' has no attribute {name!r}")
+    value = getattr(import_module(f"gallae.{_EXPORTS[name]}"), name)
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

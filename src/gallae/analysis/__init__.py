@@ -1,0 +1,1 @@
+"""From a text to a Document of sentences, tokens, entities and phrases."""

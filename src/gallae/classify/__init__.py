@@ -1,0 +1,1 @@
+"""Naive Bayes, nearest neighbours, linear models, blending and decision rules, on arrays."""

@@ -1,0 +1,1 @@
+"""Prediction, training and search on a Dask cluster."""

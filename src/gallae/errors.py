@@ -1,0 +1,23 @@
+"""The errors and warnings that a user can cause. Each message gives value, cause and remedy."""
+
+import warnings
+
+
+class GallaeError(Exception):
+    """A mistake in the input, the settings or the environment, which the user can mend."""
+
+
+class GallaeValueError(GallaeError, ValueError):
+    """A value that gallae cannot use."""
+
+
+class GallaeTypeError(GallaeError, TypeError):
+    """An argument of the wrong type."""
+
+
+class GallaeWarning(UserWarning):
+    """Something that the user should know about a result."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, GallaeWarning, stacklevel=3)

@@ -1,0 +1,1 @@
+"""scikit-learn's protocol over gallae's array code."""

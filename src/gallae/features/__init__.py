@@ -1,0 +1,1 @@
+"""N-gram counting, vocabularies and term weighting."""

@@ -1,0 +1,1 @@
+"""Tables, folders and corpora in and out; the model archive."""

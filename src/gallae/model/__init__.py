@@ -1,0 +1,1 @@
+"""The fitted classifier: predict, explain, save and load."""

@@ -1,0 +1,1 @@
+"""Compiled kernels, the thread pool and optional extras."""

@@ -1,0 +1,61 @@
+"""The thread pool on which kernels run. Results never depend on its size."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from gallae.errors import GallaeValueError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_limit: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def thread_count() -> int:
+    """The threads to use here: the limit in force, or else every core this process may use."""
+    if limit := _limit.get():
+        return limit
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+@contextmanager
+def limit_threads(threads: int | None) -> Iterator[None]:
+    """Use ``threads`` threads inside the block. None keeps the present number."""
+    if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
+        raise GallaeValueError(f"threads is {threads!r}. Give a whole number of 1 or more.")
+    token = _limit.set(threads or _limit.get())
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Apply ``function`` to each item on the pool, keeping order. Nested maps share the cores."""
+    work = list(items)
+    if len(work) < 2 or (threads := thread_count()) < 2:
+        return [function(item) for item in work]
+    workers = min(threads, len(work))
+    pool = ThreadPoolExecutor(workers, initializer=_limit.set, initargs=(threads // workers,))
+    try:
+        return list(pool.map(function, work))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def balanced_ranges(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:
+    """Cut rows into ranges of about ``size`` units, given each row's start and the last's end."""
+    rows = len(offsets) - 1
+    if offsets[-1] - offsets[0] <= size:
+        return [(0, rows)]
+    cuts = np.searchsorted(offsets, np.arange(int(offsets[0]) + size, int(offsets[-1]), size))
+    return list(pairwise(sorted({0, *cuts.tolist(), rows})))

@@ -1,0 +1,1 @@
+"""Grammars, parsers and trees."""

@@ -1,0 +1,1 @@
+"""Sequence taggers, entities and chunks."""

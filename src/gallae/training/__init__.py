@@ -1,0 +1,1 @@
+"""The recipe from texts to a model; search; data audit."""
