@@ -1,0 +1,215 @@
+"""The file that holds a fitted model: one zip of JSON and arrays. Nothing in it is ever run."""
+
+import hashlib
+import io
+import json
+import math
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import DTypeLike
+
+from gallae.errors import GallaeError, GallaeValueError
+from gallae.files.atomic import PathLike, as_path, atomic_write
+
+MANIFEST = "gallae.json"
+MAX_BYTES = 4 << 30
+MAX_MANIFEST_BYTES = 256 << 20
+MAX_DEPTH = 64
+_PLAIN_KINDS = "biufSU"
+_CHUNK = 1 << 20
+_FAULTS = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+
+
+@dataclass(eq=False)
+class Archive:
+    path: str
+    version: int
+    settings: dict[str, Any]
+    arrays: dict[str, np.ndarray]
+
+    def array(self, name: str, dtype: DTypeLike, ndim: int) -> np.ndarray:
+        """The array ``name``, which must have this type and this number of dimensions."""
+        if name not in self.arrays:
+            raise _damaged(self.path, f"it has no array {name!r}")
+        found = self.arrays[name]
+        if not np.issubdtype(found.dtype, dtype) or found.ndim != ndim:
+            raise _damaged(self.path, f"the array {name!r} has the wrong type or shape")
+        return found
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Sixteen hex digits that depend on the content alone."""
+        digest = hashlib.sha256(json.dumps([self.version, self.settings], sort_keys=True).encode())
+        for name, array in sorted(self.arrays.items()):
+            digest.update(json.dumps([name, array.dtype.str, array.shape]).encode())
+            digest.update(array.reshape(-1).view(np.uint8).data)
+        return digest.hexdigest()[:16]
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Report a fault met while rebuilding an object from this archive as a damaged file."""
+        try:
+            yield
+        except _FAULTS as error:
+            if isinstance(error, GallaeError) and str(error).startswith(self.path):
+                raise
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise _damaged(self.path, cause) from error
+
+
+def write_archive(
+    path: PathLike,
+    kind: str,
+    version: int,
+    settings: Mapping[str, Any],
+    arrays: Mapping[str, np.ndarray],
+) -> None:
+    """Write atomically. The same content gives the same bytes."""
+    manifest = {"kind": kind, "version": version, "arrays": sorted(arrays), "settings": settings}
+    # ASCII escapes carry a lone surrogate, which UTF-8 can't.
+    text = json.dumps(manifest, separators=(",", ":"), default=_plain).encode()
+    total = len(text) + sum(array.nbytes + 128 for array in arrays.values())
+    _check_size(str(path), len(text), total, "Keep fewer features.")
+    with atomic_write(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+        _add(archive, MANIFEST, text)
+        for name in sorted(arrays):
+            array = np.asarray(arrays[name], order="C")
+            if array.dtype.kind not in _PLAIN_KINDS:
+                raise TypeError(f"The array {name!r} holds {array.dtype}, which is not plain data.")
+            buffer = io.BytesIO()
+            npy.write_array(buffer, array, version=(1, 0), allow_pickle=False)
+            _add(archive, f"{name}.npy", buffer.getvalue())
+
+
+def read_archive(path: PathLike, kind: str, newest: int) -> Archive:
+    """Read and check an archive of this ``kind``, in a format no later than ``newest``."""
+    file, name = as_path(path), str(path)
+    if file.is_dir():
+        raise GallaeValueError(f"{name} is a folder. Give the {kind}'s file.")
+    try:
+        stream = file.open("rb")
+    except FileNotFoundError:
+        raise GallaeValueError(f"{name} does not exist. Check the {kind}'s path.") from None
+    except OSError as error:
+        raise GallaeValueError(f"{name} can't be read: {error.strerror}.") from error
+    with stream, _open_zip(stream, name, kind) as archive:
+        try:
+            return _read(archive, name, kind, newest)
+        except GallaeError:
+            raise
+        except (*_FAULTS, *_ZIP_FAULTS, SyntaxError, tokenize.TokenError) as error:
+            raise _damaged(name, str(error).strip('".')) from error
+
+
+def _open_zip(stream: IO[bytes], name: str, kind: str) -> zipfile.ZipFile:
+    start = stream.read(64)
+    try:
+        archive = zipfile.ZipFile(stream)
+    except _ZIP_FAULTS:
+        # The manifest comes first, and its name follows the 30 bytes of a zip's entry header.
+        if start[:4] == b"PK\x03\x04"[: len(start)] and MANIFEST.encode().startswith(start[30:41]):
+            state = "truncated: its end is missing" if start else "empty"
+            raise GallaeValueError(f"{name} is {state}. Copy it again, or train again.") from None
+    else:
+        if MANIFEST in archive.namelist():
+            return archive
+    raise GallaeValueError(f"{name} is not a gallae {kind}. Give a file that gallae saved.")
+
+
+def _read(archive: zipfile.ZipFile, name: str, kind: str, newest: int) -> Archive:
+    members = archive.infolist()
+    manifest_bytes = archive.getinfo(MANIFEST).file_size
+    total = sum(member.file_size for member in members)
+    _check_size(name, manifest_bytes, total, "gallae did not write it: get the original again.")
+    # zipfile bounds its output only for these two methods.
+    if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
+        raise _damaged(name, "it uses an unknown compression")
+    with archive.open(MANIFEST) as member:
+        manifest = _parse(member.read(manifest_bytes), name)
+    if manifest["kind"] != kind:
+        raise GallaeValueError(
+            f"{name} holds a {str(manifest['kind'])[:40]}, not a {kind}. Give a {kind}'s file."
+        )
+    version, settings = manifest["version"], manifest["settings"]
+    if type(version) is not int or version < 1:
+        raise _damaged(name, "it has no format number")
+    if version > newest:
+        raise GallaeValueError(
+            f"{name} has format {version}, which is newer than this gallae reads ({newest}). "
+            "Upgrade gallae."
+        )
+    if not isinstance(settings, dict):
+        raise _damaged(name, "it has no settings")
+    arrays = {key: _read_array(archive, key) for key in dict.fromkeys(manifest["arrays"])}
+    return Archive(name, version, settings, arrays)
+
+
+def _parse(text: bytes, name: str) -> Any:
+    try:
+        manifest = json.loads(text)
+        level = [manifest]
+        for _ in range(MAX_DEPTH):
+            children = (node.values() if isinstance(node, dict) else node for node in level)
+            level = [x for group in children for x in group if isinstance(x, dict | list)]
+            if not level:
+                return manifest
+    except RecursionError:
+        pass
+    raise _damaged(name, f"its settings nest deeper than the limit of {MAX_DEPTH} levels")
+
+
+def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
+    info = archive.getinfo(f"{key}.npy")
+    with archive.open(info) as member:
+        if npy.read_magic(member) != (1, 0):
+            raise ValueError(f"the array {key!r} has an unknown layout")
+        shape, fortran, dtype = npy.read_array_header_1_0(member)
+        if dtype.kind not in _PLAIN_KINDS or not dtype.itemsize:
+            raise ValueError(f"the array {key!r} holds objects, which gallae never loads")
+        claimed, held = math.prod(shape) * dtype.itemsize, info.file_size - member.tell()
+        if claimed != held:
+            raise ValueError(f"the array {key!r} claims {claimed:,} bytes but holds {held:,}")
+        raw = np.empty(held, np.uint8)
+        for start in range(0, held, _CHUNK):
+            size = min(_CHUNK, held - start)
+            if len(chunk := member.read(size)) != size:
+                raise ValueError(f"the array {key!r} ends early")
+            raw[start : start + size] = np.frombuffer(chunk, np.uint8)
+    array = raw.view(dtype).reshape(shape, order="F" if fortran else "C")
+    return np.asarray(array, dtype.newbyteorder("="), order="C")
+
+
+def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
+    info = zipfile.ZipInfo(name)  # dated 1980, whenever it is written
+    info.create_system = 3
+    info.external_attr = 0o644 << 16
+    archive.writestr(info, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    raise TypeError(f"A {type(value).__name__} can't be stored among an archive's settings.")
+
+
+def _check_size(name: str, manifest_bytes: int, total: int, remedy: str) -> None:
+    for size, limit in ((manifest_bytes, MAX_MANIFEST_BYTES), (total, MAX_BYTES)):
+        if size > limit:
+            raise GallaeValueError(
+                f"{name} inflates to {size >> 20:,} MiB, past the limit of {limit >> 20:,} MiB. "
+                + remedy
+            )
+
+
+def _damaged(name: str, cause: str) -> GallaeValueError:
+    return GallaeValueError(f"{name} is damaged: {cause}. Copy it again, or train again.")
