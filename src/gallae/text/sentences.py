@@ -1,0 +1,147 @@
+"""The sentence splitter for English, which works from punctuation, capitals and layout."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from gallae.text.abbreviations import LEADING, NUMBERED, OPENERS, TITLES, TRAILING
+from gallae.text.cleaning import Range
+from gallae.text.enclosures import enclosures
+from gallae.text.scripts import EMOJI, HANGUL
+from gallae.text.tokens import EMAIL, EMOTICON, URL
+
+_STOP = re.compile(
+    r"(?P<stop>\.(?: \.(?!\w)){2,}+|[.!?…。]++)(?P<closers>[\"'”’)\]」』]*+)"
+    rf"(?P<faces>(?: ?(?:{EMOJI}|{EMOTICON}))*+)"
+)
+_NEXT = re.compile(r"(?P<gap>\s*+)(?P<openers>[\"'“‘(\[]{0,3})(?P<word>[^\W_]{1,30}|\S)?")
+_LAST_WORD = re.compile(r"(?<![^\W_])(?:[^\W_]|°|\.(?=[^\W\d_]))++\Z")
+_INITIALS = re.compile(r"[a-z](?:\.[a-z])*")
+_ADDRESS = re.compile(f"{EMAIL}|{URL}")
+_CODE = re.compile(r"[.@/_]\w|\(")
+_OPENING_PHRASE = re.compile(r"\s*+(?:At|In|On|By|From|For|Around|After|Before)(?: \S++){1,2}")
+_BULLETS = "•‣⁃◦▪●■▶※"
+_ITEM = re.compile(
+    rf"(?<!\S)(?:(?P<bullet>[{_BULLETS}] ?)?\(?(?P<count>\d{{1,2}}(?:[-.]\d{{1,2}}){{0,3}}|[a-z])"
+    rf"(?P<style>\.\)|[.)])(?=[ \t]++\S)|(?P<dot>[{_BULLETS}]|[-*](?= )))"
+)
+_BREAK = re.compile(r"\n\s*+")
+_HANGUL = re.compile(f"[{HANGUL}]")
+_SHORT_LINE = 45
+_UNFINISHED = re.compile(
+    r"(?:[,;&-]|\b(?:a|an|the|of|to|in|on|at|by|for|from|with|and|or|but|that|is|are|was|were"
+    r"|Mrs?\.|Ms\.|Dr\.))\Z"
+)
+
+
+def trimmed(text: str, cuts: Iterable[int]) -> list[Range]:
+    """The pieces between sorted ``cuts``, without the white space around them."""
+    ranges = []
+    for start, end in pairwise(cuts):
+        piece = text[start:end]
+        if kept := len(piece.strip()):
+            start += len(piece) - len(piece.lstrip())
+            ranges.append((start, start + kept))
+    return ranges
+
+
+def list_items(text: str) -> Iterator[Range]:
+    """The bullet or number of each list item. Within a line, numbers must count up."""
+    expected, last = None, 0
+    for match in _ITEM.finditer(text):
+        before = text[max(0, match.start() - 12) : match.start()].rstrip(" \t")
+        opens_line = not before or before.endswith("\n")
+        if match["dot"]:
+            if opens_line or match["dot"] not in "-*":
+                yield match.span()
+            continue
+        count, style = match["count"], match["style"]
+        continues = (count, style) == expected and match.start() - last < 300
+        begins = count in ("1", "a") and before.endswith((":", ".", "!", "?"))
+        begins = begins and before.lower().rpartition(" ")[2][:-1] not in NUMBERED | TRAILING
+        if opens_line or continues or begins or match["bullet"]:
+            following = str(int(count) + 1) if count.isdecimal() else chr(ord(count[0]) + 1)
+            expected, last = (following, style), match.end()
+            yield match.span()
+
+
+def _line_breaks(text: str) -> Iterator[int]:
+    """Blank lines, and breaks after headings. A line that was merely wrapped goes on."""
+    start = 0
+    for match in _BREAK.finditer(text):
+        line, after = text[start : match.start()].strip(), text[match.end() : match.end() + 1]
+        start = match.end()
+        heading = len(line) < _SHORT_LINE and after.isupper() and not _UNFINISHED.search(line)
+        switches = bool(_HANGUL.search(line[-3:])) != bool(_HANGUL.match(after))
+        if heading or switches or match[0].count("\n") > 1:
+            yield match.start()
+
+
+def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
+    """Whether the stop in ``match`` ends the sentence that began at ``start``."""
+    stop, position = match["stop"], match.start()
+    following = _NEXT.match(text, match.end())
+    assert following is not None
+    word = following["word"]
+    if not word or word in ",;:)]":
+        return False
+    if "。" in stop:
+        return True
+    last = _LAST_WORD.search(text[max(start, position - 30) : position])
+    previous = last[0] if last else ""
+    key = previous.lower()
+    opener = word[0].isupper() and word.lower() in OPENERS
+    opener = opener and not (len(word) == 1 and text.startswith(".", following.end()))
+    spaced = bool(following["gap"] or match["faces"])
+
+    if stop == "." and not match["closers"]:
+        if key in LEADING or (key in NUMBERED and word[0].isdigit()):
+            return False
+        if key in TRAILING or _INITIALS.fullmatch(key):
+            if _OPENING_PHRASE.fullmatch(text, start, position) or not spaced:
+                return False
+            return opener or bool(_HANGUL.match(word)) or ("." in key and word.lower() in TITLES)
+    if not spaced:
+        if _CODE.match(text, following.end()) or not previous or len(stop) > 1:
+            return False
+        if _HANGUL.match(previous[-1]) or _HANGUL.match(word):
+            return previous[-1].isalpha() and word[0].isalpha() and not match["closers"]
+        return opener or (len(key) > 1 and previous.islower() and word.istitle())
+    if match["closers"]:
+        quoted = word.startswith(("라고", "하고", "라며", "하며", "라는", "하는"))
+        return not (word[0].islower() or quoted or following["openers"].startswith("("))
+    dots = stop.count(".") + 3 * stop.count("…")
+    if dots in (2, 3):
+        return word[0].isupper() and word != "I"
+    if word[0].islower():
+        # A name may hold an exclamation mark, as Yahoo! does.
+        name = stop == "!" and previous.istitle() and position - len(previous) > start + 1
+        return dots < 2 and not name
+    return True
+
+
+def _within(ranges: list[Range], position: int) -> bool:
+    index = bisect_left(ranges, (position, 0))
+    return index > 0 and position <= ranges[index - 1][1]
+
+
+def sentence_ranges(text: str) -> list[Range]:
+    """The sentences of ``text``. Together they cover every character but white space."""
+    enclosed = enclosures(text)
+    items = [item for item in list_items(text) if not _within(enclosed, item[0])]
+    addresses = [(found.start(), found.end() - 1) for found in _ADDRESS.finditer(text)]
+    layout = sorted({0, *_line_breaks(text), *(start for start, _ in items)})
+    cuts = [0]
+    for match in _STOP.finditer(text):
+        position = match.start()
+        if (
+            _within(enclosed, match.end("closers"))
+            or _within(items, position + 1)
+            or _within(addresses, position)
+        ):
+            continue
+        start = max(cuts[-1], layout[bisect_left(layout, position + 1) - 1])
+        if _ends_sentence(text, start, match):
+            cuts.append(match.end())
+    return trimmed(text, sorted({*cuts, *layout, len(text)}))

@@ -1,0 +1,87 @@
+"""Three tokenisers. Each gives the ranges of the tokens in a text."""
+
+import re
+
+from gallae.errors import GallaeValueError
+from gallae.text.abbreviations import LEADING, NUMBERED, TRAILING
+from gallae.text.cleaning import Range
+from gallae.text.scripts import EMOJI, HANGUL, LATIN, MARKS
+
+# Every repeat that can fail after a long run is bounded or possessive, which keeps time linear.
+_PATH = rf"(?:[^\s<>\"“”{HANGUL}]{{0,2000}}[A-Za-z0-9/=#_])"
+_HOST = r"(?:[A-Za-z0-9-]{1,63}+\.){1,6}"
+URL = (
+    rf"(?i:https?://|ftp://|www\.){_PATH}"
+    rf"|(?<![A-Za-z0-9.-]){_HOST}(?:com|org|net|edu|gov|io|ai|dev|kr|uk|jp)(?![A-Za-z0-9])"
+    rf"(?:/{_PATH}?)?"
+)
+EMAIL = rf"(?<![A-Za-z0-9._%+-])[A-Za-z0-9._%+-]{{1,64}}+@{_HOST}(?:[a-z]{{2,24}}|[A-Z]{{2,24}})"
+EMOTICON = (
+    r"(?:[:;=][-'^]?(?:\)++|\(++|[DPp/|](?![A-Za-z0-9/]))|<3(?!\d)"
+    r"|\^[_.-]{0,9}\^++;*+|-_{1,9}-;*+|>[_.]<|T[_.]T(?![A-Za-z]))"
+)
+_PLUSES = r"(?:\+\+|(?<=(?<![A-Za-z])[A-G])#|(?<=(?<![A-Za-z])[A-D])\+)(?![A-Za-z0-9+])"
+
+_LETTER = rf"(?:[^\W_{HANGUL}]|[{MARKS}])"
+_CLITIC = rf"(?i:n['’]t|['’](?:s|m|d|re|ve|ll))(?!{_LETTER})"
+_PART = rf"(?:(?!{_CLITIC}){_LETTER})++"
+_LINK = (
+    rf"[-‐‑_]|(?!{_CLITIC})['’]|(?<=[A-Z])&(?=[A-Z])|(?<=\d)[.:/](?=\d)|(?<=\d),(?=\d{{3}}(?!\d))"
+    rf"|(?<=(?<![A-Za-z])[A-Za-z])/(?=[A-Za-z](?![A-Za-z]))|(?<=[A-Z]{{2}})/(?=[A-Z]{{2}})"
+    rf"|\.(?=(?:js|py|txt|pdf|docx?|xlsx?|pptx?|csv|jpe?g|png|gif|html?|exe|zip)(?!{_LETTER}))"
+)
+
+
+def _any_of(words: frozenset[str]) -> str:
+    return "(?i:" + "|".join(map(re.escape, sorted(words, key=lambda w: (-len(w), w)))) + ")"
+
+
+_ABBREVIATION = (
+    r"(?=[A-Za-z°]{1,6}\.)(?:(?:[A-Za-z]\.){2,8}+(?![a-z])"
+    rf"|{_any_of(LEADING | TRAILING)}\.(?!\.)|{_any_of(NUMBERED)}\.(?= ?\d)"
+    r"|[A-HJ-Z]\.(?= [A-Z]))"
+)
+_DEFAULT = "|".join(
+    [
+        # Most tokens are plain words before a space: they skip every other branch.
+        r"(?!(?i:cannot|gonna|wanna|gotta))[A-Za-z]++(?=\s|, )",
+        EMAIL,
+        URL,
+        EMOJI,
+        EMOTICON,
+        _ABBREVIATION,
+        _CLITIC,
+        r"(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b))",
+        r"(?<![\w.])(?:[#@][^\W\d]\w*+|\.\d++)",
+        r"[가-힣]++|[ㄱ-ㅣ\u1100-\u11ff]++",
+        rf"{_PART}(?:(?:{_LINK}){_PART})*+(?:{_PLUSES})?",
+        r"[!?]++|(?P<repeated>[-.*=_~+#<>…])(?P=repeated)*+|\S",
+    ]
+)
+TOKENIZERS = {
+    "default": re.compile(_DEFAULT),
+    "whitespace": re.compile(r"\S+"),
+    "letters": re.compile(rf"[^\W\d_](?:[^\W\d_]|[{MARKS}])*+"),
+}
+
+# What the default tokeniser keeps whole and Kiwi cuts up.
+COMPOUND = re.compile(
+    rf"(?<![{LATIN}0-9])[{LATIN}][{LATIN}0-9]*+"
+    rf"(?:(?:(?:[-‐‑_'’&]|/(?=[A-Z]|[a-z](?![a-z])))[{LATIN}0-9]++)++|{_PLUSES})"
+    rf"|(?P<face>{EMOTICON})|(?P<flag>[\U0001f1e6-\U0001f1ff]{{2}})"
+)
+
+
+def check_tokenizer(name: str) -> None:
+    if not isinstance(name, str) or name not in TOKENIZERS:
+        raise GallaeValueError(
+            f"There is no tokenizer {name!r}. Choose one of {', '.join(TOKENIZERS)}."
+        )
+
+
+def token_ranges(
+    text: str, tokenizer: str = "default", start: int = 0, end: int | None = None
+) -> list[Range]:
+    """The range of each token of ``text[start:end]``, as positions in ``text``."""
+    matches = TOKENIZERS[tokenizer].finditer(text, start, len(text) if end is None else end)
+    return [match.span() for match in matches]
