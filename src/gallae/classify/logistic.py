@@ -1,0 +1,120 @@
+"""Multinomial logistic regression with an L2 penalty and an unpenalised intercept."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gallae.classify import newton
+from gallae.classify.logistic_kernels import sweep
+from gallae.errors import GallaeValueError
+
+ABSENT_SCORE = -50.0
+MAX_SWEEPS = 100
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Turn each row of scores into probabilities."""
+    raised = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return raised / raised.sum(axis=1, keepdims=True)
+
+
+def fit_logistic(
+    matrix: Any,
+    targets: np.ndarray,
+    n_classes: int,
+    C: float = 1.0,
+    sample_weight: np.ndarray | None = None,
+    *,
+    tolerance: float = 0.01,
+    seed: int = 0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``coef[features, classes]`` and ``intercept[classes]``, as scikit-learn finds them.
+
+    ``softmax(matrix @ coef + intercept)`` gives the probabilities, for two classes too. A class
+    without rows is never predicted. Large sparse problems are solved in float32, until the rows'
+    errors are known to within the fraction ``tolerance``; small ones in float64, to rounding.
+    """
+    if not 0 < C < np.inf:
+        raise GallaeValueError(f"C is {C!r}. Give a number above 0.")
+    costs = C * (np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight))
+    present = np.bincount(targets, costs, n_classes) > 0
+    classes = int(present.sum())
+    if classes == 2:
+        # scikit-learn penalises the difference of the two columns: twice what the columns cost.
+        costs = costs / 2
+    targets = np.maximum(np.cumsum(present) - 1, 0)[targets]
+    if classes < 2:
+        coef, intercept = np.zeros((matrix.shape[1], classes)), np.zeros(classes)
+    else:
+        coef, intercept = _fit(matrix, targets, classes, costs, tolerance, seed)
+    if classes == n_classes:
+        return coef, intercept
+    all_coef = np.zeros((matrix.shape[1], n_classes), coef.dtype)
+    all_intercepts = np.full(n_classes, ABSENT_SCORE, coef.dtype)
+    all_coef[:, present], all_intercepts[present] = coef, intercept
+    return all_coef, all_intercepts
+
+
+def _fit(
+    matrix: Any, targets: np.ndarray, classes: int, costs: np.ndarray, tolerance: float, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    # Adding one number to every intercept changes nothing, so their sum is held at zero.
+    solve = partial(
+        newton.minimize, matrix, partial(_log_loss, targets, costs), np.ones((classes, classes))
+    )
+    if newton.is_small(matrix, classes):
+        return solve(1e-12)
+    if not sparse.issparse(matrix):
+        return solve(tolerance * 1e-4)
+    coef, intercept, converged = _ascend(matrix.tocsr(), targets, classes, costs, tolerance, seed)
+    return (coef, intercept) if converged else solve(tolerance * 1e-3, (coef, intercept))
+
+
+def _log_loss(targets: np.ndarray, costs: np.ndarray, scores: np.ndarray) -> newton.Expansion:
+    truth = np.arange(len(targets)), targets
+    scores = scores - scores.max(axis=1, keepdims=True)
+    chances = np.exp(scores)
+    totals = chances.sum(axis=1)
+    chances /= totals[:, None]
+    weighted = chances * costs[:, None]
+    gradient = weighted.copy()
+    gradient[truth] -= costs
+    return newton.Expansion(
+        float(np.sum(costs * (np.log(totals) - scores[truth]))),
+        gradient,
+        weighted * (1 - chances),
+        lambda change: weighted * (change - np.einsum("ij,ij->i", chances, change)[:, None]),
+    )
+
+
+def _ascend(
+    matrix: Any, targets: np.ndarray, classes: int, costs: np.ndarray, tolerance: float, seed: int
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    rows = np.flatnonzero(costs > 0)
+    indptr, indices = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+    data, costs = matrix.data.astype(np.float32, copy=False), costs.astype(np.float64)
+    truth = np.arange(len(targets)), targets
+    beliefs = np.zeros((len(targets), classes), np.float32)
+    beliefs[truth] = 1
+    coef = np.zeros((matrix.shape[1], classes), np.float32)
+    intercept, centre = np.zeros(classes), np.zeros(classes)
+    scale = 0.02 * float(np.einsum("i,i->", data, data)) / len(targets) or 1.0
+    work, lanes = np.empty((5, classes)), np.empty(classes, np.float32)
+    random = np.random.default_rng(seed)
+    negligible = 0.0
+    for _ in range(MAX_SWEEPS):
+        random.shuffle(rows)
+        gap = sweep(
+            indptr, indices, data, rows, costs, beliefs, coef, intercept, scale, negligible,
+            work, lanes,
+        )  # fmt: skip
+        errors = 2 * np.sum(costs * (1 - beliefs[truth]))
+        if converged := bool(gap <= tolerance * errors):
+            break
+        negligible = 0.1 * gap / costs.sum()
+        # The intercept is penalised only for leaving the centre, which follows it (the method of
+        # multipliers), so in the limit it is free.
+        centre, intercept = intercept.copy(), 2 * intercept - centre
+    return coef, (intercept - intercept.mean()).astype(np.float32), converged
