@@ -1,0 +1,123 @@
+"""Bootstrap intervals for accuracy and macro-F1, and the paired comparison of two models.
+
+Rows are dealt at random into at most ``BLOCKS`` blocks, whose tallies are resampled. Blocks are as
+independent as rows, so the intervals are the same, and the cost does not grow with the rows.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gallae.errors import GallaeValueError
+
+BLOCKS = 1000
+RESAMPLES = 1000
+
+
+def ratio(above: Any, below: Any) -> np.ndarray:
+    """Divide, giving 0 where there is nothing to divide by."""
+    return np.divide(above, below, out=np.zeros(np.shape(above)), where=np.asarray(below) > 0)
+
+
+def correct_rows(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Which rows are right: with several labels a row, in every label."""
+    same = truth == predicted
+    return same if same.ndim == 1 else same.all(axis=1)
+
+
+def check_rows(truth: np.ndarray, predicted: np.ndarray) -> None:
+    if truth.shape != predicted.shape:
+        raise GallaeValueError(
+            f"The true labels have shape {truth.shape} and the predictions {predicted.shape}. "
+            "Give one prediction for each row."
+        )
+    if not len(truth):
+        raise GallaeValueError("There are no labelled rows to score. Give at least one.")
+
+
+def intervals(
+    truth: np.ndarray, predicted: np.ndarray, n_labels: int, seed: int = 0
+) -> dict[str, list[float]]:
+    """The 95% intervals of ``accuracy`` and ``macro_f1``."""
+    accuracy, macro_f1, _ = _resample(truth, predicted, n_labels, seed)
+    return {"accuracy": _interval(accuracy), "macro_f1": _interval(macro_f1)}
+
+
+def paired_bootstrap(
+    truth: np.ndarray, old: np.ndarray, new: np.ndarray, labels: Sequence[Any], seed: int = 0
+) -> dict[str, Any]:
+    """Compare two sets of predictions on the same resamples of the same rows.
+
+    ``accuracy``, ``macro_f1`` and each entry of ``classes`` (its F1) hold ``old``, ``new``, their
+    ``difference``, its 95% ``interval``, a two-sided ``p_value``, and a ``verdict``: "better",
+    "worse" or "unclear". ``fixed`` and ``broken`` count the rows that became right and wrong.
+    """
+    truth, old, new = np.asarray(truth), np.asarray(old), np.asarray(new)
+    check_rows(truth, old)
+    check_rows(truth, new)
+    before, after = (_resample(truth, each, len(labels), seed) for each in (old, new))
+    was_right, is_right = correct_rows(truth, old), correct_rows(truth, new)
+    return {
+        "rows": len(truth),
+        "changed": int((~correct_rows(old, new)).sum()),
+        "fixed": int((is_right & ~was_right).sum()),
+        "broken": int((was_right & ~is_right).sum()),
+        "accuracy": _contrast(before[0], after[0]),
+        "macro_f1": _contrast(before[1], after[1]),
+        "classes": [
+            {"label": label, **_contrast(before[2][:, column], after[2][:, column])}
+            for column, label in enumerate(plain_labels(labels))
+        ],
+    }
+
+
+def plain_labels(labels: Sequence[Any]) -> list[Any]:
+    """The labels as Python values, which JSON can hold."""
+    return [label.item() if isinstance(label, np.generic) else label for label in labels]
+
+
+def _resample(
+    truth: np.ndarray, predicted: np.ndarray, n_labels: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Accuracy, macro-F1 and each label's F1: first on the rows as they are, then on resamples."""
+    random = np.random.default_rng(seed)
+    blocks = min(len(truth), BLOCKS)
+    block = random.permutation(len(truth)) % blocks
+    draws = random.integers(0, blocks, (RESAMPLES + 1, blocks))
+    draws[0] = np.arange(blocks)
+    draws += np.arange(RESAMPLES + 1)[:, None] * blocks
+    weights = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
+
+    def tally(rows: Any, columns: np.ndarray) -> np.ndarray:
+        cells = np.bincount(block[rows] * n_labels + columns, minlength=blocks * n_labels)
+        return cells.reshape(blocks, n_labels).astype(float)
+
+    right = correct_rows(truth, predicted)
+    if truth.ndim == 1:
+        hits, mentions = tally(right, truth[right]), tally(..., truth) + tally(..., predicted)
+    else:
+        hits = tally(*np.nonzero(np.logical_and(truth, predicted)))
+        mentions = tally(*np.nonzero(truth)) + tally(*np.nonzero(predicted))
+    hits, mentions = weights @ hits, weights @ mentions
+    f1 = ratio(2 * hits, mentions)
+    accuracy = (weights @ np.bincount(block, right)) / (weights @ np.bincount(block))
+    return accuracy, ratio(f1.sum(axis=1), (mentions > 0).sum(axis=1)), f1
+
+
+def _interval(values: np.ndarray) -> list[float]:
+    return np.quantile(values[1:], [0.025, 0.975]).tolist()
+
+
+def _contrast(before: np.ndarray, after: np.ndarray) -> dict[str, Any]:
+    change = after - before
+    low, high = _interval(change)
+    against = min((change[1:] <= 0).sum(), (change[1:] >= 0).sum())
+    return {
+        "old": float(before[0]),
+        "new": float(after[0]),
+        "difference": float(change[0]),
+        "interval": [low, high],
+        "p_value": min(1.0, 2 * (int(against) + 1) / (RESAMPLES + 1)),
+        "verdict": "better" if low > 0 else "worse" if high < 0 else "unclear",
+    }

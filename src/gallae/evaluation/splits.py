@@ -1,0 +1,180 @@
+"""Seeded splits, each given as every row's fold. Fold -1 is only ever trained on.
+
+``targets`` holds each row's class number, or is a 0/1 matrix ``[rows, labels]`` when rows have
+several labels. Rows with the same number in ``groups`` always share a fold.
+"""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gallae.errors import GallaeValueError
+from gallae.evaluation.dates import parse_times
+from gallae.runtime.kernels import kernel
+
+TRAIN_ONLY = -1
+
+
+def group_ids(values: Iterable[Hashable]) -> np.ndarray:
+    """Number the values in order of first appearance, so that equal ones share a number."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
+
+
+def merge_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Group the rows that either grouping links, directly or through other rows."""
+    from scipy.sparse.csgraph import connected_components
+
+    left, right = _compact(first), _compact(second)
+    nodes = 2 * len(left)
+    links = sparse.coo_matrix((np.ones(len(left)), (left, right + len(left))), (nodes, nodes))
+    return _compact(connected_components(links, directed=False)[1][left])
+
+
+def kfold(
+    targets: np.ndarray, n_folds: int = 5, groups: np.ndarray | None = None, seed: int = 0
+) -> np.ndarray:
+    """Stratified folds 0, 1, ..., none of them empty: few groups give fewer than ``n_folds``.
+
+    A class that lies wholly in one group could not be learnt while that group is held out, so the
+    group is only trained on.
+    """
+    if not isinstance(n_folds, int | np.integer) or n_folds < 2:
+        raise GallaeValueError(f"folds is {n_folds!r}. Give a whole number of 2 or more.")
+    folds = _stratify(targets, np.ones(min(n_folds, max(len(targets), 1))), groups, seed)
+    held = folds != TRAIN_ONLY
+    folds[held] = _compact(folds[held])
+    if folds.max(initial=TRAIN_ONLY) < 1:
+        raise _too_few(len(folds))
+    return folds
+
+
+def holdout(
+    targets: np.ndarray,
+    fraction: float | Sequence[float] = 0.2,
+    groups: np.ndarray | None = None,
+    seed: int = 0,
+) -> np.ndarray:
+    """Hold out a stratified ``fraction`` as fold 0. Two fractions give folds 0 and 1."""
+    shares = _check_fractions(fraction)
+    folds = _stratify(targets, np.append(1 - shares.sum(), shares), groups, seed)
+    folds = np.maximum(folds - 1, TRAIN_ONLY)
+    if len(np.unique(folds)) <= len(shares):
+        raise _too_few(len(folds))
+    return folds
+
+
+def time_split(
+    times: Sequence[Any] | np.ndarray, fraction: float = 0.2, groups: np.ndarray | None = None
+) -> np.ndarray:
+    """Hold out about the latest ``fraction`` of the rows as fold 0. Equal times stay together.
+
+    A group goes with its latest row, so nothing after the cut is trained on.
+    """
+    _check_fractions(fraction)
+    moments = parse_times(times)
+    if groups is not None:
+        groups = _compact(groups)
+        latest = np.full(len(moments), -np.inf)
+        np.maximum.at(latest, groups, moments)
+        moments = latest[groups]
+    distinct, counts = np.unique(moments, return_counts=True)
+    if len(distinct) < 2:
+        raise GallaeValueError(
+            "Every row, or every group's latest row, has the same time, so none is later than the "
+            "rest. Name another column with --time, or leave it out."
+        )
+    held = len(moments) - np.cumsum(counts)[:-1]
+    cut = distinct[np.abs(held - fraction * len(moments)).argmin()]
+    return np.where(moments > cut, 0, TRAIN_ONLY)
+
+
+def _compact(numbers: np.ndarray) -> np.ndarray:
+    return np.unique(numbers, return_inverse=True)[1]
+
+
+def _check_fractions(fraction: float | Sequence[float]) -> np.ndarray:
+    shares = np.atleast_1d(np.asarray(fraction, float))
+    if not ((shares > 0).all() and shares.sum() < 1):
+        raise GallaeValueError(
+            f"The share to hold out is {fraction!r}. Give a fraction between 0 and 1, such as 0.2."
+        )
+    return shares
+
+
+def _too_few(rows: int) -> GallaeValueError:
+    return GallaeValueError(
+        f"The {rows} rows are too few to split, once identical texts and groups are kept together "
+        "and every class has a row to learn from. Add different examples of each class."
+    )
+
+
+def _stratify(
+    targets: np.ndarray, shares: np.ndarray, groups: np.ndarray | None, seed: int
+) -> np.ndarray:
+    targets = np.asarray(targets)
+    if not len(targets):
+        raise _too_few(0)
+    groups = np.arange(len(targets)) if groups is None else _compact(groups)
+    if targets.ndim == 1:
+        rows, classes = np.arange(len(targets)), targets.astype(np.int64)
+    else:
+        # Rows without any label are spread evenly too, as a class of their own.
+        rows, classes = np.nonzero(np.column_stack([targets, ~targets.any(axis=1)]))
+    counts = sparse.csr_matrix((np.ones(len(rows)), (groups[rows], classes)))
+    totals, starts = np.bincount(classes).astype(float), counts.indptr[:-1]
+    sizes = np.bincount(groups)
+
+    lonely = np.bincount(counts.indices) == 1
+    if targets.ndim == 2:
+        lonely[targets.shape[1] :] = False
+    pinned = np.logical_or.reduceat(lonely[counts.indices], starts)
+    if (~pinned).sum() < 2:
+        pinned[:] = False
+
+    # Large groups and rare classes go first, while there is still room to even them out.
+    rarity = np.minimum.reduceat(_rank(totals)[counts.indices], starts)
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(~pinned))
+    order = order[np.argsort(rarity[order] - sizes[order] * len(totals), kind="stable")]
+    folds = np.full(len(sizes), TRAIN_ONLY, np.int64)
+    _deal(
+        counts.indptr.astype(np.int64), counts.indices.astype(np.int64), counts.data, order,
+        sizes, totals, shares, np.zeros((len(shares), len(totals) + 1)), folds,
+    )  # fmt: skip
+    return folds[groups]
+
+
+def _rank(values: np.ndarray) -> np.ndarray:
+    return np.argsort(np.argsort(values, kind="stable"))
+
+
+@kernel
+def _deal(
+    indptr: np.ndarray,
+    classes: np.ndarray,
+    counts: np.ndarray,
+    order: np.ndarray,
+    sizes: np.ndarray,
+    totals: np.ndarray,
+    shares: np.ndarray,
+    filled: np.ndarray,
+    folds: np.ndarray,
+) -> None:
+    """Give each group to the fold that most lacks its classes, and on a tie to the emptiest."""
+    for group in order:
+        best, least, emptiest = 0, np.inf, np.inf
+        for fold in range(len(shares)):
+            excess = 0.0
+            for entry in range(indptr[group], indptr[group + 1]):
+                label, count = classes[entry], counts[entry]
+                excess += count * (filled[fold, label] + count / 2) / totals[label] ** 2
+            excess /= shares[fold]
+            fullness = filled[fold, -1] / shares[fold]
+            if excess < least or (excess == least and fullness < emptiest):
+                best, least, emptiest = fold, excess, fullness
+        folds[group] = best
+        filled[best, -1] += sizes[group]
+        for entry in range(indptr[group], indptr[group + 1]):
+            filled[best, classes[entry]] += counts[entry]

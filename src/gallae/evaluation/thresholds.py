@@ -1,0 +1,128 @@
+"""Thresholds chosen on held-out scores. A row passes when ``score >= threshold``."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gallae.errors import GallaeValueError
+from gallae.evaluation.bootstrap import ratio
+
+
+class OperatingPoint(NamedTuple):
+    threshold: float
+    precision: float
+    recall: float
+
+
+class ReviewPoint(NamedTuple):
+    threshold: float
+    accuracy: float
+    coverage: float
+
+
+def fbeta(precision: np.ndarray, recall: np.ndarray, beta: float) -> np.ndarray:
+    return ratio((1 + beta**2) * precision * recall, beta**2 * precision + recall)
+
+
+def check_beta(beta: float) -> None:
+    if not 0 < beta < np.inf:
+        raise GallaeValueError(
+            f"beta is {beta!r}. Give a number above 0: 0.5 favours precision and 2 recall."
+        )
+
+
+def cuts(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Every distinct threshold, falling, with how many rows pass it and how many are positive.
+
+    Each lies midway to the next score, so that rounding cannot move a row across it.
+    """
+    levels, level = np.unique(np.asarray(scores, np.float64), return_inverse=True)
+    middles = np.maximum((levels[1:] + levels[:-1]) / 2, np.nextafter(levels[:-1], np.inf))
+    passed, hits = (np.cumsum(np.bincount(level, each)[::-1]) for each in (None, positive))
+    return np.append(levels[:1], middles)[::-1], passed, hits
+
+
+def positive_threshold(
+    positive: np.ndarray,
+    scores: np.ndarray,
+    *,
+    min_precision: float | None = None,
+    min_recall: float | None = None,
+    beta: float | None = None,
+) -> OperatingPoint:
+    """Choose a label's threshold, among those that meet the demands.
+
+    ``min_precision`` alone takes the most recall, and ``min_recall`` alone the most precision.
+    Otherwise the best F-beta wins, which is F1 unless ``beta`` is given.
+    """
+    _check_share("min_precision", min_precision)
+    _check_share("min_recall", min_recall)
+    if beta is not None:
+        check_beta(beta)
+    if not np.any(positive):
+        raise GallaeValueError(
+            "No validated row has the positive label, so no threshold can be chosen for it. "
+            "Add examples of it, or give --threshold."
+        )
+    thresholds, passed, hits = cuts(positive, scores)
+    precision, recall = hits / passed, hits / hits[-1]
+    enough = recall >= (min_recall or 0)
+    allowed = enough & (precision >= (min_precision or 0))
+    if not allowed.any():
+        best = _last_best(np.where(enough, precision, -1))
+        also = f" with a recall of {min_recall:g}" if min_recall else ""
+        raise GallaeValueError(
+            f"No threshold reaches a precision of {min_precision:g}{also}. The most is "
+            f"{_floor(precision[best])}, at a recall of {_floor(recall[best])}. Ask for less, or "
+            "add examples."
+        )
+    if beta is not None or (min_precision is None) == (min_recall is None):
+        best = int(np.where(allowed, fbeta(precision, recall, beta or 1.0), -1).argmax())
+    elif min_recall is None:
+        best = int(np.where(allowed, recall, -1).argmax())
+    else:
+        best = _last_best(np.where(allowed, precision, -1))
+    return OperatingPoint(float(thresholds[best]), float(precision[best]), float(recall[best]))
+
+
+def confidence_threshold(
+    correct: np.ndarray, confidence: np.ndarray, accuracy: float
+) -> ReviewPoint:
+    """The lowest confidence from which the rows are at least ``accuracy`` right."""
+    _check_share("auto_accuracy", accuracy)
+    thresholds, answered, right = cuts(correct, confidence)
+    reached, coverage = right / answered, answered / len(correct)
+    best = _last_best(np.minimum(reached, accuracy))
+    if reached[best] < accuracy:
+        raise GallaeValueError(
+            f"No confidence threshold reaches an accuracy of {accuracy:g}. The most is "
+            f"{_floor(reached[best])}, on {coverage[best]:.1%} of the rows. Ask for less, or add "
+            "examples."
+        )
+    return ReviewPoint(float(thresholds[best]), float(reached[best]), float(coverage[best]))
+
+
+def label_thresholds(truth: np.ndarray, scores: np.ndarray, default: float = 0.5) -> np.ndarray:
+    """The best-F1 threshold of each column, or ``default`` for a label that no row has."""
+    return np.array(
+        [
+            positive_threshold(positive, column).threshold if positive.any() else default
+            for positive, column in zip(truth.T, scores.T, strict=True)
+        ]
+    )
+
+
+def _check_share(name: str, value: float | None) -> None:
+    if value is not None and not 0 < value <= 1:
+        raise GallaeValueError(
+            f"{name} is {value!r}. Give a fraction above 0 and at most 1, such as 0.95."
+        )
+
+
+def _last_best(values: np.ndarray) -> int:
+    return len(values) - 1 - int(values[::-1].argmax())
+
+
+def _floor(value: float) -> str:
+    # Rounded down, so that asking for the figure in the message succeeds.
+    return f"{np.floor(value * 1000) / 1000:.3f}"

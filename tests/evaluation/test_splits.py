@@ -1,0 +1,103 @@
+from datetime import UTC, date, datetime
+
+import numpy as np
+import pytest
+
+from gallae import GallaeError
+from gallae.evaluation.dates import parse_times
+from gallae.evaluation.splits import group_ids, holdout, kfold, merge_groups, time_split
+
+
+def table(folds, targets):
+    return np.array([np.bincount(targets[folds == f], minlength=4) for f in np.unique(folds)])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_folds_are_even_in_every_class(seed):
+    targets = np.sort(np.random.default_rng(seed).choice(4, 503, p=[0.7, 0.2, 0.07, 0.03]))
+    folds = kfold(targets, 5, seed=seed)
+    assert np.ptp(table(folds, targets), axis=0).max() <= 1
+    assert np.ptp(np.bincount(folds)) <= 1
+    assert (folds == kfold(targets, 5, seed=seed)).all()
+    assert (folds != kfold(targets, 5, seed=seed + 1)).any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_groups_stay_together(seed):
+    random = np.random.default_rng(seed)
+    targets, groups = random.integers(0, 4, 1000), random.integers(0, 300, 1000) * 7 - 50
+    folds = kfold(targets, 5, groups, seed)
+    for split in (folds, holdout(targets, 0.2, groups), time_split(np.arange(1000), 0.2, groups)):
+        assert len(set(zip(groups, split, strict=True))) == len(set(groups))
+    assert np.ptp(table(folds, targets), axis=0).max() <= 5
+
+
+def test_groups_merge_through_chains():
+    merged = merge_groups(group_ids("aabbcd"), group_ids("xyyzzw"))
+    assert merged.tolist() == [0, 0, 0, 0, 0, 1]
+
+
+def test_every_training_part_keeps_the_rare_classes():
+    targets = np.array([0] * 6 + [1] * 6 + [2] + [3] * 2)
+    folds = kfold(targets, 5)
+    assert folds[12] == -1
+    assert all(set(targets[folds != fold]) == {0, 1, 2, 3} for fold in range(5))
+    assert set(targets[holdout(targets) == -1]) == {0, 1, 2, 3}
+
+
+def test_few_groups_give_fewer_folds():
+    assert set(kfold(np.array([0, 1] * 3), 5, np.array([0, 0, 1, 1, 2, 2]))) == {0, 1, 2}
+
+
+def test_several_labels_are_each_spread():
+    targets = np.random.default_rng(0).random((600, 4)) < [0.5, 0.2, 0.05, 0.02]
+    folds = kfold(targets, 5)
+    assert np.ptp([targets[folds == fold].sum(axis=0) for fold in range(5)], axis=0).max() <= 2
+    assert np.ptp(np.bincount(folds)) <= 6
+
+
+def test_holdout_gives_training_validation_and_test_parts():
+    targets = np.repeat([0, 1], [80, 20])
+    counts = table(holdout(targets, (0.2, 0.1)), targets)
+    assert counts[:, :2].tolist() == [[56, 14], [16, 4], [8, 2]]
+
+
+def test_time_split_holds_the_latest_rows_and_keeps_ties():
+    days = ["2024.10.1", "2024.9.30", "2024.10.1", "2024.2.1", "2023.12.31", "2024.10.1"]
+    assert time_split(days, 0.34).tolist() == [0, -1, 0, -1, -1, 0]
+
+
+@pytest.mark.parametrize(
+    ("split", "message"),
+    [
+        (lambda: kfold(np.arange(9) % 2, 1), "folds is 1"),
+        (lambda: kfold(np.arange(9) % 2, 3, np.zeros(9, int)), "9 rows are too few"),
+        (lambda: holdout(np.arange(9) % 2, 20), "hold out is 20"),
+        (lambda: holdout(np.arange(2)), "too few"),
+        (lambda: time_split(["2024-01-01"] * 3), "same time"),
+        (lambda: time_split(["2024-01-01", "soon"]), "row 2 is 'soon'"),
+        (lambda: time_split(["2024-01-01", None]), "row 2 is None"),
+        (lambda: time_split(["2024-01-01", "2024-02-30"]), "row 2"),
+        (lambda: time_split(["1/2/2024", "2/1/2024"]), "day or with the month"),
+    ],
+)
+def test_impossible_splits_say_why(split, message):
+    with pytest.raises(GallaeError, match=message):
+        split()
+
+
+def test_dates_as_people_type_them():
+    days = [
+        "2024-03-25", "2024.3.25", "2024. 3. 25.", "2024/03/25", "20240325", "24.03.25",
+        "2024년 3월 25일 (월)", "3/25/2024", "3/25/24", "Mar 25, 2024", "25th March 2024",
+        "25-Mar-24", date(2024, 3, 25),
+    ]  # fmt: skip
+    assert set(parse_times(days)) == {datetime(2024, 3, 25, tzinfo=UTC).timestamp()}
+    moments = [
+        "2024-03-25 14:30", "2024-03-25T23:30:00+09:00", "2024-03-25 오후 2:30:00",
+        "2024년 3월 25일 14시 30분", "25/3/2024 2:30 PM", "Mon, 25 Mar 2024 09:30:00 -0500",
+        datetime(2024, 3, 25, 14, 30),
+    ]  # fmt: skip
+    assert set(parse_times(moments)) == {datetime(2024, 3, 25, 14, 30, tzinfo=UTC).timestamp()}
+    assert parse_times(["10", "9", 45000.5]).tolist() == [10, 9, 45000.5]
+    assert parse_times(["2024-10", "2024년 9월", "Aug 2024"]).argsort().tolist() == [2, 1, 0]
