@@ -1,8 +1,9 @@
 """The thread pool on which kernels run. Results never depend on its size."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import pairwise
@@ -50,6 +51,21 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
         return list(pool.map(function, work))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def parallel_stream(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Like ``parallel_map``, but holds only a few results at a time."""
+    if len(items) < 2 or (threads := thread_count()) < 2:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,)) as pool:
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 def balanced_ranges(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:

@@ -1,0 +1,138 @@
+"""The blend: one weight a learner and one bias a class, fitted to out-of-fold scores by log loss.
+
+Its output is a calibrated logit. Which label to pick from it is the decision rule's business.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gallae.runtime.kernels import kernel
+
+# Classes less likely than this add nothing that matters to the curvature.
+_NEGLIGIBLE = 1e-4
+_STEPS = 30
+
+
+class Blend(NamedTuple):
+    weights: np.ndarray
+    bias: np.ndarray
+
+    def apply(self, scores: np.ndarray) -> np.ndarray:
+        """From ``scores[row, learner, class]`` to ``logits[row, class]``."""
+        return np.einsum("rlc,l->rc", scores, self.weights.astype(scores.dtype)) + self.bias
+
+
+@kernel
+def _derivatives(
+    scores: np.ndarray,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    point: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> float:
+    """Add the log loss's derivatives at ``point``, weights then biases, and return the loss."""
+    _, learners, classes = scores.shape
+    chances = np.empty(classes)
+    likely = np.empty(classes, np.int64)
+    means = np.empty(learners)
+    loss = 0.0
+    for row in rows:
+        for label in range(classes):
+            chances[label] = point[learners + label]
+        for learner in range(learners):
+            weight = point[learner]
+            for label in range(classes):
+                chances[label] += weight * scores[row, learner, label]
+        top = -np.inf
+        for label in range(classes):
+            top = max(top, chances[label])
+        loss += top - chances[targets[row]]
+        mass, size = 0.0, 0
+        for label in range(classes):
+            if chances[label] - top > -16:
+                chances[label] = np.exp(chances[label] - top)
+                mass += chances[label]
+                likely[size] = label
+                size += 1
+        loss += np.log(mass)
+        gradient[learners + targets[row]] -= 1
+        for learner in range(learners):
+            mean = 0.0
+            for at in range(size):
+                mean += chances[likely[at]] * scores[row, learner, likely[at]]
+            means[learner] = mean / mass
+            gradient[learner] += means[learner] - scores[row, learner, targets[row]]
+        kept = 0
+        for at in range(size):
+            label = likely[at]
+            chances[label] /= mass
+            gradient[learners + label] += chances[label]
+            hessian[learners + label, learners + label] += chances[label]
+            likely[kept] = label
+            kept += chances[label] > _NEGLIGIBLE
+        for at in range(kept):
+            label = likely[at]
+            for other in range(at + 1):
+                hessian[learners + label, learners + likely[other]] -= (
+                    chances[label] * chances[likely[other]]
+                )
+            for learner in range(learners):
+                pull = chances[label] * (scores[row, learner, label] - means[learner])
+                hessian[learners + label, learner] += pull
+                for other in range(learner + 1):
+                    hessian[learner, other] += pull * (scores[row, other, label] - means[other])
+    return loss
+
+
+def fit_blend(
+    scores: np.ndarray,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    prior: Blend,
+    stiffness: Blend,
+    start: Blend | None = None,
+) -> Blend:
+    """Fit on ``rows`` by projected Newton steps. No weight is negative.
+
+    Each number is pulled towards ``prior`` with the given ``stiffness``, which decides the blend
+    when rows are few. The loss is convex, so ``start`` only saves steps.
+    """
+    learners = scores.shape[1]
+    centre, springs = np.concatenate(prior), np.concatenate(stiffness)
+    bounded = np.arange(len(centre)) < learners
+
+    def measure(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        gradient, lower = springs * (point - centre), np.diag(springs)
+        loss = 0.5 * gradient @ (point - centre)
+        loss += _derivatives(scores, targets, rows, point, gradient, lower)
+        return loss, gradient, lower + np.tril(lower, -1).T
+
+    point = np.concatenate(start or prior)
+    loss, gradient, hessian = measure(point)
+    for _ in range(_STEPS):
+        step = _newton_step(point, gradient, hessian, bounded)
+        if -gradient @ step < 0.02 + 1e-5 * loss:
+            point = point + step
+            break
+        while (trial := measure(point + step))[0] > loss and np.abs(step).max() > 1e-6:
+            step /= 2
+        point = point + step
+        loss, gradient, hessian = trial
+    return Blend(np.maximum(point[:learners], 0), point[learners:])
+
+
+def _newton_step(
+    point: np.ndarray, gradient: np.ndarray, hessian: np.ndarray, bounded: np.ndarray
+) -> np.ndarray:
+    """The step to the quadratic model's minimum, with weights that would turn negative at 0."""
+    pinned = bounded & (point <= 0) & (gradient > 0)
+    while True:
+        step, free = np.where(pinned, -point, 0.0), ~pinned
+        pull = gradient[free] + hessian[free] @ step
+        step[free] = -np.linalg.solve(hessian[np.ix_(free, free)], pull)
+        crossing = bounded & free & (point + step < 0)
+        if not crossing.any():
+            return step
+        pinned[np.argmin(np.where(crossing, point / np.maximum(-step, 1e-300), np.inf))] = True

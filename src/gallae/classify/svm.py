@@ -1,0 +1,113 @@
+"""Linear support vector machines with the squared hinge loss, one class against the rest."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gallae.classify import descent
+from gallae.classify.rows import Rows
+from gallae.runtime.lanes import LANES, aligned_zeros
+from gallae.runtime.threads import parallel_map
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
+
+# Settled rows are skipped, and looked at again in every pass with a multiple of this number.
+_REVISIT = 4
+
+
+def solve(
+    rows: Rows,
+    signs: np.ndarray,
+    costs: np.ndarray,
+    term_squares: np.ndarray | float,
+    row_scales: np.ndarray,
+    row_squares: np.ndarray,
+    *,
+    bias_scale: float,
+    tolerance: float,
+    passes: int,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fit eight machines. Returns ``weights[term, lane]`` and ``bias[lane]``.
+
+    In each lane, entry (row, term) is ``value * sqrt(term_squares[term]) * row_scales[row, part]``
+    and ``row_squares[row]`` is the row's squared length. The weights include the terms' scales.
+    A row with cost 0 takes no part. Descent stops when, in every lane, the projected gradient's
+    root mean square over the support vectors is below ``tolerance``.
+    """
+    count = len(signs)
+    state = aligned_zeros(count, 4, LANES)
+    used = costs > 0
+    state[:, 0] = signs
+    state[:, 1] = 0.5 / np.where(used, costs, 1)
+    state[:, 2] = used / (row_squares + np.float32(bias_scale**2) + state[:, 1])
+    table = aligned_zeros(rows.terms, 2, LANES)
+    table[:, 1] = term_squares
+    bias = np.zeros(LANES, np.float32)
+    everyone = np.flatnonzero(used.any(axis=1))
+    unsettled = np.ones(count, np.bool_)
+    random = np.random.default_rng(seed)
+    complete = True
+    for number in range(1, passes + 1):
+        order = random.permutation(everyone if complete else everyone[unsettled[everyone]])
+        change = descent.sweep(
+            *rows[:4], order, row_scales, state, table, bias, bias_scale**2, unsettled
+        )
+        supports = np.count_nonzero(state[:, 3], axis=0)
+        converged = bool(np.all(change <= tolerance**2 * supports))
+        if converged and complete:
+            break
+        complete = converged or number % _REVISIT == 0 or number == 1
+    return np.ascontiguousarray(table[:, 0]), bias
+
+
+def fit_svm(
+    matrix: "csr_matrix",
+    targets: np.ndarray,
+    n_classes: int,
+    C: float = 1.0,
+    sample_weight: np.ndarray | None = None,
+    *,
+    class_weight: np.ndarray | None = None,
+    term_scales: np.ndarray | None = None,
+    fit_intercept: bool = True,
+    tolerance: float = 1e-3,
+    passes: int = 1000,
+    seed: int = 0,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return ``coef[term, class]`` and ``intercept[class]``, with LIBLINEAR's objective.
+
+    ``targets`` numbers each row's class, or is a 0/1 matrix with a column for each class.
+    ``class_weight[class]`` multiplies the cost of that class's own rows in its machine.
+    ``term_scales[term, class]`` multiplies the columns, and is included in ``coef``.
+    """
+    rows = Rows.from_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
+    weights = np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight)
+    unscaled = np.ones((len(targets), 1, LANES), np.float32)
+    coef = np.empty((rows.terms, n_classes), np.float32)
+    intercept = np.empty(n_classes, np.float32)
+
+    def fit_block(first: int) -> None:
+        classes = np.minimum(np.arange(first, first + LANES), n_classes - 1)
+        members = targets[:, classes] > 0 if targets.ndim == 2 else targets[:, None] == classes
+        own = 1.0 if class_weight is None else class_weight[classes]
+        costs = C * weights[:, None] * np.where(members, own, 1.0)
+        squares = np.ones((rows.terms, LANES), np.float32)
+        if term_scales is not None:
+            squares *= term_scales[:, classes] ** 2
+        coef[:, classes], intercept[classes] = solve(
+            rows,
+            np.where(members, 1, -1),
+            costs,
+            squares,
+            unscaled,
+            rows.times(squares, squared=True)[:, 0],
+            bias_scale=float(fit_intercept),
+            tolerance=tolerance,
+            passes=passes,
+            seed=seed,
+        )
+
+    parallel_map(fit_block, range(0, n_classes, LANES))
+    return coef, intercept

@@ -1,0 +1,55 @@
+"""The description of one way to cut a text into terms."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from gallae.errors import GallaeValueError
+
+LETTER_UNITS = ("char", "char_wb", "jamo")
+# A "token" text is already cut: its tokens are joined by TOKEN_SEPARATOR.
+WORD_UNITS = ("word", "token")
+TOKEN_SEPARATOR = "\x1f"
+LONGEST_NGRAM = 16
+
+
+@dataclass(frozen=True)
+class Ngrams:
+    """N-grams of ``shortest`` to ``longest`` units.
+
+    ``edges`` marks each text's start and end. ``punctuation`` makes words of punctuation marks.
+    ``stop_words``, which must be normalised like the texts, go before n-grams are formed.
+    """
+
+    unit: str
+    shortest: int
+    longest: int
+    edges: bool = False
+    punctuation: bool = False
+    stop_words: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.unit not in LETTER_UNITS + WORD_UNITS:
+            raise GallaeValueError(f"There is no unit {self.unit!r}. Use word, char or jamo.")
+        sizes = (self.shortest, self.longest)
+        if {*map(type, sizes)} != {int} or not 1 <= self.shortest <= self.longest <= LONGEST_NGRAM:
+            raise GallaeValueError(
+                f"ngram_range is {sizes}. Give two whole numbers from 1 to {LONGEST_NGRAM}, "
+                "the smaller first."
+            )
+
+    def __str__(self) -> str:
+        return f"{self.unit} {self.shortest}-{self.longest}"
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, settings: dict[str, Any]) -> "Ngrams":
+        return cls(
+            settings["unit"],
+            settings["shortest"],
+            settings["longest"],
+            bool(settings["edges"]),
+            bool(settings["punctuation"]),
+            tuple(map(str, settings["stop_words"])),
+        )

@@ -1,0 +1,107 @@
+"""Kernels that turn normalised texts into streams of characters, jamo or words.
+
+Every row of a stream ends with BREAK, which no n-gram crosses. Each kernel also gives the
+position in the text from which each symbol came.
+"""
+
+import numpy as np
+
+from gallae.runtime.kernels import kernel
+from gallae.text.normalize import LETTER, PUNCTUATION, SPACE
+
+BREAK = -1
+# The hashes that stand for a break and for a text's edges among those of words.
+BREAK_HASH, EDGE_HASH = 0, 1
+
+CHARACTERS, WITHIN_WORDS, JAMO = range(3)
+
+_FIRST_SYLLABLE, _SYLLABLES = 0xAC00, 11172
+# Compatibility jamo, so that the ㅋ of 큐 is the ㅋ that people type, and a final that is
+# misspelt as the next initial (머거 for 먹어) keeps its letters.
+_INITIALS = np.array([ord(letter) for letter in "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"])
+_FINALS = np.array(
+    [ord(letter) for letter in " ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊㅋㅌㅍㅎ"]
+)
+_FIRST_VOWEL = ord("ㅏ")
+
+
+@kernel
+def spell(
+    codes: np.ndarray, offsets: np.ndarray, mode: int, edges: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return letters, row offsets and origins. With ``edges``, a space pads each end of a text."""
+    letters = np.empty((1 if mode == CHARACTERS else 3) * len(codes) + 3 * len(offsets), np.int32)
+    origins = np.empty(len(letters), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        start, stop = offsets[row], offsets[row + 1]
+        padding = 1 if stop > start and (edges or mode == WITHIN_WORDS) else 0
+        for position in range(start - padding, stop + padding):
+            inside = start <= position < stop
+            code = codes[position] if inside else 32
+            origins[size] = position
+            if mode == JAMO and 0 <= code - _FIRST_SYLLABLE < _SYLLABLES:
+                syllable = np.uint32(code - _FIRST_SYLLABLE)
+                letters[size] = _INITIALS[syllable // 588]
+                letters[size + 1] = _FIRST_VOWEL + syllable // 28 % 21
+                letters[size + 2] = _FINALS[syllable % 28]
+                origins[size + 1] = origins[size + 2] = position
+                size += 3 if syllable % 28 else 2
+            elif mode == CHARACTERS or code != 32 or not inside:
+                letters[size] = code
+                size += 1
+            elif mode == WITHIN_WORDS:
+                letters[size] = letters[size + 2] = 32
+                letters[size + 1] = BREAK
+                origins[size + 1] = origins[size + 2] = position
+                size += 3
+        letters[size] = BREAK
+        origins[size] = stop
+        size += 1
+        ends[row + 1] = size
+    return letters[:size], ends, origins[:size]
+
+
+@kernel
+def split_words(
+    codes: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, punctuation: bool, edges: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the words' 64-bit hashes, row offsets, and each word's start and end.
+
+    A word is a run of letters and digits, or one emoji, or with ``punctuation`` one other mark.
+    """
+    hashes = np.empty(len(codes) + 3 * len(offsets), np.int64)
+    spans = np.empty((len(hashes), 2), np.int64)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        position, stop = offsets[row], offsets[row + 1]
+        marked = edges and stop > position
+        if marked:
+            hashes[size] = EDGE_HASH
+            spans[size, 0] = spans[size, 1] = position
+            size += 1
+        while position < stop:
+            start = position
+            kind = kinds[np.uint32(codes[position])]
+            value = np.uint64(0xCBF29CE484222325)
+            while True:
+                value = (value ^ np.uint64(codes[position])) * np.uint64(0x9E3779B97F4A7C15)
+                value ^= value >> np.uint64(29)
+                position += 1
+                if kind != LETTER or position == stop:
+                    break
+                if kinds[np.uint32(codes[position])] != LETTER:
+                    break
+            if kind != SPACE and (punctuation or kind != PUNCTUATION):
+                hashes[size] = np.int64(value)
+                spans[size, 0] = start
+                spans[size, 1] = position
+                size += 1
+        for closing in range(2 if marked else 1):
+            hashes[size] = EDGE_HASH if marked and closing == 0 else BREAK_HASH
+            spans[size, 0] = spans[size, 1] = stop
+            size += 1
+        ends[row + 1] = size
+    return hashes[:size], ends, spans[:size]

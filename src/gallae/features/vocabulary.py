@@ -1,0 +1,180 @@
+"""A fixed list of n-grams, and the counting of them in new texts."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gallae.features import symbols, trie
+from gallae.features.hashing import build_table
+from gallae.features.ngrams import WORD_UNITS, Ngrams
+from gallae.features.symbols import Lexicon
+from gallae.runtime.threads import balanced_ranges, parallel_stream
+from gallae.text.packing import Packed, pack, unpack
+
+
+class Counts(NamedTuple):
+    """A CSR matrix's arrays. A row's indices are distinct, but not sorted."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+
+class Occurrences(NamedTuple):
+    """Every place in one text where a term occurs, in positions of the packed text."""
+
+    terms: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+
+class Vocabulary:
+    """A trie whose first ``size`` nodes are the terms. The others only lead to terms."""
+
+    def __init__(
+        self,
+        ngrams: Ngrams,
+        parents: np.ndarray,
+        last_symbols: np.ndarray,
+        size: int,
+        lexicon: Lexicon | None,
+    ) -> None:
+        self.ngrams = ngrams
+        self.parents = parents
+        self.last_symbols = last_symbols
+        self.size = size
+        self.lexicon = lexicon
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "table"}
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return build_table(trie.edge_keys(self.parents, self.last_symbols))[0]
+
+    def encode(self, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the texts' symbols, their row offsets, and where each symbol came from."""
+        if self.lexicon is None:
+            return symbols.spell(self.ngrams, texts)
+        hashes, offsets, spans = symbols.split(self.ngrams, texts)
+        return self.lexicon.number(hashes), offsets, spans
+
+    def count_chunk(self, values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Count in one chunk of symbols, on the calling thread. Returns the fields of Counts."""
+        nodes = trie.walk(values, self.table, self.ngrams.longest)
+        return trie.tally(nodes, offsets, self.ngrams.shortest, self.size)
+
+    def count(self, texts: Packed) -> Counts:
+        """Count the terms of each text, on all cores."""
+        return self.count_symbols(texts, lambda chunk: self.encode(chunk)[:2], None)
+
+    def count_symbols(
+        self,
+        texts: Packed,
+        encode: Callable[[Packed], tuple[np.ndarray, ...]],
+        room: tuple[np.ndarray, np.ndarray] | None,
+    ) -> Counts:
+        """Count what ``encode`` makes of each chunk, into ``room`` if the total is known."""
+        _ = self.table  # built once, before the threads start
+        ranges = balanced_ranges(texts.offsets, symbols.CHUNK // 2)
+        data, indices = room or (np.empty(0, np.float32), np.empty(0, np.int32))
+        indptr = np.zeros(texts.rows + 1, np.int64)
+
+        def count_rows(rows: tuple[int, int]) -> tuple[np.ndarray, ...]:
+            return self.count_chunk(*encode(texts.take(*rows)))
+
+        for (start, stop), chunk in zip(ranges, parallel_stream(count_rows, ranges), strict=True):
+            indptr[start : stop + 1] = chunk[2] + indptr[start]
+            if indptr[stop] > len(data):
+                data.resize(2 * indptr[stop], refcheck=False)
+                indices.resize(len(data), refcheck=False)
+            place = slice(indptr[start], indptr[stop])
+            data[place], indices[place] = chunk[:2]
+        if room is None:
+            data.resize(indptr[-1], refcheck=False)
+            indices.resize(len(data), refcheck=False)
+        return Counts(data, indices, indptr)
+
+    def locate(self, text: Packed) -> Occurrences:
+        values, _, origins = self.encode(text)
+        nodes = trie.walk(values, self.table, self.ngrams.longest)
+        nodes[: self.ngrams.shortest - 1] = -1
+        extra, first = np.nonzero((nodes >= 0) & (nodes < self.size))
+        spans = np.column_stack([origins, origins + 1]) if self.lexicon is None else origins
+        spans = np.clip(spans, 0, len(text.values))
+        return Occurrences(nodes[extra, first], spans[first, 0], spans[first + extra, 1])
+
+    def select(self, terms: np.ndarray, keep_words: bool = False) -> "Vocabulary":
+        """Keep these terms, in this order, and no node or word that they don't need.
+
+        ``keep_words`` leaves the words' numbers as they are, for texts that are encoded already.
+        """
+        needed = np.zeros(len(self.parents) + 1, bool)
+        needed[terms] = needed[trie.ROOT] = True
+        order = [terms]
+        while len(order[-1]):
+            above = self.parents[order[-1]]
+            order.append(np.unique(above[~needed[above]]))
+            needed[order[-1]] = True
+        kept = np.concatenate(order)
+        renumbered = np.full(len(needed), trie.ROOT, np.int32)
+        renumbered[kept] = np.arange(len(kept), dtype=np.int32)
+        last_symbols, lexicon = self.last_symbols[kept], self.lexicon
+        if lexicon is not None and not keep_words:
+            used = np.bincount(last_symbols, minlength=1) > 0
+            used[0] = True
+            last_symbols = (np.cumsum(used, dtype=np.int32) - 1)[last_symbols]
+            lexicon = Lexicon([lexicon.words[word] for word in np.flatnonzero(used).tolist()])
+        parents = renumbered[self.parents[kept]]
+        return Vocabulary(self.ngrams, parents, last_symbols, len(terms), lexicon)
+
+    def spelling(self, terms: np.ndarray | None = None) -> Packed:
+        """The symbols of these terms, or of all."""
+        nodes = np.arange(self.size) if terms is None else np.asarray(terms, np.int64)
+        grid = np.empty((len(nodes), self.ngrams.longest), np.int32)
+        for column in reversed(range(self.ngrams.longest)):
+            grid[:, column] = np.where(nodes >= 0, self.last_symbols[nodes], -1)
+            nodes = np.where(nodes >= 0, self.parents[nodes], trie.ROOT)
+        return Packed(grid[grid >= 0], np.concatenate([[0], np.cumsum((grid >= 0).sum(1))]))
+
+    def terms(self, terms: np.ndarray | None = None) -> list[str]:
+        """These terms, or all, as strings. The words of a term are joined by spaces."""
+        spelt = self.spelling(terms)
+        if self.lexicon is None:
+            return unpack(spelt)
+        words = [self.lexicon.words[word] for word in spelt.values.tolist()]
+        ends = spelt.offsets.tolist()
+        return [" ".join(words[ends[term] : ends[term + 1]]) for term in range(spelt.rows)]
+
+    def to_data(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        # In sorted order a parent is near its child, and the small distances compress well.
+        distances = np.arange(len(self.parents), dtype=np.int32) - self.parents
+        arrays = {"parent_distances": distances, "symbols": self.last_symbols}
+        if self.lexicon is not None:
+            codes, offsets = pack(self.lexicon.words)
+            arrays |= {"words": codes, "word_lengths": np.diff(offsets).astype(np.int32)}
+        return {"ngrams": self.ngrams.to_json(), "size": self.size}, arrays
+
+    @classmethod
+    def from_data(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Vocabulary":
+        """Rebuild a vocabulary, raising ValueError for arrays that a kernel couldn't trust."""
+        ngrams, size = Ngrams.from_json(settings["ngrams"]), int(settings["size"])
+        last_symbols, distances = arrays["symbols"], arrays["parent_distances"]
+        if any(array.dtype != np.int32 or array.ndim != 1 for array in arrays.values()):
+            raise ValueError("a vocabulary holds lists of 32-bit integers")
+        parents = np.arange(len(last_symbols), dtype=np.int32) - distances
+        lexicon, alphabet = None, 0x110000
+        if ngrams.unit in WORD_UNITS:
+            offsets = np.concatenate([[0], np.cumsum(arrays["word_lengths"], dtype=np.int64)])
+            lexicon = Lexicon(unpack(Packed(arrays["words"], offsets)))
+            alphabet = len(lexicon.words)
+        if not (
+            alphabet
+            and 0 <= size <= len(parents)
+            and np.all((parents >= trie.ROOT) & (parents < len(parents)))
+            and np.all((last_symbols >= 0) & (last_symbols < alphabet))
+        ):
+            raise ValueError("a vocabulary points outside itself")
+        return cls(ngrams, parents, last_symbols, size, lexicon)

@@ -1,0 +1,78 @@
+"""Many texts in one array, which is how kernels receive them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gallae.errors import GallaeTypeError
+
+
+class Packed(NamedTuple):
+    """Row ``i`` is ``values[offsets[i]:offsets[i + 1]]``: code points, or other int32 symbols."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def rows(self) -> int:
+        return len(self.offsets) - 1
+
+    def take(self, start: int, stop: int) -> "Packed":
+        offsets = self.offsets[start : stop + 1]
+        return Packed(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
+
+
+def pack(texts: Sequence[str]) -> Packed:
+    data = bytearray("".join(texts), "utf-32-le", "surrogatepass")
+    offsets = np.array([0, *accumulate(map(len, texts))], np.int64)
+    return Packed(np.frombuffer(data, np.int32), offsets)
+
+
+def unpack(packed: Packed) -> list[str]:
+    whole = packed.values.tobytes().decode("utf-32-le", "surrogatepass")
+    return [whole[start:end] for start, end in pairwise(packed.offsets.tolist())]
+
+
+def join(parts: Sequence[Packed]) -> Packed:
+    if len(parts) == 1:
+        return parts[0]
+    lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
+    return Packed(np.concatenate([part.values for part in parts]), np.cumsum(lengths))
+
+
+def as_texts(texts: Iterable[Any]) -> list[str]:
+    """Check what a user passed as texts. A missing value, None or NaN, is an empty text."""
+    if type(texts) is not list:
+        if isinstance(texts, str | bytes):
+            raise GallaeTypeError("Expected a list of texts, but got one string. Pass [text].")
+        if isinstance(texts, Mapping) or not isinstance(texts, Iterable):
+            raise GallaeTypeError(f"Expected a list of texts, but got {type(texts).__name__}.")
+        if len(shape := getattr(texts, "shape", ())) > 1:
+            if shape[1:] != (1,):
+                raise GallaeTypeError(
+                    f"Expected a list of texts, but got a table of shape {shape}. Pass one column."
+                )
+            texts = np.asarray(texts, dtype=object).ravel()
+        texts = list(texts)
+    if set(map(type, texts)) <= {str}:
+        return texts
+    return [_as_text(text, position) for position, text in enumerate(texts)]
+
+
+def is_missing(value: Any) -> bool:
+    """Whether this is None, NaN or pandas' NA."""
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ == "NAType"
+
+
+def _as_text(text: Any, position: int) -> str:
+    if isinstance(text, str):
+        return str(text)
+    if is_missing(text):
+        return ""
+    raise GallaeTypeError(
+        f"Text {position} is {type(text).__name__}, not a string: {text!r:.60}. Convert it first."
+    )
