@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from gallae.errors import GallaeError as GallaeError
     from gallae.errors import GallaeWarning as GallaeWarning
+    from gallae.files.documents import read_documents as read_documents
 
 __version__ = "0.1.0"
 
@@ -16,6 +17,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "GallaeError": "errors",
     "GallaeWarning": "errors",
+    "read_documents": "files.documents",
 }
 
 __all__ = sorted(_EXPORTS)

@@ -19,11 +19,11 @@ from numpy.typing import DTypeLike
 
 from gallae.errors import GallaeError, GallaeValueError
 from gallae.files.atomic import PathLike, as_path, atomic_write
+from gallae.files.nesting import MAX_DEPTH, parse_json
 
 MANIFEST = "gallae.json"
 MAX_BYTES = 4 << 30
 MAX_MANIFEST_BYTES = 256 << 20
-MAX_DEPTH = 64
 _PLAIN_KINDS = "biufSU"
 _CHUNK = 1 << 20
 _FAULTS = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
@@ -156,16 +156,10 @@ def _read(archive: zipfile.ZipFile, name: str, kind: str, newest: int) -> Archiv
 
 def _parse(text: bytes, name: str) -> Any:
     try:
-        manifest = json.loads(text)
-        level = [manifest]
-        for _ in range(MAX_DEPTH):
-            children = (node.values() if isinstance(node, dict) else node for node in level)
-            level = [x for group in children for x in group if isinstance(x, dict | list)]
-            if not level:
-                return manifest
+        return parse_json(text)
     except RecursionError:
-        pass
-    raise _damaged(name, f"its settings nest deeper than the limit of {MAX_DEPTH} levels")
+        cause = f"its settings nest deeper than the limit of {MAX_DEPTH} levels"
+        raise _damaged(name, cause) from None
 
 
 def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:

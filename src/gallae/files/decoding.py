@@ -1,0 +1,103 @@
+"""Bytes to text, a chunk at a time."""
+
+import codecs
+import io
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from gallae.errors import GallaeValueError
+from gallae.files.atomic import PathLike, as_path
+
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252"]
+MAX_LINE = 50_000_000
+_CHUNK = 1 << 20
+
+
+def read_text(path: PathLike, encoding: str | None = None) -> str:
+    """The whole of a text file, in whichever encoding it was saved."""
+    with open_binary(path) as stream:
+        return "".join(decode(stream, str(path), encoding, []))
+
+
+def open_binary(path: PathLike) -> io.BufferedReader:
+    try:
+        return as_path(path).open("rb")
+    except FileNotFoundError:
+        raise GallaeValueError(f"{path} does not exist. Check its name and folder.") from None
+    except OSError as error:
+        raise GallaeValueError(f"{path} can't be read: {error.strerror}.") from error
+
+
+def decode(stream: IO[bytes], name: str, encoding: str | None, notes: list[str]) -> Iterator[str]:
+    """Yield text. The encoding is settled at the first chunk that is more than plain ASCII."""
+    decoder = _decoder(encoding) if encoding else None
+    line, first = 1, True
+    while True:
+        data = _read(stream, name)
+        if decoder is None and (not data.isascii() or b"\0" in data):
+            encoding = _detect(data)
+            decoder = _decoder(encoding)
+            if not encoding.lower().startswith("utf-8"):
+                notes.append(f"{name} is read as {encoding}.")
+        try:
+            text = decoder.decode(data, not data) if decoder else data.decode("ascii")
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            raise GallaeValueError(
+                f"{name}, line {line}: this is not {encoding} text. "
+                "Name the encoding with --encoding, or save the file as CSV UTF-8."
+            ) from None
+        yield text.removeprefix("\ufeff") if first else text
+        if not data:
+            return
+        line, first = line + text.count("\n"), False
+
+
+def split_lines(chunks: Iterable[str], name: str) -> Iterator[str]:
+    """Lines with their ends. Only CR and LF end a line, unlike in ``str.splitlines``."""
+    pieces: list[str] = []
+    for chunk in chunks:
+        pieces.append(chunk)
+        if "\n" in chunk or "\r" in chunk:
+            lines = io.StringIO("".join(pieces), newline="").readlines()
+            # A final CR may be half of a CRLF.
+            pieces = [] if lines[-1].endswith("\n") else [lines.pop()]
+            yield from lines
+        elif sum(map(len, pieces)) > MAX_LINE:
+            raise GallaeValueError(
+                f"{name} has a line longer than the limit of {MAX_LINE:,} characters. "
+                "Put each text on a line of its own."
+            )
+    yield from io.StringIO("".join(pieces), newline="")
+
+
+def _detect(data: bytes) -> str:
+    import chardet
+
+    # ASCII lines say nothing and would drown a few Korean ones. UTF-16, with its NULs, stays whole.
+    if b"\0" not in data:
+        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+    return chardet.detect(data, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+
+
+def _decoder(encoding: str) -> codecs.IncrementalDecoder:
+    try:
+        "a".encode(encoding)
+        # What Windows calls EUC-KR is its superset.
+        name = "cp949" if codecs.lookup(encoding).name == "euc_kr" else encoding
+        return codecs.getincrementaldecoder(name)()
+    except (LookupError, ValueError):
+        raise GallaeValueError(
+            f"There is no text encoding {encoding!r}. Try utf-8, cp949, utf-16 or cp1252."
+        ) from None
+
+
+def _read(stream: IO[bytes], name: str) -> bytes:
+    try:
+        data = stream.read(_CHUNK)
+        # Finishing the line gives the detector whole characters, and more than a stray byte.
+        return data + stream.readline(_CHUNK) if len(data) == _CHUNK else data
+    except (EOFError, OSError, zlib.error) as error:
+        raise GallaeValueError(f"{name} is damaged or cut short: {error}. Copy it again.") from None

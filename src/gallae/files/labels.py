@@ -1,0 +1,50 @@
+"""From cells to labels: one a row, a list in one cell, or a 0/1 column for each."""
+
+from functools import cache
+from typing import Any
+
+from gallae.errors import GallaeValueError
+from gallae.files.cells import cell_text, tidy, unguard
+from gallae.files.table import Batch, Table, excerpt
+
+_YES = {"1", "1.0", "true", "yes", "y", "o", "○", "예"}
+_NO = {"0", "0.0", "false", "no", "n", "×", "아니오", "아니요", ""}
+
+
+def read_labels(table: Table, batch: Batch, columns: list[str], separator: str | None) -> list[Any]:
+    """For each row a label, a list of labels, or None if its cells are blank."""
+    if not columns:
+        return [None] * len(batch)
+    if len(columns) > 1:
+        return _from_flags(table, batch, columns)
+
+    @cache
+    def clean(text: str) -> str | None:
+        return tidy(unguard(text) if table.format == "delimited" else text) or None
+
+    def label(value: Any) -> Any:
+        if isinstance(value, list):
+            parts = [cell_text(part) for part in value]
+        elif (text := clean(cell_text(value))) is None or separator is None:
+            return text
+        else:
+            parts = text.split(separator)
+        return [part for part in dict.fromkeys(map(clean, parts)) if part]
+
+    return list(map(label, batch.values(columns[0])))
+
+
+def _from_flags(table: Table, batch: Batch, columns: list[str]) -> list[Any]:
+    labels: list[Any] = []
+    for number, *cells in zip(batch.numbers, *map(batch.values, columns), strict=True):
+        flags = [cell_text(cell).strip().casefold() for cell in cells]
+        for column, flag, cell in zip(columns, flags, cells, strict=True):
+            if flag not in _YES and flag not in _NO:
+                raise GallaeValueError(
+                    f"{table.name}, row {number}: {column} is {excerpt(cell_text(cell))!r}. "
+                    "With several --label columns, each must hold 0 or 1. "
+                    "For labels written as words, name one column."
+                )
+        marked = [column for column, flag in zip(columns, flags, strict=True) if flag in _YES]
+        labels.append(marked if any(flags) else None)
+    return labels

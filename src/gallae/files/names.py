@@ -1,0 +1,105 @@
+"""The names that people give to columns of texts, labels and row numbers."""
+
+import re
+import unicodedata
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_TEXT = (
+    _words("text texts 텍스트"),
+    _words(
+        """document documents doc content contents body message messages msg sentence sentences
+        review reviews comment comments tweet tweets utterance utterances query question complaint
+        feedback narrative article post sms phrase passage paragraph transcript verbatim inquiry
+        reviewtext fulltext messagebody emailbody commenttext tweettext
+        내용 본문 문장 문서 리뷰 댓글 후기 메시지 메세지 발화 발화문 질문 문의 민원 의견 기사 원문
+        글 문의내용 상담내용 민원내용 리뷰내용 접수내용 질문내용 요청내용 불만내용 신고내용
+        댓글내용 문의사항 요청사항 고객의견 고객문의 상품평 voc voc내용"""
+    ),
+    _words("description details abstract input prompt 설명 상세 상세내용 상세설명"),
+    _words("title subject headline summary 제목 요약"),
+)
+_TEXT_ENDINGS = _words(
+    "text body content message comment comments review description 내용 본문 텍스트 문장 리뷰 의견"
+)
+_LABEL = (
+    _words("label labels 라벨 레이블"),
+    _words(
+        """category categories class classes classification target intent sentiment topic topics
+        polarity emotion genre y
+        분류 유형 카테고리 범주 클래스 정답 의도 감정 감성 주제 긍부정 상담유형 문의유형 민원유형
+        상담분류 문의분류 민원분류 대분류 중분류 소분류"""
+    ),
+    _words("type tag tags kind spam queue department 구분 종류 태그 분야 부서 담당부서"),
+)
+_LABEL_ENDINGS = _words(
+    "label labels category class intent sentiment topic type 분류 유형 라벨 레이블 카테고리 구분"
+)
+_BOOKKEEPING = _words(
+    """id no idx index number row date time timestamp createdat file url
+    번호 순번 연번 날짜 일자 일시 접수번호 접수일 접수일자 작성일 등록일
+    predicted confidence needsreview"""
+)
+_BOOKKEEPING_ENDINGS = _words("id date 번호 일자 일시")
+_POSITION = re.compile(r"column([1-9][0-9]{0,5})")
+_LONGEST = 200
+
+
+def key(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    folded = unicodedata.normalize("NFKC", name[:_LONGEST]).casefold()
+    return "".join(filter(str.isalnum, folded)) or folded.strip()
+
+
+def text_rank(name: str) -> int | None:
+    """How surely this names a column of texts: 0 is surest, and None is not at all."""
+    rank = _rank(name, _TEXT)
+    if rank is None:
+        return 2 if _ends(name, _TEXT_ENDINGS) else None
+    return rank
+
+
+def label_rank(name: str) -> int | None:
+    rank = _rank(name, _LABEL)
+    if rank is None:
+        return 2 if _ends(name, _LABEL_ENDINGS) else None
+    return rank
+
+
+def is_bookkeeping(name: str) -> bool:
+    return key(name) in _BOOKKEEPING or _ends(name, _BOOKKEEPING_ENDINGS)
+
+
+def is_known(name: str) -> bool:
+    """Whether a cell is exactly a usual column name. An ending would also match short texts."""
+    return any(key(name) in group for group in (*_TEXT, *_LABEL, _BOOKKEEPING))
+
+
+def is_likely(name: str) -> bool:
+    return text_rank(name) is not None or label_rank(name) is not None or is_bookkeeping(name)
+
+
+def positional(index: int) -> str:
+    return f"column{index + 1}"
+
+
+def is_positional(name: str) -> bool:
+    return _POSITION.fullmatch(name) is not None
+
+
+def _rank(name: str, groups: tuple[frozenset[str], ...]) -> int | None:
+    folded = key(name)
+    return next((rank for rank, group in enumerate(groups) if folded in group), None)
+
+
+def _ends(name: str, endings: frozenset[str]) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name[:_LONGEST]))
+    words = re.findall(r"[^\W_]+", spaced.casefold())
+    if not 0 < len(words) <= 3:
+        return False
+    return words[-1] in endings or any(
+        words[-1].endswith(ending) for ending in endings if not ending.isascii()
+    )
