@@ -7,16 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from gallae.analysis.analyzer import Analyzer as Analyzer
+    from gallae.analysis.analyzer import analyze as analyze
     from gallae.errors import GallaeError as GallaeError
     from gallae.errors import GallaeWarning as GallaeWarning
     from gallae.files.documents import read_documents as read_documents
+    from gallae.syntax.grammar import Grammar as Grammar
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that predicting imports neither scikit-learn nor Kiwi.
 _EXPORTS = {
+    "Analyzer": "analysis.analyzer",
+    "analyze": "analysis.analyzer",
     "GallaeError": "errors",
     "GallaeWarning": "errors",
+    "Grammar": "syntax.grammar",
     "read_documents": "files.documents",
 }
 

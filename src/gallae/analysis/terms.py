@@ -6,6 +6,7 @@ from itertools import chain
 
 from gallae.analysis.english import english_tags, plain
 from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.tagging.lemmatizer import lemma
 from gallae.text.cleaning import Cleaned, Range, clean
 from gallae.text.kiwi import Reading, read_morphemes, split_tagged
 from gallae.text.languages import Stretch, stretches
@@ -61,8 +62,6 @@ class _English:
         if unit == "stem":
             terms = stems(self.words)
         elif unit == "lemma":
-            from gallae.tagging.lemmatizer import lemma
-
             terms = [lemma(w, *tag).lower() for w, tag in zip(self.words, tags, strict=True)]
         else:
             terms = [word.lower() for word in self.words]

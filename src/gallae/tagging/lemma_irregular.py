@@ -22,7 +22,9 @@ steal stole stolen, stick stuck, sting stung, stink stank stunk, stride strode,
 strike struck stricken, string strung, strive strove striven, swear swore sworn, sweep swept,
 swell swollen, swim swam swum, swing swung, take took taken, teach taught, tear tore torn,
 tell told, think thought, throw threw thrown, tread trod trodden, wake woke woken, wear wore worn,
-weave wove woven, weep wept, win won, wind wound, wring wrung, write wrote written
+weave wove woven, weep wept, win won, wind wound, wring wrung, write wrote written,
+bet bet, bid bid, burst burst, cast cast, cost cost, cut cut, hit hit, hurt hurt, let let, put put,
+quit quit, read read, set set, shed shed, shut shut, split split, spread spread, thrust thrust
 """
 _NOUNS = """
 alumnus alumni, appendix appendices, axis axes, bacterium bacteria, cactus cacti, calf calves,
@@ -31,7 +33,8 @@ fungus fungi, goose geese, half halves, hoof hooves, hypothesis hypotheses, inde
 knife knives, leaf leaves, life lives, loaf loaves, louse lice, matrix matrices, mouse mice,
 nucleus nuclei, ox oxen, phenomenon phenomena, quiz quizzes, radius radii, scarf scarves,
 self selves, shelf shelves, stimulus stimuli, thesis theses, thief thieves, tooth teeth,
-vertex vertices, wife wives, wolf wolves
+vertex vertices, wife wives, wolf wolves, analysis analyses, crisis crises, series series,
+species species
 """
 _PREFIXES = ("re", "un", "up", "for", "mis", "out", "pre", "fore", "over", "with", "under")
 

@@ -1,16 +1,24 @@
 """User dictionaries for Korean, as plain data that a model can store as JSON."""
 
+import csv
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.files.atomic import PathLike
 from gallae.text.cleaning import clean
+from gallae.text.entry_files import entry_lines
 from gallae.text.tagsets import UNIVERSAL_OF_KIWI
 
 LONGEST_WORD = 100
 
 _TAGS = {*UNIVERSAL_OF_KIWI, "VV-I", "VV-R", "VA-I", "VA-R"} - {"UN"}
+_TAG_HEADINGS = ("tag", "pos", "품사", "태그")
+_SEPARATOR = re.compile(r'([,;|]) *"?(?:[A-Za-z_-]+|품사|태그)"? *(?:\1|$)')
+# Only the tags of content words, since 아이폰 SE is a name and not a word with the tag SE.
+_SPACED = re.compile(r"(.*\S)[ /]+(NN[GPB]|V[VA]|MAG)(?: +(-?[\d.]+))?")
 
 
 class UserWord(NamedTuple):
@@ -60,3 +68,32 @@ def check_user_words(words: UserWords) -> tuple[UserWord, ...]:
     entries = words.items() if isinstance(words, Mapping) else words
     checked = (user_word(entry, f"User word {n}") for n, entry in enumerate(entries, 1))
     return tuple(dict.fromkeys(checked))
+
+
+def _fields(line: str) -> list[str]:
+    """The cells of a line. Tabs part them, or else commas, or a space before a word's tag."""
+    if "\t" in line:
+        line, separator = re.sub("\t+(?=[A-Za-z])", "\t", line), "\t"
+    elif parted := _SEPARATOR.search(line):
+        separator = parted[1]
+    elif spaced := _SPACED.fullmatch(line):
+        return [field for field in spaced.groups() if field]
+    else:
+        line, separator = line.rstrip(",;"), "\t"
+    fields = [field.strip() for field in next(csv.reader([line], delimiter=separator))]
+    while not fields[-1] and len(fields) > 1:
+        fields.pop()
+    return fields
+
+
+def read_user_words(path: PathLike) -> tuple[UserWord, ...]:
+    """Read lines of ``word``, ``word<TAB>tag`` or ``word<TAB>tag<TAB>score``."""
+    words = []
+    for place, (number, line) in enumerate(entry_lines(path)):
+        where = f"{path}, line {number}"
+        if len(line) > 10 * LONGEST_WORD:
+            raise GallaeValueError(f"{where} has {len(line):,} characters. Give one word a line.")
+        fields = _fields(line)
+        if place > 0 or len(fields) < 2 or fields[1].lower() not in _TAG_HEADINGS:
+            words.append(user_word(fields, where))
+    return tuple(dict.fromkeys(words))

@@ -1,0 +1,130 @@
+"""Score the lexical analysis on public corpora: GALLAE_DATA=FOLDER python benchmarks/analysis.py"""
+
+import argparse
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from gallae.analysis.analyzer import Analyzer
+from gallae.analysis.english import english_tags, plain
+from gallae.analysis.terms import token_terms
+from gallae.files.documents import read_documents
+from gallae.tagging.iob import spans
+from gallae.tagging.lemmatizer import lemma
+from gallae.tagging.phrases import noun_phrases
+from gallae.text.sentences import sentence_ranges
+from gallae.text.tagged import TaggedSentence, Word
+from gallae.text.tokens import token_ranges
+
+
+def blocks(path: Path) -> Iterator[list[str]]:
+    for block in path.read_text(encoding="utf-8").split("\n\n"):
+        if block.strip():
+            yield block.strip("\n").split("\n")
+
+
+def treebank(path: Path) -> Iterator[tuple[str, list[list[str]]]]:
+    for lines in blocks(path):
+        text = next(line for line in lines if line.startswith("# text = "))[9:]
+        rows = (line.split("\t") for line in lines)
+        yield text, [row for row in rows if row[0].isdigit()]
+
+
+def f1(gold: set, found: set) -> float:
+    return 200 * len(gold & found) / (len(gold) + len(found))
+
+
+def sentences(data: Path) -> None:
+    from kiwipiepy import Kiwi
+
+    lines = (data / "sentsplit_en/test.jsonl").read_text(encoding="utf-8").splitlines()
+    cases = [(case["text"], case["sentences"]) for case in map(json.loads, lines)]
+    right = sum([text[a:b] for a, b in sentence_ranges(text)] == gold for text, gold in cases)
+    print(f"English sentences: {right} of {len(cases)} cases")
+
+    paths = sorted((data / "sentsplit_ko").glob("*.txt"))
+    golds = [[line.strip() for line in block] for path in paths for block in blocks(path)]
+    texts = [" ".join(gold) for gold in golds]
+    documents = Analyzer(builtin_entities=False).analyze_many(texts)
+    total = sum(map(len, golds))
+    for name, splits in [
+        ("gallae", [document.sentences for document in documents]),
+        ("Kiwi alone", Kiwi().split_into_sents(texts)),
+    ]:
+        found = [[sentence.text.strip() for sentence in split] for split in splits]
+        right = sum(s in split for gold, split in zip(golds, found, strict=True) for s in gold)
+        print(f"Korean sentences, {name}: {right} of {total} exact, {100 * right / total:.1f}%")
+
+
+def lemmas(data: Path) -> None:
+    corpus = [rows for _, rows in treebank(data / "ud_en_ewt/test.conllu")]
+    rows = [row for sentence in corpus for row in sentence]
+    predicted = english_tags([[plain(row[1]) for row in sentence] for sentence in corpus])
+    for name, tags in [
+        ("predicted tags", [pair for sentence in predicted for pair in sentence]),
+        ("gold tags", [(row[3], row[4]) for row in rows]),
+    ]:
+        right = sum(lemma(plain(r[1]), *t) == r[2] for r, t in zip(rows, tags, strict=True))
+        print(f"Lemmas from {name}: {100 * right / len(rows):.2f}%")
+    same = sum(row[1] == row[2] for row in rows)
+    print(f"Lemmas, copying the word: {100 * same / len(rows):.2f}%")
+
+
+def tokens(data: Path) -> None:
+    gold, found = set(), set()
+    for number, (text, rows) in enumerate(treebank(data / "ud_en_ewt/test.conllu")):
+        end = 0
+        for row in rows:
+            start = text.index(row[1], end)
+            end = start + len(row[1])
+            gold.add((number, start, end))
+        found.update((number, *span) for span in token_ranges(text))
+    print(f"English tokens: F1 {f1(gold, found):.1f}")
+
+
+def phrases(data: Path) -> None:
+    corpus = [[line.split() for line in lines] for lines in blocks(data / "conll2000/test.iob2")]
+    forms = [[row[0] for row in rows] for rows in corpus]
+    gold, found = set(), set()
+    for number, (rows, tags) in enumerate(zip(corpus, english_tags(forms), strict=True)):
+        chunks = spans([row[-1] for row in rows])
+        gold.update((number, start, end) for start, end, label in chunks if label == "NP")
+        words = [Word(i, i + 1, row[0], "", "", *tags[i]) for i, row in enumerate(rows)]
+        found.update((number, a, b) for a, b, _ in noun_phrases(TaggedSentence("", "en", words)))
+    print(f"English noun phrases by the built-in pattern: F1 {f1(gold, found):.1f}")
+
+
+def speed(data: Path) -> None:
+    analyzer = Analyzer()
+    for name in ("nsmc", "mr"):
+        texts = read_documents(data / name / "test.tsv", text="text").texts[:3000]
+        for work, run in [
+            ("analyze_many", analyzer.analyze_many),
+            ("morpheme terms", lambda batch: token_terms(batch, "morpheme")),
+        ]:
+            run(texts[:20])
+            clock, processor = time.perf_counter(), time.process_time()
+            run(texts)
+            wall, cpu = time.perf_counter() - clock, time.process_time() - processor
+            size = sum(map(len, texts))
+            print(
+                f"{name}, {work}: {size / wall:,.0f} characters/s, {size / cpu:,.0f} a CPU second"
+            )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (sentences, lemmas, tokens, phrases, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append")
+    chosen = parser.parse_args().only or parts
+    if not os.environ.get("GALLAE_DATA"):
+        sys.exit("Set GALLAE_DATA to the folder that holds the corpora.")
+    for name in chosen:
+        parts[name](Path(os.environ["GALLAE_DATA"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Named entities, by lists, by patterns and by trained taggers."""

@@ -1,0 +1,104 @@
+"""Patterns over tokens, matched in time linear in the sentence's length."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from gallae.text.tagged import Mark, TaggedSentence, Word
+
+SHAPES: dict[str, Callable[[str], bool]] = {
+    "capitalized": lambda form: form[:1].isupper(),
+    "upper": str.isupper,
+    "lower": str.islower,
+    "digits": str.isdecimal,
+}
+REPEATS = ("?", "*", "+")
+
+_FAILS = -1
+
+
+@dataclass(frozen=True)
+class Step:
+    """Conditions on one token, all of which must hold. An empty set is no condition."""
+
+    text: frozenset[str] = frozenset()
+    lemma: frozenset[str] = frozenset()
+    pos: frozenset[str] = frozenset()
+    tag: frozenset[str] = frozenset()
+    shape: frozenset[str] = frozenset()
+    lists: frozenset[str] = frozenset()
+    regex: re.Pattern[str] | None = None
+    repeat: str = ""
+
+    def accepts(self, word: Word, listed: set[str]) -> bool:
+        return (
+            (not self.text or word.form.lower() in self.text)
+            and (not self.lemma or word.lemma.lower() in self.lemma)
+            and (not self.pos or word.pos in self.pos)
+            and (not self.tag or word.tag in self.tag)
+            and (not self.shape or any(SHAPES[name](word.form) for name in self.shape))
+            and (not self.lists or not self.lists.isdisjoint(listed))
+            and (not self.regex or self.regex.fullmatch(word.form) is not None)
+        )
+
+
+def _furthest(
+    steps: Sequence[Step], tokens: Sequence[tuple[Word, set[str]]], ends: list[int]
+) -> list[int]:
+    """For each start, the largest of ``ends`` that ``steps`` can reach from it.
+
+    Working back from the last step fills one row a step, where backtracking could take
+    exponential time.
+    """
+    reach = ends
+    for step in reversed(steps):
+        row = list(reach) if step.repeat in ("?", "*") else [_FAILS] * len(reach)
+        loops = step.repeat in ("*", "+")
+        for index in reversed(range(len(tokens))):
+            onward = max(reach[index + 1], row[index + 1]) if loops else reach[index + 1]
+            if onward > row[index] and step.accepts(*tokens[index]):
+                row[index] = onward
+        reach = row
+    return reach
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """``tokens`` are marked where ``before`` precedes them and ``after`` follows."""
+
+    label: str
+    tokens: tuple[Step, ...]
+    before: tuple[Step, ...] = ()
+    after: tuple[Step, ...] = ()
+
+    def find(self, words: list[Word], listed: list[set[str]]) -> list[Mark]:
+        """The longest match from the left, then the next, and so on."""
+        tokens = list(zip(words, listed, strict=True))
+        anywhere = [0] * (len(words) + 1)
+        followed = _furthest(self.after, tokens, anywhere)
+        ends = [_FAILS if state == _FAILS else index for index, state in enumerate(followed)]
+        reach = _furthest(self.tokens, tokens, ends)
+        preceded = _furthest(self.before[::-1], tokens[::-1], anywhere)[::-1]
+        marks, free = [], 0
+        for first, last in enumerate(reach):
+            if free <= first < last and preceded[first] != _FAILS:
+                end = max(word.end for word in words[first:last])
+                marks.append(Mark(words[first].start, end, self.label))
+                free = last
+        return marks
+
+
+def find_patterns(
+    patterns: Sequence[Pattern], sentence: TaggedSentence, names: Sequence[Mark]
+) -> list[Mark]:
+    """The matches of every pattern, the longest first, and else in the patterns' order."""
+    if not patterns:
+        return []
+    labels: dict[int, set[str]] = {}
+    for start, end, label in names:
+        for position in range(start, end):
+            labels.setdefault(position, set()).add(label)
+    unlisted: set[str] = set()
+    listed = [labels.get(word.start, unlisted) for word in sentence.words]
+    marks = [mark for pattern in patterns for mark in pattern.find(sentence.words, listed)]
+    return sorted(marks, key=lambda mark: mark.start - mark.end)

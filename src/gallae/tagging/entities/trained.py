@@ -1,0 +1,80 @@
+"""Spans from trained IOB2 taggers, the user's or the bundled ones."""
+
+from collections.abc import Sequence
+
+from gallae.errors import GallaeValueError
+from gallae.files.atomic import PathLike
+from gallae.tagging.bundled import bundled_tagger
+from gallae.tagging.iob import marks_spans, spans
+from gallae.tagging.tagger import Tagger, load_tagger
+from gallae.text.tagged import Mark, TaggedSentence
+
+# The two corpora name the same types differently.
+_LABELS = {
+    "PER": "PERSON",
+    "PS": "PERSON",
+    "OG": "ORG",
+    "LOC": "LOCATION",
+    "LC": "LOCATION",
+    "DT": "DATE",
+    "TI": "TIME",
+    "QT": "QUANTITY",
+}
+
+
+def span_tagger(tagger: Tagger | PathLike, label: str | None = None) -> Tagger:
+    """Load a tagger if need be, and check that analysis can run it and that it has ``label``."""
+    name = "The tagger" if isinstance(tagger, Tagger) else tagger
+    loaded = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
+    if not marks_spans(loaded.tags):
+        raise GallaeValueError(
+            f"{name} gives tags such as {', '.join(loaded.tags[:3])}, which mark no spans. "
+            "Train one on IOB2 tags (B-X, I-X and O)."
+        )
+    if label and label not in {tag[2:] for tag in loaded.tags}:
+        raise GallaeValueError(f"{name} marks no {label}. Train one on B-{label} and I-{label}.")
+    if loaded.columns > (0 if loaded.of_characters else 1):
+        raise GallaeValueError(
+            f"{name} needs {loaded.columns} more column(s) for each token. Train one on "
+            "characters alone, on words alone, or on words with their part of speech."
+        )
+    return loaded
+
+
+def find_trained(tagger: Tagger, sentences: Sequence[TaggedSentence]) -> list[list[Mark]]:
+    """The spans of each sentence. The tagger reads characters if its corpus had them."""
+    if tagger.of_characters:
+        tagged = tagger.tag([list(sentence.text.replace("\n", " ")) for sentence in sentences])
+        return [
+            [mark for span in spans(tags) if (mark := _stripped(Mark(*span), sentence.text))]
+            for sentence, tags in zip(sentences, tagged, strict=True)
+        ]
+    tagged = tagger.tag(
+        [[(w.form, w.tag) if tagger.columns else w.form for w in s.words] for s in sentences]
+    )
+    return [
+        [
+            Mark(words[first].start, max(word.end for word in words[first:last]), label)
+            for first, last, label in spans(tags)
+        ]
+        for (_, _, words), tags in zip(sentences, tagged, strict=True)
+    ]
+
+
+def _stripped(mark: Mark, text: str) -> Mark | None:
+    name = text[mark.start : mark.end]
+    start = mark.end - len(name.lstrip())
+    return Mark(start, start + len(name.strip()), mark.label) if name.strip() else None
+
+
+def find_bundled(sentences: Sequence[TaggedSentence]) -> list[list[Mark]]:
+    """People, places, organisations and more, from the bundled tagger of each language."""
+    found: list[list[Mark]] = [[] for _ in sentences]
+    for language in ("en", "ko"):
+        rows = [row for row, sentence in enumerate(sentences) if sentence.language == language]
+        if not rows:
+            continue
+        tagged = find_trained(bundled_tagger(f"{language}_entities"), [sentences[r] for r in rows])
+        for row, marks in zip(rows, tagged, strict=True):
+            found[row] = [m._replace(label=_LABELS.get(m.label, m.label)) for m in marks]
+    return found
