@@ -1,0 +1,181 @@
+"""Term weighting: the SMART letters, BM25 and scikit-learn's TF-IDF."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gallae.errors import GallaeValueError
+from gallae.features import checks
+from gallae.features import weighting_kernels as kernels
+from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
+
+_SMART = re.compile(r"[nlabL][ntp][ncub](\.[nlabL][ntp][ncub])?")
+# The named schemes in letters, with three of their own: k and r are BM25's tf and idf, and s is
+# scikit-learn's idf.
+_NAMED = {"bm25": "krn.nnn", "sklearn": "nsc", "sklearn-sublinear": "lsc"}
+_MODES = {
+    "n": kernels.NATURAL,
+    "l": kernels.LOGARITHM,
+    "a": kernels.AUGMENTED,
+    "b": kernels.BINARY,
+    "L": kernels.LOG_AVERAGE,
+    "k": kernels.SATURATED,
+}
+_ENTRIES_A_TASK = 500_000
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A weighting by name, such as ``ltc``, ``lnc.ltc`` or ``bm25``, and its constants."""
+
+    name: str = "ltc"
+    log_base: float = 10.0
+    slope: float = 0.25
+    length_power: float = 0.5
+    k1: float = 1.2
+    b: float = 0.75
+
+    def __post_init__(self) -> None:
+        if not (
+            isinstance(self.name, str) and (self.name in _NAMED or _SMART.fullmatch(self.name))
+        ):
+            raise GallaeValueError(
+                f"weighting is {self.name!r}. Give {', '.join(_NAMED)}, or three SMART letters "
+                "such as ltc: one of n l a b L, one of n t p, and one of n c u b. Three more after "
+                "a dot, as in lnc.ltc, weigh queries."
+            )
+        checks.check_number("log_base", self.log_base, 1, above=True)
+        checks.check_number("slope", self.slope, 0, 1)
+        checks.check_number("length_power", self.length_power, 0)
+        checks.check_number("k1", self.k1, 0)
+        checks.check_number("b", self.b, 0, 1)
+        for constant in fields(self)[1:]:
+            object.__setattr__(self, constant.name, float(getattr(self, constant.name)))
+
+    def letters(self, queries: bool = False) -> str:
+        return _NAMED.get(self.name, self.name).split(".")[-1 if queries else 0]
+
+    @property
+    def needs_lengths(self) -> bool:
+        return "b" in (self.letters()[2], self.letters(queries=True)[2])
+
+    @property
+    def per_log(self) -> float:
+        """What turns a natural logarithm into the scheme's. The named ones use base e."""
+        return 1.0 if self.name in _NAMED else float(1 / np.log(self.log_base))
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """A scheme with the statistics of the documents that it was fitted to."""
+
+    scheme: Scheme
+    frequencies: np.ndarray
+    documents: int
+    mean_unique: float
+    mean_total: float
+    _factors: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
+
+    def idf(self, queries: bool = False) -> np.ndarray:
+        """Each term's factor. Under ``t`` and ``p``, a term that no document had gets 0."""
+        letter = self.scheme.letters(queries)[1]
+        if letter not in self._factors:
+            self._factors[letter] = self._idf(letter)
+        return self._factors[letter]
+
+    def _idf(self, letter: str) -> np.ndarray:
+        total, found = self.documents, self.frequencies.astype(np.float64)
+        if letter == "n":
+            return np.ones(len(found))
+        if letter == "s":
+            return np.log((1 + total) / (1 + found)) + 1
+        if letter == "r":
+            return np.log1p((total - found + 0.5) / (found + 0.5))
+        odds = (total if letter == "t" else total - found) / np.where(found > 0, found, np.inf)
+        return np.log(np.maximum(odds, 1)) * self.scheme.per_log
+
+    def apply(
+        self, counts: Any, *, queries: bool = False, lengths: Any = None, in_place: bool = False
+    ) -> sparse.csr_matrix:
+        """Weigh non-negative counts, keeping float32 or float64 and every stored entry.
+
+        ``in_place`` overwrites the values of a float CSR input, and returns it.
+        ``lengths`` are the texts' lengths in characters, for the normalisation ``b``.
+        """
+        counts, scheme = checks.float_csr(counts), self.scheme
+        checks.check_columns(counts, len(self.frequencies))
+        frequency, _, norm = scheme.letters(queries)
+        factors = self.idf(queries)
+        divisors = self._divisors(norm, counts.shape[0], lengths)
+        per_total = scheme.k1 * scheme.b / (self.mean_total or 1.0)
+        saturation = scheme.k1 + 1, scheme.k1 * (1 - scheme.b), per_total
+        logs = 1 + np.log(np.maximum(np.arange(256), 1)) * scheme.per_log
+        indptr = counts.indptr.astype(np.int64, copy=False)
+        out = counts.data if in_place else np.empty_like(counts.data)
+
+        def weigh(span: tuple[int, int]) -> None:
+            start, stop = span
+            kernels.weigh(
+                indptr[start : stop + 1], counts.indices, counts.data, out, _MODES[frequency],
+                factors, logs, scheme.per_log, saturation, norm == "c",
+                divisors[start:stop], scheme.slope if norm == "u" else 0.0,
+            )  # fmt: skip
+
+        parallel_map(weigh, balanced_ranges(indptr, _ENTRIES_A_TASK))
+        if in_place:
+            return counts
+        # SciPy sorts indices in place at will, so sharing them would scramble the counts.
+        return type(counts)((out, counts.indices.copy(), counts.indptr.copy()), counts.shape)
+
+    def _divisors(self, norm: str, rows: int, lengths: Any) -> np.ndarray:
+        if norm != "b":
+            return np.full(rows, (1 - self.scheme.slope) * self.mean_unique if norm == "u" else 1.0)
+        if np.shape(lengths) != (rows,) or not (np.asarray(lengths, float) >= 0).all():
+            raise GallaeValueError(
+                f"The weighting {self.scheme.name!r} divides by each text's length in characters. "
+                f"Give lengths, with a number of 0 or more for each of the {rows} rows."
+            )
+        return np.asarray(lengths, float) ** self.scheme.length_power
+
+    def select(self, columns: np.ndarray) -> "Weighting":
+        """The weighting of some of the columns. The documents' mean sizes stay as they were."""
+        return replace(self, frequencies=self.frequencies[columns])
+
+    def to_state(self) -> checks.State:
+        sizes = {name: getattr(self, name) for name in ("documents", "mean_unique", "mean_total")}
+        return asdict(self.scheme) | sizes, {"frequencies": self.frequencies}
+
+    @classmethod
+    def from_state(cls, settings: Any, arrays: Mapping[str, np.ndarray]) -> "Weighting":
+        scheme = Scheme(**checks.saved_settings(settings, *(each.name for each in fields(Scheme))))
+        sizes = checks.saved_settings(settings, "documents", "mean_unique", "mean_total")
+        for name, size in sizes.items():
+            checks.check_number(name, size, 0)
+        frequencies = checks.saved_array(arrays, "frequencies", "iu", [None], 0, sizes["documents"])
+        return cls(scheme, frequencies, **sizes)
+
+
+def fit_weighting(
+    counts: Any, scheme: Scheme | str = "ltc", rows: np.ndarray | None = None
+) -> Weighting:
+    """Gather the statistics of ``rows`` (numbers or a mask; all by default), without copying."""
+    scheme = scheme if isinstance(scheme, Scheme) else Scheme(scheme)
+    counts = checks.float_csr(counts)
+    chosen = np.arange(counts.shape[0])[slice(None) if rows is None else rows]
+    indptr = counts.indptr.astype(np.int64, copy=False)
+
+    def gather(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        frequencies, totals = np.zeros(counts.shape[1], np.int32), np.empty(len(part))
+        kernels.gather(indptr, counts.indices, counts.data, part, frequencies, totals)
+        return frequencies, totals
+
+    tasks = min(thread_count(), 1 + counts.nnz // max(_ENTRIES_A_TASK, counts.shape[1]))
+    parts, totals = zip(*parallel_map(gather, np.array_split(chosen, tasks)), strict=True)
+    frequencies, divisor = sum(parts[1:], parts[0]), max(len(chosen), 1)
+    mean_unique = float(frequencies.sum(dtype=np.int64) / divisor)
+    mean_total = float(np.concatenate(totals).sum() / divisor)
+    return Weighting(scheme, frequencies, len(chosen), mean_unique, mean_total)
