@@ -43,7 +43,8 @@ def minimize(
 
     It stops when the gradient is ``tolerance`` times as long as it is at zero.
     """
-    matrix = matrix.astype(np.float64, copy=False)
+    # SciPy would sort a sparse matrix in place, under any other thread that is reading it.
+    matrix = (matrix.copy() if sparse.issparse(matrix) else matrix).astype(np.float64, copy=False)
     squares = matrix.power(2) if sparse.issparse(matrix) else matrix**2
 
     def forward(weights: np.ndarray) -> np.ndarray:

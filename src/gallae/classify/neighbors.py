@@ -1,0 +1,174 @@
+"""The k-nearest-neighbour classifier: votes, feature scaling and the cut-off for skewed classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gallae.classify.neighbors_index import Index
+from gallae.errors import GallaeValueError
+from gallae.features import checks
+
+METRICS = ("cosine", "euclidean", "manhattan")
+VOTES = ("majority", "weighted")
+SCALINGS = (None, "zscore", "minmax")
+CUTOFFS = (None, "prior")
+_SETTINGS = ("n_classes", "k", "metric", "vote", "scaling", "cutoff")
+
+
+def check_k(k: Any) -> None:
+    if not isinstance(k, int | np.integer) or isinstance(k, bool) or k < 1:
+        raise GallaeValueError(f"k is {k!r}. Give a whole number of 1 or more.")
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbors:
+    """The training rows, as CSR or a dense array, with each one's class number.
+
+    Of equally distant rows the earlier is nearer, and of equal votes the first class wins.
+    """
+
+    points: Any
+    targets: np.ndarray
+    n_classes: int
+    k: int = 5
+    metric: str = "cosine"
+    vote: str = "majority"
+    scaling: str | None = None
+    cutoff: str | None = None
+
+    def __post_init__(self) -> None:
+        check_k(self.k)
+        checks.check_choice("metric", self.metric, METRICS)
+        checks.check_choice("vote", self.vote, VOTES)
+        checks.check_choice("scaling", self.scaling, SCALINGS)
+        checks.check_choice("cutoff", self.cutoff, CUTOFFS)
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.points, self.metric, *_fit_scaling(self.points, self.scaling))
+
+    @cached_property
+    def priors(self) -> np.ndarray:
+        return np.bincount(self.targets, minlength=self.n_classes) / len(self.targets)
+
+    def search(self, queries: Any, k: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """The distances and numbers of the ``k`` nearest rows, or of all if they are fewer."""
+        checks.check_columns(queries, self.points.shape[1])
+        return self.index.search(queries, min(k or self.k, len(self.targets)))
+
+    def votes(self, queries: Any) -> np.ndarray:
+        """Each class's share of the vote, as ``[queries, classes]``."""
+        return self.tally(*self.search(queries))
+
+    def tally(
+        self, distances: np.ndarray, rows: np.ndarray, priors: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The votes of the neighbours found. Their first columns give the votes for a smaller k.
+
+        A query that resembles no row at all, such as an empty text, gets the classes' shares.
+        """
+        weights = self.ballots(distances)
+        cells = np.arange(len(rows))[:, None] * self.n_classes + self.targets[rows]
+        votes = np.bincount(cells.ravel(), weights.ravel(), len(rows) * self.n_classes)
+        votes = votes.reshape(len(rows), self.n_classes)
+        return np.where(
+            votes.any(axis=1, keepdims=True), votes, self.priors if priors is None else priors
+        )
+
+    def ballots(self, distances: np.ndarray) -> np.ndarray:
+        """Each neighbour's share of its query's vote."""
+        found = np.isfinite(distances)
+        if self.vote == "majority":
+            weights = found.astype(float)
+            if self.metric == "cosine":
+                weights[((distances == 1) | ~found).all(axis=1)] = 0
+        else:
+            same = distances == 0
+            if self.metric == "cosine":
+                weights = np.maximum(1 - distances, 0)
+            else:
+                weights = 1 / np.where(same, 1, distances)
+            weights = np.where(same.any(axis=1, keepdims=True), same, weights)
+        totals = weights.sum(axis=1, keepdims=True)
+        return weights / np.where(totals > 0, totals, 1)
+
+    def decide(self, votes: np.ndarray, priors: np.ndarray | None = None) -> np.ndarray:
+        """The class that each row of votes chooses, under the cut-off."""
+        if self.cutoff == "prior":
+            priors = self.priors if priors is None else priors
+            votes = votes / np.where(priors > 0, priors, np.inf)
+        return (votes >= votes.max(axis=1, keepdims=True) * (1 - 1e-12)).argmax(axis=1)
+
+    def leave_one_out(self, groups: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Each training row's votes and chosen class without its group. The scaling stays."""
+        rows = len(self.targets)
+        group = np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
+        held = np.zeros((group.max() + 1, self.n_classes))
+        np.add.at(held, (group, self.targets), 1)
+        left = (held.sum(axis=0) - held)[group]
+        priors = left / np.maximum(left.sum(axis=1, keepdims=True), 1)
+        votes = self.tally(*self.index.search(self.points, min(self.k, rows), group), priors)
+        return votes, self.decide(votes, priors)
+
+    def to_state(self) -> checks.State:
+        settings = {name: getattr(self, name) for name in _SETTINGS}
+        settings |= {"k": int(self.k), "n_classes": int(self.n_classes)}
+        settings["columns"] = int(self.points.shape[1])
+        if sparse.issparse(self.points):
+            arrays = {name: getattr(self.points, name) for name in ("data", "indices", "indptr")}
+        else:
+            arrays = {"points": self.points}
+        return settings, arrays | {"targets": self.targets}
+
+    @classmethod
+    def from_state(cls, settings: Any, arrays: Mapping[str, np.ndarray]) -> "Neighbors":
+        chosen = checks.saved_settings(settings, "columns", *_SETTINGS)
+        columns, classes = chosen.pop("columns"), chosen["n_classes"]
+        if not all(type(size) is int and 0 <= size < 2**31 for size in (columns, classes)):
+            raise checks.damaged(f"it has {columns!r} columns and {classes!r} classes")
+        targets = checks.saved_array(arrays, "targets", "iu", [None], 0, classes - 1)
+        if not (rows := len(targets)):
+            raise checks.damaged("it has no neighbours")
+        if "points" in arrays:
+            points = checks.saved_array(arrays, "points", "f", [rows, columns])
+        else:
+            data = checks.saved_array(arrays, "data", "f", [None])
+            indices = checks.saved_array(arrays, "indices", "i", [len(data)], 0, columns - 1)
+            indptr = checks.saved_array(arrays, "indptr", "i", [rows + 1], 0, len(data))
+            if indptr[0] != 0 or indptr[-1] != len(data) or (np.diff(indptr) < 0).any():
+                raise checks.damaged("the array 'indptr' is out of order")
+            points = sparse.csr_matrix((data, indices, indptr), (rows, columns))
+        return fit_neighbors(points, targets, **chosen)
+
+
+def fit_neighbors(matrix: Any, targets: np.ndarray, n_classes: int, **settings: Any) -> Neighbors:
+    """Remember the rows, without copying them. The settings are the fields of ``Neighbors``."""
+    if sparse.issparse(matrix):
+        points = checks.float_csr(matrix)
+    else:
+        points = np.asarray(matrix, np.float32 if matrix.dtype == np.float32 else np.float64)
+    return Neighbors(points, np.asarray(targets, np.int64), n_classes, **settings)
+
+
+def _fit_scaling(points: Any, scaling: str | None) -> tuple[np.ndarray | None, np.ndarray | None]:
+    """Each column's offset and multiplier. A constant column keeps its units."""
+    if scaling is None:
+        return None, None
+    points = points.copy().astype(np.float64, copy=False)
+    rows, columns = points.shape
+    if scaling == "minmax":
+        ends = points.min(axis=0), points.max(axis=0)
+        offsets, top = (end.toarray().ravel() if sparse.issparse(end) else end for end in ends)
+        spread = top - offsets
+    elif sparse.issparse(points):
+        offsets = np.bincount(points.indices, points.data, columns) / rows
+        stored = np.bincount(points.indices, (points.data - offsets[points.indices]) ** 2, columns)
+        zeros = rows - np.bincount(points.indices, minlength=columns)
+        spread = np.sqrt((stored + zeros * offsets**2) / rows)
+    else:
+        offsets, spread = points.mean(axis=0), points.std(axis=0)
+    return offsets, 1 / np.where(spread > 1e-12 * np.abs(offsets), spread, 1)

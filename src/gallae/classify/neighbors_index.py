@@ -1,0 +1,128 @@
+"""Exact nearest-neighbour search, in memory that does not grow with queries times rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gallae.classify import neighbors_kernels as kernels
+from gallae.runtime.threads import parallel_map
+
+_ROUNDING = 1e-13
+_QUERIES_A_TASK = 256
+_CELLS_A_TASK = 2_000_000
+_FEW_COLUMNS = 32
+
+
+class Index:
+    """Finds the rows of ``points`` nearest to a query, after ``(x - offsets) * scales``.
+
+    Sparse points go into an inverted index, and dense ones are compared block by block. Either
+    way, ``distance = size(query) + size(row) - shared(query, row)``.
+    """
+
+    def __init__(
+        self, points: Any, metric: str, offsets: np.ndarray | None, scales: np.ndarray | None
+    ) -> None:
+        self.metric, self.offsets, self.scales = metric, offsets, scales
+        self.is_sparse, self.rows = sparse.issparse(points), points.shape[0]
+        if not self.is_sparse and metric != "cosine":
+            # No distance changes, and centred numbers lose fewer digits in the subtraction.
+            self.offsets = points.mean(axis=0, dtype=np.float64)
+        self.direct = not self.is_sparse and (
+            metric == "manhattan" or (metric == "euclidean" and points.shape[1] <= _FEW_COLUMNS)
+        )
+        prepared, sizes = self._prepare(points, queries=False)
+        self.base = -sizes
+        self.points = prepared.tocsc() if self.is_sparse else prepared
+        if self.is_sparse:
+            self.starts = self.points.indptr.astype(np.int64)
+            self.holders = self.points.indices.astype(np.int32, copy=False).view(np.uint32)
+
+    def search(
+        self, queries: Any, k: int, groups: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Distances and row numbers, nearest first; inf and -1 where rows run out.
+
+        With ``groups``, the queries are the points themselves, and none meets its own group.
+        """
+        count = queries.shape[0]
+        barred = np.full(count, -1) if groups is None else np.unique(groups, return_inverse=True)[1]
+        members = np.zeros(self.rows, np.int64) if groups is None else barred
+        distances, chosen = np.full((count, k), -np.inf), np.full((count, k), -1)
+        step = _QUERIES_A_TASK if self.is_sparse else 1 + _CELLS_A_TASK // max(self.points.shape)
+
+        def search_block(start: int) -> None:
+            span = slice(start, start + step)
+            block, sizes = self._prepare(queries[span], queries=True)
+            best, slacks = distances[span], _ROUNDING * sizes
+            selection = slacks, members, barred[span], best, chosen[span]
+            if self.is_sparse:
+                kernels.search(
+                    block.indptr.astype(np.int64), block.indices.astype(np.int64), block.data,
+                    self.starts, self.holders, self.points.data, self.base,
+                    self.metric == "manhattan", np.empty(self.rows), *selection,
+                )  # fmt: skip
+            elif self.direct:
+                from scipy.spatial.distance import cdist
+
+                name = "cityblock" if self.metric == "manhattan" else "euclidean"
+                kernels.select_rows(-cdist(block, self.points, name), *selection)
+                best *= -1
+                return
+            else:
+                kernels.select_rows(block @ self.points.T + self.base, *selection)
+            best[:] = sizes[:, None] - best
+            best[best <= slacks[:, None]] = 0
+            if self.metric == "euclidean":
+                best[:] = np.sqrt(2 * best)
+
+        parallel_map(search_block, range(0, count, step))
+        return distances, chosen
+
+    def _prepare(self, matrix: Any, queries: bool) -> tuple[Any, np.ndarray]:
+        """A scaled float64 copy in the index's format, and each row's size."""
+        if self.is_sparse:
+            matrix = sparse.csr_matrix(matrix)
+            values = matrix.data.astype(np.float64)
+            if self.scales is not None:
+                values *= self.scales[matrix.indices]
+            matrix = sparse.csr_matrix((values, matrix.indices, matrix.indptr), matrix.shape)
+        else:
+            matrix = np.array(matrix.toarray() if sparse.issparse(matrix) else matrix, np.float64)
+            matrix -= 0.0 if self.offsets is None else self.offsets
+            matrix *= 1.0 if self.scales is None else self.scales
+        if self.direct or self.metric == "manhattan":
+            return matrix, _row_sums(matrix, np.abs)
+        squares = _row_sums(matrix, np.square)
+        if self.metric == "euclidean":
+            return matrix, squares / 2
+        if self.is_sparse and self.offsets is not None:
+            matrix, squares = _shift(matrix, squares, self.offsets * self.scales, queries)
+        lengths = np.sqrt(np.where(squares > 0, squares, np.inf))
+        if self.is_sparse:
+            matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+        else:
+            matrix /= lengths[:, None]
+        return matrix, np.full(len(lengths), float(queries))
+
+
+def _row_sums(matrix: Any, function: np.ufunc) -> np.ndarray:
+    if not sparse.issparse(matrix):
+        return function(matrix).sum(axis=1)
+    changed = sparse.csr_array((function(matrix.data), matrix.indices, matrix.indptr), matrix.shape)
+    return changed.sum(axis=1)
+
+
+def _shift(
+    matrix: sparse.csr_matrix, squares: np.ndarray, centre: np.ndarray, queries: bool
+) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """Move the origin to ``centre`` and stay sparse, by adding two columns.
+
+    ``(x - m)·(y - m)`` is the product of ``[x, 1, -x·m]`` and ``[y, m·m - y·m, 1]``.
+    """
+    along, far, ones = matrix @ centre, np.square(centre).sum(), np.ones(len(squares))
+    extra = np.column_stack([ones, -along] if queries else [far - along, ones])
+    moved = squares - 2 * along + far
+    moved[moved <= _ROUNDING * far] = 0
+    return sparse.hstack([matrix, sparse.csr_matrix(extra)], format="csr"), moved
