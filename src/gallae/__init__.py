@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from gallae.analysis.analyzer import analyze as analyze
     from gallae.errors import GallaeError as GallaeError
     from gallae.errors import GallaeWarning as GallaeWarning
+    from gallae.estimators.knn import KNN as KNN
+    from gallae.estimators.linear import LinearClassifier as LinearClassifier
+    from gallae.estimators.naive_bayes import NaiveBayes as NaiveBayes
+    from gallae.estimators.term_weighting import TermWeighting as TermWeighting
     from gallae.files.documents import read_documents as read_documents
     from gallae.syntax.grammar import Grammar as Grammar
 
@@ -22,6 +26,10 @@ _EXPORTS = {
     "analyze": "analysis.analyzer",
     "GallaeError": "errors",
     "GallaeWarning": "errors",
+    "KNN": "estimators.knn",
+    "LinearClassifier": "estimators.linear",
+    "NaiveBayes": "estimators.naive_bayes",
+    "TermWeighting": "estimators.term_weighting",
     "Grammar": "syntax.grammar",
     "read_documents": "files.documents",
 }
