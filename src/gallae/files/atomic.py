@@ -1,5 +1,6 @@
 """Writes that leave either the earlier file or the whole new one, never a part."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -35,12 +36,18 @@ def check_output(output: PathLike, inputs: Iterable[PathLike | None] | PathLike 
     if not target.exists():
         return
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
-        if given is None or not (source := as_path(given)).exists():
-            continue
-        if target.samefile(source) or (source.is_dir() and folder.parent == source.resolve()):
+        if given is not None and _is_among(target, as_path(given)):
             raise GallaeValueError(
                 f"Writing {output} would replace the input {given}. Give the output another name."
             )
+
+
+def _is_among(target: Path, source: Path) -> bool:
+    """Whether ``target`` is this file, a text in this folder, or a match of this pattern."""
+    if source.is_dir():
+        return target.suffix.lower() == ".txt" and source.resolve() in target.resolve().parents
+    matches = [source] if source.exists() else glob.glob(str(source), recursive=True)  # noqa: PTH207
+    return any(Path(match).exists() and target.samefile(match) for match in matches)
 
 
 @contextmanager

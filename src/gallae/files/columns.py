@@ -11,6 +11,7 @@ from gallae.files.table import Batch, Table, listed
 Names = str | Sequence[str] | None
 
 _SAMPLE = 2000
+_HANDFUL = 20
 
 
 def as_names(given: Names, option: str) -> tuple[str, ...]:
@@ -42,6 +43,12 @@ def require_column(source: str, columns: list[str], name: str, flag: str | None 
     return found
 
 
+def no_rows(source: str) -> GallaeValueError:
+    return GallaeValueError(
+        f"{source} is empty below its header. Give a file that has rows of text."
+    )
+
+
 class ColumnChooser:
     def __init__(self, table: Table, batches: list[Batch]) -> None:
         self._table = table
@@ -70,7 +77,7 @@ class ColumnChooser:
 
     def text(self, taken: list[str]) -> str:
         free = [column for column in self._table.columns if column not in taken]
-        if len(free) == 1:
+        if len(free) == 1 and names.label_rank(free[0]) is None:
             return free[0]
         named = self._by_name([c for c in free if not self._is_figures(c)], names.text_rank)
         if len(named) == 1:
@@ -83,9 +90,8 @@ class ColumnChooser:
             and not names.is_bookkeeping(column)
             and names.label_rank(column) is None
         }
-        varied = {column: n for column, n in lengths.items() if not self._repeats(column)}
-        lengths = varied or lengths
         longest = [column for column in lengths if lengths[column] > max(lengths.values()) / 2]
+        longest = [column for column in longest if not self._repeats(column)] or longest
         if not named and len(longest) == 1:
             return longest[0]
         raise self._undecided("texts", named or longest, "--text")
@@ -100,7 +106,7 @@ class ColumnChooser:
             found = [column for column in free if self._repeats(column)]
             found = [column for column in found if len(set(self._sample(column))) > 1] or found
             # In a handful of rows, labels have no chance to repeat.
-            if not found and len(free) == 1 and len(self._sample(free[0])) < 20:
+            if not found and len(free) == 1 and len(self._sample(free[0])) < _HANDFUL:
                 found = free
         if len(found) == 1 or not (found or required):
             return found
@@ -127,10 +133,13 @@ class ColumnChooser:
 
     def _repeats(self, column: str) -> bool:
         sample = self._sample(column)
-        return len(set(sample)) <= len(sample) / 2
+        distinct = len(set(map(names.key, set(sample))))
+        return distinct <= len(sample) / 2 or distinct < len(sample) < _HANDFUL
 
     def _undecided(self, what: str, candidates: list[str], flag: str) -> GallaeValueError:
         table = self._table
+        if not any(map(len, self._batches)):
+            return no_rows(table.name)
         if table.format == "lines":
             return GallaeValueError(
                 f"{table.name} reads as plain lines of text, with no labels. If it is a table, "

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import chain
 
@@ -33,6 +34,8 @@ def find_separator(head: list[str], expected: str | None, options: ReadOptions) 
     merits = {}
     for separator in dict.fromkeys((expected or "") + _SEPARATORS):
         rows = _sample(head, separator)
+        if not rows and separator == expected:
+            return separator
         if not any(len(row) > 1 for row in rows):
             continue
         width = usual([len(row) for row in rows])
@@ -52,16 +55,21 @@ def find_separator(head: list[str], expected: str | None, options: ReadOptions) 
         if fits:
             merits[separator] = (min(score, 2), first > 0, round(share, 1), separator == "\t")
     best = max(merits, key=lambda separator: merits[separator], default=None)
-    title = next((line for line in head if line.strip()), "").strip()
-    alone = not any(separator in title for separator in _SEPARATORS) and (
-        name_score([title], options) >= 2
-        or (
-            names.is_known(title) and names.text_rank(title) in ((0, 1, 2, 3) if expected else (0,))
-        )
-    )
-    if alone and (best is None or merits[best][0] < 2):
-        return ONE_COLUMN
-    return best or (ONE_COLUMN if expected else None)
+    if _heads_one_column(head, expected, options) and (best is None or merits[best][0] < 2):
+        best = None
+    elif best or not expected:
+        return best
+    return "\t" if expected == "\t" else ONE_COLUMN
+
+
+def _heads_one_column(head: list[str], expected: str | None, options: ReadOptions) -> bool:
+    title = next(line for line in head if line.strip()).strip()
+    if any(separator in title for separator in _SEPARATORS):
+        return False
+    # In plain lines, a first line such as "review" may well be a text.
+    usual_name = names.is_known(title) and names.text_rank(title) is not None
+    asked = name_score([title], options) >= 2
+    return asked or names.text_rank(title) == 0 or (expected is not None and usual_name)
 
 
 def read_delimited(
@@ -106,7 +114,7 @@ def _csv_rows(name: str, lines: Iterator[str], separator: str, spaced: bool) -> 
     line = 1
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, line, cells, sum(map(len, cells))
+            yield number, line, cells, sum(map(len, cells), len(cells))
             line = reader.line_num + 1
     except csv.Error:
         raise _bad_quote(name, line) from None
@@ -126,41 +134,37 @@ def _line_rows(
     start = max(wide, key=lambda i: (name_score(split[i], options) >= 2, -i))
     width = len(split[start])
     quoting = separator == ONE_COLUMN or any(len(cells) != width for cells in split[start:])
-    number, line = 0, 1
-    following = next(lines, None)
-    while (text := following) is not None:
-        following = next(lines, None)
+    ahead: deque[str] = deque()
+
+    def remaining() -> Iterator[str]:
+        for text in lines:
+            yield text
+            while ahead:
+                yield ahead.popleft()
+
+    def next_is_uneven() -> bool:
+        for text in lines:
+            ahead.append(text)
+            if text.strip():
+                return text.count(separator) + 1 != width
+        return False
+
+    line, source = 1, remaining()
+    for number, text in enumerate(source, 1):
         cells = text.rstrip("\r\n").split(separator)
-        number, taken = number + 1, 1
+        taken, size = 1, len(text)
         if '"' in text:
             opens = any(map(_opens, cells))
-            if opens and not quoting:
-                uneven = following is not None and following.count(separator) + 1 != width
-                quoting = len(cells) != width or (uneven and following not in ("\n", "\r\n"))
-                if not quoting and uneven and following is not None and _opens(cells[-1]):
-                    following, lines, quoting = _past_blanks(following, lines, separator, width)
+            quoting = quoting or (opens and (len(cells) != width or next_is_uneven()))
             if opens and quoting:
-                record = chain([text], [] if following is None else [following], lines)
-                cells, taken = _quoted_record(name, line, record, separator)
-                following = next(lines, None) if taken > 1 else following
+                cells, taken = _quoted_record(name, line, chain([text], source), separator)
+                size = sum(map(len, cells))
             else:
                 cells = [_unquoted(cell) for cell in cells]
         elif cells == [""]:
             cells = []
-        yield number, line, cells, len(text) if taken == 1 else sum(map(len, cells))
+        yield number, line, cells, size
         line += taken
-
-
-def _past_blanks(
-    blank: str, lines: Iterator[str], separator: str, width: int
-) -> tuple[str, Iterator[str], bool]:
-    """Look past empty lines, to see whether they end a row or lie inside a quoted cell."""
-    seen = []
-    for line in lines:
-        seen.append(line)
-        if line.strip():
-            return blank, chain(seen, lines), line.count(separator) + 1 != width
-    return blank, iter(seen), False
 
 
 def _quoted_record(

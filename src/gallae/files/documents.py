@@ -8,8 +8,8 @@ from typing import Any
 
 from gallae.errors import GallaeValueError
 from gallae.files.cells import cell_text, tidy, unguard
-from gallae.files.columns import ColumnChooser, Names, as_names, require_column
-from gallae.files.labels import read_labels
+from gallae.files.columns import ColumnChooser, Names, as_names, no_rows, require_column
+from gallae.files.labels import read_labels, spelling_notes
 from gallae.files.reading import Sources, expand_sources, open_table
 from gallae.files.table import BATCH_ROWS, Batch, ReadOptions, Table, listed
 
@@ -81,10 +81,9 @@ def read_documents(
         for name in ("texts", "labels", "files", "rows", "_parts"):
             getattr(whole, name).extend(getattr(part, name))
     if not whole.texts:
-        raise GallaeValueError(
-            f"{whole._parts[0][0]} is empty below its header. Give a file that has rows of text."
-        )
-    return _as_lists(whole)
+        raise no_rows(whole._parts[0][0])
+    whole.notes += spelling_notes(_as_lists(whole).labels)
+    return whole
 
 
 def stream_documents(
@@ -177,9 +176,11 @@ class Request:
 
 def read_texts(table: Table, batch: Batch, columns: list[str]) -> list[str]:
     """Each row's text. Several columns are joined by a line break."""
-    parts = [list(map(cell_text, batch.values(column))) for column in columns]
+    parts = [batch.values(column) for column in columns]
     if table.format == "delimited":
-        parts = [list(map(unguard, part)) for part in parts]
+        parts = [[unguard(x) if x.startswith("'") else x for x in part] for part in parts]
+    else:
+        parts = [list(map(cell_text, part)) for part in parts]
     if len(parts) == 1:
         return parts[0]
     return ["\n".join(filter(None, cells)) for cells in zip(*parts, strict=True)]

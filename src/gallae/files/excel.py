@@ -105,20 +105,19 @@ def _typed(book: Any, sheet: str, columns: list[list[Any]]) -> list[list[Any]]:
     fastexcel gives a column one type, so the sheet is read as several. Only numbers and booleans
     convert to a boolean, and only dates and times to a duration; the text 007 does neither.
     """
-    truths, numbers, spans, moments = (
+    views = [
         _load(book, sheet, dtype).to_polars()
         for dtype in ("boolean", "float", "duration", "datetime")
-    )
-    return [
-        list(map(_value, texts, *(view.to_series(i) for view in (truths, numbers, spans)), dates))
-        for i, texts in enumerate(columns)
-        # Any number converts to a date, which may lie beyond Python's last year.
-        for dates in [_where(moments.to_series(i), spans.to_series(i).is_not_null())]
     ]
-
-
-def _where(column: pl.Series, keep: pl.Series) -> pl.Series:
-    return pl.select(pl.when(keep & column.dt.year().is_between(1, 9999)).then(column)).to_series()
+    typed = []
+    for texts, truths, numbers, spans, moments in zip(columns, *views, strict=True):
+        # Any number converts to a date, which may lie beyond Python's last year.
+        dated = spans.is_not_null() & moments.dt.year().is_between(1, 9999)
+        spans, moments = (
+            pl.select(pl.when(dated).then(column)).to_series() for column in (spans, moments)
+        )
+        typed.append(list(map(_value, texts, truths, numbers, spans, moments)))
+    return typed
 
 
 def _value(text: Any, truth: Any, number: Any, span: Any, moment: Any) -> Any:
@@ -157,11 +156,11 @@ def _area(archive: zipfile.ZipFile, member: str) -> int:
             return area
         # The stated range also covers cells that have only a format.
         width = height = 0
-        while len(chunk := chunk[-4096:] + (more := stream.read(1 << 20))):
+        while chunk:
             for letters, row in _FILLED_CELL.findall(chunk):
                 width, height = max(width, _column_number(letters)), max(height, int(row))
-            if not more:
-                break
+            more = stream.read(1 << 20)
+            chunk = more and chunk[-200:] + more
     return width * height
 
 

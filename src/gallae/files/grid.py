@@ -64,8 +64,8 @@ def grid_table(
         header, body = sample[found], head[places[found] + 1 :]
         columns = column_names(header)
         titles = {new: old for new, old in zip(columns, header, strict=True) if new != old}
-        if found or not name_score(header, options):
-            above = f", and the {counted(found, 'row')} above it as a title" if found else ""
+        if found or len(header) == 1 or not name_score(header, options):
+            above = f", below {counted(found, 'title row')}" if found else ""
             notes.append(f"{name}: row {head[places[found]][0]} is read as the header{above}.")
     checked = _checked(name, chain(body, rows), len(columns), common, header, notes)
     batches = (_batch(columns, group) for group in batched(checked, options.batch_rows))

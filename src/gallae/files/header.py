@@ -11,6 +11,7 @@ from gallae.files.table import ReadOptions
 
 SAMPLE_ROWS = 1000
 TITLE_ROWS = 30
+_NAMED_CELLS = 2000
 _FIGURES = re.compile(r"[-+]?\d[\d.,:/T +-]*")
 
 Rows = Sequence[Sequence[str]]
@@ -19,7 +20,7 @@ Rows = Sequence[Sequence[str]]
 def name_score(row: Sequence[str], options: ReadOptions) -> int:
     """The evidence that a row is a header. Two points settle it; a given name is worth two."""
     given = {names.key(name) for name in (*options.named, *options.preferred) if not name.isdigit()}
-    keys = {names.key(cell) for cell in row if len(cell) <= 200}
+    keys = {names.key(cell) for cell in set(row[:_NAMED_CELLS]) if len(cell) <= 200}
     return sum(2 if key in given else names.is_known(key) for key in keys)
 
 

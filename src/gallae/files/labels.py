@@ -1,11 +1,12 @@
 """From cells to labels: one a row, a list in one cell, or a 0/1 column for each."""
 
+import unicodedata
 from functools import cache
 from typing import Any
 
 from gallae.errors import GallaeValueError
-from gallae.files.cells import cell_text, tidy, unguard
-from gallae.files.table import Batch, Table, excerpt
+from gallae.files.cells import cell_text, is_number, tidy, unguard
+from gallae.files.table import Batch, Table, excerpt, listed
 
 _YES = {"1", "1.0", "true", "yes", "y", "o", "○", "예"}
 _NO = {"0", "0.0", "false", "no", "n", "×", "아니오", "아니요", ""}
@@ -23,6 +24,8 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
         return tidy(unguard(text) if table.format == "delimited" else text) or None
 
     def label(value: Any) -> Any:
+        if separator is None and isinstance(value, str):
+            return clean(value)
         if isinstance(value, list):
             parts = [cell_text(part) for part in value]
         elif (text := clean(cell_text(value))) is None or separator is None:
@@ -32,6 +35,23 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
         return [part for part in dict.fromkeys(map(clean, parts)) if part]
 
     return list(map(label, batch.values(columns[0])))
+
+
+def spelling_notes(labels: list[Any]) -> list[str]:
+    """Name labels that differ only in case, width, spacing, a full stop or a number's form."""
+    distinct = dict.fromkeys(
+        part for label in labels for part in (label if isinstance(label, list) else (label,))
+    )
+    groups: dict[str | float, list[str]] = {}
+    for label in filter(None, distinct):
+        folded = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+        groups.setdefault(float(folded) if is_number(folded) else folded, []).append(label)
+    return [
+        f"The labels {listed(list(map(repr, group)), 5)} are read as different classes. "
+        "If they are one, spell them alike."
+        for group in groups.values()
+        if len(group) > 1
+    ][:10]
 
 
 def _from_flags(table: Table, batch: Batch, columns: list[str]) -> list[Any]:

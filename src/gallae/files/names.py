@@ -33,7 +33,7 @@ _LABEL = (
         분류 유형 카테고리 범주 클래스 정답 의도 감정 감성 주제 긍부정 상담유형 문의유형 민원유형
         상담분류 문의분류 민원분류 대분류 중분류 소분류"""
     ),
-    _words("type tag tags kind spam queue department 구분 종류 태그 분야 부서 담당부서"),
+    _words("type tag tags kind spam queue team department 구분 종류 태그 분야 부서 담당부서"),
 )
 _LABEL_ENDINGS = _words(
     "label labels category class intent sentiment topic type 분류 유형 라벨 레이블 카테고리 구분"

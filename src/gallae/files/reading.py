@@ -117,7 +117,7 @@ def _read_text(
     rest = split_lines(chunks, name)
     head = _head(rest)
     if not any(line.strip() for line in head):
-        if head and ending in ("", ".txt") and name == "standard input":
+        if head and name == "standard input":
             return read_lines(name, chain(head, rest), options, notes)
         raise empty_file(name)
     expected = _SEPARATORS.get(ending)

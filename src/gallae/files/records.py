@@ -130,8 +130,7 @@ def _table(
                     f"{name} has more than the limit of {MAX_COLUMNS:,} different keys. "
                     "Give each row the same keys."
                 )
-            values = {key: [record.get(key) for record in records] for key in columns}
-            yield Batch(values, [number for number, _ in group], records)
+            yield Batch({}, [number for number, _ in group], records)
 
     rest = batches()
     first = next(rest)

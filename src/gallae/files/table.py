@@ -29,7 +29,7 @@ class Batch:
     columns: dict[str, Any]
     #: Each row's number as the user sees it in Excel or an editor.
     numbers: list[int]
-    #: JSON rows as they were, because an absent key is not a null.
+    #: JSON rows as they were, in place of columns: an absent key is not a null.
     records: list[dict[str, Any]] | None = None
 
     def __len__(self) -> int:
@@ -38,7 +38,7 @@ class Batch:
     def values(self, name: str) -> list[Any]:
         column = self.columns.get(name)
         if column is None:
-            return [None] * len(self)
+            return [row.get(name) for row in self.records] if self.records else [None] * len(self)
         return column if isinstance(column, list) else column.to_list()
 
 

@@ -50,7 +50,6 @@ def _fill(
     bold = book.add_format({"bold": True})
     sheet.freeze_panes(1, 0)
     for place, title in enumerate(titles):
-        sheet.write_string(0, place, "", bold)
         _write_text(sheet, 0, place, title, bold)
     row = 0
     for batch in batches:

@@ -1,0 +1,54 @@
+import os
+
+import pytest
+
+from gallae import GallaeError
+from gallae.files.atomic import atomic_write, check_output
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
+
+
+def test_an_interrupted_write_leaves_the_earlier_file_and_nothing_else(saved, tmp_path):
+    path = saved("out.csv", "old")
+    with pytest.raises(KeyboardInterrupt), atomic_write(path) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert path.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [path]
+
+
+@posix
+def test_permissions_are_ordinary_or_those_of_the_replaced_file(saved, tmp_path):
+    ordinary, private = saved("ordinary", ""), saved("private", "")
+    private.chmod(0o600)
+    for path in (tmp_path / "new", private):
+        with atomic_write(path) as temporary:
+            temporary.write_text("new")
+    assert (tmp_path / "new").stat().st_mode == ordinary.stat().st_mode
+    assert private.stat().st_mode & 0o777 == 0o600
+    assert private.read_text() == "new"
+
+
+def test_a_bad_target_is_named(tmp_path):
+    with pytest.raises(GallaeError, match="no folder"):
+        check_output(tmp_path / "absent" / "out.csv")
+    with pytest.raises(GallaeError, match="is a folder"), atomic_write(tmp_path):
+        pass
+
+
+@posix
+def test_an_output_may_not_be_an_input_under_any_name(saved, tmp_path):
+    source = saved("in.csv", "text")
+    (tmp_path / "soft").symlink_to(source)
+    (tmp_path / "hard").hardlink_to(source)
+    for name in ("in.csv", "soft", "hard"):
+        with pytest.raises(GallaeError, match="would replace the input"):
+            check_output(tmp_path / name, [None, "-", source])
+    check_output(saved("other.csv", ""), [source])
+
+
+def test_an_output_may_not_be_one_of_the_files_of_a_pattern_or_folder(saved, tmp_path):
+    table, text = saved("a.csv", "text"), saved("mail/spam/1.txt", "hello")
+    for output, source in [(table, tmp_path / "*.csv"), (text, tmp_path / "mail")]:
+        with pytest.raises(GallaeError, match="would replace the input"):
+            check_output(output, [source])
