@@ -72,8 +72,10 @@ def _analyser(words: tuple[UserWord, ...], threads: int) -> Any:
         while len(_analysers) >= _KEPT:
             del _analysers[next(iter(_analysers))]
         kiwi, workers = Kiwi(num_workers=threads), threads
-        for word in words:
-            kiwi.add_user_word(*word)
+        for form, tag, score in words:
+            # People write a verb as a dictionary does, and Kiwi wants the stem.
+            stem = form.removesuffix("다") if tag.startswith(("VV", "VA")) else form
+            kiwi.add_user_word(stem or form, tag, score)
     _analysers[words] = kiwi, workers
     return kiwi
 

@@ -99,7 +99,8 @@ def _ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:
         if key in LEADING or (key in NUMBERED and word[0].isdigit()):
             return False
         if key in TRAILING or _INITIALS.fullmatch(key):
-            if _OPENING_PHRASE.fullmatch(text, start, position) or not spaced:
+            opening = position - start < 40 and _OPENING_PHRASE.fullmatch(text, start, position)
+            if opening or not spaced:
                 return False
             return opener or bool(_HANGUL.match(word)) or ("." in key and word.lower() in TITLES)
     if not spaced:

@@ -54,8 +54,6 @@ def user_word(fields: str | Sequence[Any], where: str) -> UserWord:
         weight = math.nan
     if not math.isfinite(weight):
         raise GallaeValueError(f"{where} gives {form!r} the score {score!r}. Give a number.")
-    if name.startswith(("VV", "VA")) and len(form) > 1:
-        form = form.removesuffix("다")
     return UserWord(form, name, weight)
 
 
