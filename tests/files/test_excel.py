@@ -42,6 +42,18 @@ def test_xls(tmp_path):
     assert (documents.labels, documents.rows) == (["1", "2", "007"], [3, 4, 5])
 
 
+def test_a_truncated_xls_is_refused(saved, tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("data")
+    for row in range(200):
+        sheet.write(row, 0, f"text {row}")
+    book.save(tmp_path / "whole.xls")
+    data = (tmp_path / "whole.xls").read_bytes()
+    for length in range(9, len(data) - 1024, 211):
+        with pytest.raises(GallaeError, match="damaged"):
+            read_documents(saved("cut.xls", data[:length]))
+
+
 def test_a_far_cell_is_refused_only_if_it_has_a_value(workbook):
     path = workbook(data=DATA)
     book = openpyxl.load_workbook(path)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+_NUMPY = (np.generic, np.ndarray)
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _SPACES = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\ufeff": None, "\0": None})
@@ -16,7 +17,7 @@ _SPACES = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\ufeff": N
 
 def plain(value: Any) -> Any:
     """NumPy's scalars and arrays as Python's, so that each format sees one set of types."""
-    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    return value.tolist() if isinstance(value, _NUMPY) else value
 
 
 def cell_text(value: Any) -> str:
@@ -48,7 +49,7 @@ def json_text(value: Any) -> str:
 
 
 def _json_value(value: Any) -> Any:
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, _NUMPY):
         return value.tolist()
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()

@@ -114,7 +114,7 @@ def _csv_rows(name: str, lines: Iterator[str], separator: str, spaced: bool) -> 
     line = 1
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, line, cells, sum(map(len, cells), len(cells))
+            yield number, line, tuple(cells), sum(map(len, cells), len(cells))
             line = reader.line_num + 1
     except csv.Error:
         raise _bad_quote(name, line) from None
@@ -163,7 +163,7 @@ def _line_rows(
                 cells = [_unquoted(cell) for cell in cells]
         elif cells == [""]:
             cells = []
-        yield number, line, cells, size
+        yield number, line, tuple(cells), size
         line += taken
 
 

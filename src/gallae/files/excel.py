@@ -40,7 +40,10 @@ def read_excel(name: str, data: bytes, options: ReadOptions, notes: list[str]) -
         columns = [column.to_list() for column in frame]
         if options.typed:
             columns = _typed(book, sheet, columns)
-    except _FAULTS as error:
+    except BaseException as error:
+        # A truncated XLS can make the Rust reader panic, with a class that can't be imported.
+        if not isinstance(error, _FAULTS) and type(error).__name__ != "PanicException":
+            raise
         raise GallaeValueError(
             f"{name} can't be read as a workbook. It is damaged, protected by a password or DRM, "
             "or another kind of file. Open it and save a plain copy as XLSX or CSV."

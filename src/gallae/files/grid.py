@@ -20,6 +20,7 @@ from gallae.files.table import (
 MAX_COLUMNS = 16_384
 
 #: The row's number in Excel, its first line in an editor, its cells, and its length in characters.
+#: Readers give the cells as a tuple, which the garbage collector soon stops visiting.
 Row = tuple[int, int, Sequence[Any], int]
 
 

@@ -39,11 +39,10 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
 
 def spelling_notes(labels: list[Any]) -> list[str]:
     """Name labels that differ only in case, width, spacing, a full stop or a number's form."""
-    distinct = dict.fromkeys(
-        part for label in labels for part in (label if isinstance(label, list) else (label,))
-    )
+    if list in set(map(type, labels)):
+        labels = [part for label in labels for part in label or ()]
     groups: dict[str | float, list[str]] = {}
-    for label in filter(None, distinct):
+    for label in filter(None, dict.fromkeys(labels)):
         folded = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         groups.setdefault(float(folded) if is_number(folded) else folded, []).append(label)
     return [

@@ -69,8 +69,11 @@ def _series(name: str, batch: Batch) -> pl.Series:
     column, title = batch.columns.get(name), encodable(name)
     if isinstance(column, pl.Series):
         return column.alias(title)
-    values = [plain(value) for value in batch.values(name)]
-    kinds = {type(value) for value in values} - {type(None)}
+    values = batch.values(name)
+    if set(map(type, values)) == {str}:
+        return pl.Series(title, list(map(encodable, values)), pl.String)
+    values = list(map(plain, values))
+    kinds = set(map(type, values)) - {type(None)}
     if kinds == {datetime.date, datetime.datetime}:
         midnight = datetime.time()
         values = [
