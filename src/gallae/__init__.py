@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from gallae.estimators.term_weighting import TermWeighting as TermWeighting
     from gallae.files.documents import read_documents as read_documents
     from gallae.syntax.grammar import Grammar as Grammar
+    from gallae.tagging.tagger import load_tagger as load_tagger
+    from gallae.tagging.train import train_tagger as train_tagger
 
 __version__ = "0.1.0"
 
@@ -32,6 +34,8 @@ _EXPORTS = {
     "TermWeighting": "estimators.term_weighting",
     "Grammar": "syntax.grammar",
     "read_documents": "files.documents",
+    "load_tagger": "tagging.tagger",
+    "train_tagger": "tagging.train",
 }
 
 __all__ = sorted(_EXPORTS)
