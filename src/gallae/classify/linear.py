@@ -91,6 +91,7 @@ def fit_linear(
     """
     checks.check_choice("method", method, METHODS)
     checks.check_number("C", C, 0, above=True)
+    checks.check_number("alpha", alpha, 0, above=True)
     matrix = checks.float_csr(matrix) if sparse.issparse(matrix) else np.asarray(matrix)
     weights = np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight, float)
     own = np.ones(n_classes) if class_weight is None else class_weight
@@ -99,9 +100,10 @@ def fit_linear(
         return LinearModel(*fit_logistic(matrix, targets, n_classes, C, costs, seed=seed))
     ratios = None
     if method == "nbsvm":
-        checks.check_number("alpha", alpha, 0, above=True)
-        checks.check_non_negative(matrix, "NB-SVM")
-        ratios = log_count_ratios(class_sums(matrix, targets, n_classes, weights), alpha)
+        # A negative value is no count, so it adds nothing to the ratios.
+        counts = sparse.csr_matrix(matrix, copy=True)
+        np.maximum(counts.data, 0, out=counts.data)
+        ratios = log_count_ratios(class_sums(counts, targets, n_classes, weights), alpha)
     if n_classes != 2:
         return LinearModel(*_fit_machines(matrix, targets, C * weights, own, ratios, seed))
     # The two machines would mirror each other, so only that of class 0 is fitted.

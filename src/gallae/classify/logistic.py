@@ -11,7 +11,7 @@ from gallae.classify.logistic_kernels import sweep
 from gallae.errors import GallaeValueError
 
 ABSENT_SCORE = -50.0
-MAX_SWEEPS = 100
+MAX_SWEEPS = 300
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -100,7 +100,7 @@ def _ascend(
     beliefs[truth] = 1
     coef = np.zeros((matrix.shape[1], classes), np.float32)
     intercept, centre = np.zeros(classes), np.zeros(classes)
-    scale = 0.02 * float(np.einsum("i,i->", data, data)) / len(targets) or 1.0
+    scale = 0.1 * float(np.einsum("i,i->", data, data)) / len(targets) or 1.0
     work, lanes = np.empty((5, classes)), np.empty(classes, np.float32)
     random = np.random.default_rng(seed)
     negligible = 0.0

@@ -42,7 +42,7 @@ def parse_times(values: Sequence[Any] | np.ndarray) -> np.ndarray:
             f"The time of data row {row + 1} is {values[row]!r}, which is not a date like the "
             "others. Write every one like 2024-03-31 or 2024-03-31 14:30."
         )
-    if not np.array_equal(*(np.argsort(whole[end], kind="stable") for end in (0, -1))):
+    if (np.argsort(whole[0], kind="stable") != np.argsort(whole[-1], kind="stable")).any():
         example = values[int((whole[0] != whole[1]).argmax())]
         raise GallaeValueError(
             f"Dates such as {example!r} could start with the day or with the month. "

@@ -60,7 +60,8 @@ def score(
             part.sum(axis=0) for part in (truth & predicted, truth, predicted)
         )
     else:
-        confusion = np.bincount(truth * size + predicted, minlength=size**2).reshape(size, size)
+        cells = np.bincount(truth * size + predicted, minlength=size**2)
+        confusion: np.ndarray = cells.reshape(size, size)
         hits, support, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     false_alarms, misses = claimed - hits, support - hits
     rejections = rows - support - false_alarms

@@ -108,7 +108,7 @@ class Weighting:
         """
         counts, scheme = checks.float_csr(counts), self.scheme
         checks.check_columns(counts, len(self.frequencies))
-        frequency, _, norm = scheme.letters(queries)
+        frequency, _, norm = list(scheme.letters(queries))
         factors = self.idf(queries)
         divisors = self._divisors(norm, counts.shape[0], lengths)
         per_total = scheme.k1 * scheme.b / (self.mean_total or 1.0)

@@ -51,7 +51,7 @@ def weigh(
                 unique += data[entry] > 0
         squares = 0.0
         for entry in range(start, stop):
-            value = np.float64(data[entry])
+            value: float = np.float64(data[entry])
             if value <= 0:
                 value = 0.0
             elif mode in (LOGARITHM, LOG_AVERAGE):
