@@ -1,6 +1,7 @@
 """Tagged corpora: CoNLL-U, one token a line in columns, and one sentence a line as word/TAG."""
 
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gallae.errors import GallaeValueError, warn
 from gallae.files.atomic import PathLike
-from gallae.files.decoding import read_text
+from gallae.files.decoding import decode, read_text
 
 FORMATS = ("conllu", "columns", "slash", "text")
 
@@ -67,14 +68,20 @@ def read_corpus(
     format: str | None = None,
     column: str | None = None,
     encoding: str | None = None,
+    *,
+    usual_column: str | None = None,
 ) -> Corpus:
-    """Read a tagged corpus. ``column`` is a CoNLL-U column's name, or a column's number."""
+    """Read a tagged corpus. ``column`` is a CoNLL-U column's name, or a column's number.
+
+    ``usual_column`` stands in for it in a file whose format has such columns.
+    """
     source = _Source(path, encoding)
     format = source.check(format) or source.guess()
+    named = usual_column in _CONLLU_COLUMNS
     if format == "conllu":
-        return source.conllu(column, tagged=True)
+        return source.conllu(column or (usual_column if named else None), tagged=True)
     if format == "columns":
-        return source.columns(column, None)
+        return source.columns(column or (None if named else usual_column), None)
     if format == "text":
         raise GallaeValueError(f"{path} is given as plain text, which has no tags to read.")
     if column is not None:
@@ -107,15 +114,18 @@ def read_to_tag(
 
 class _Source:
     def __init__(self, path: PathLike, encoding: str | None) -> None:
-        self.name = str(path)
-        text = read_text(path, encoding)
+        if path == "-":
+            self.name = "Standard input"
+            text = "".join(decode(sys.stdin.buffer, self.name, encoding, []))
+        else:
+            self.name, text = str(path), read_text(path, encoding)
         # Joined files keep a byte order mark in the middle, and DOS editors end with Ctrl-Z.
         self.lines = re.split(r"(?:\r*\n|\r)\ufeff?", text.rstrip("\x1a").rstrip("\r\n"))
         self.filled = [_Line(n, line) for n, line in enumerate(self.lines, 1) if line.strip()]
         if not self.filled:
-            raise GallaeValueError(f"{path} is empty. Give a file with at least one sentence.")
+            raise GallaeValueError(f"{self.name} is empty. Give a file with at least one sentence.")
         if "\0" in text:
-            raise GallaeValueError(f"{path} is not a text file. Save the corpus as UTF-8 text.")
+            raise GallaeValueError(f"{self.name} is not text. Save the corpus as UTF-8 text.")
 
     def fault(self, line: _Line, cause: str) -> GallaeValueError:
         return GallaeValueError(f"{self.name}, line {line.number}: {cause}")
@@ -188,7 +198,7 @@ class _Source:
                     raise self.fault(
                         line,
                         f"it has {len(fields)} column(s) and starts with {fields[0][:40]!r}. "
-                        "A CoNLL-U line has 10, with tabs between, and starts with a word's number.",
+                        "A CoNLL-U line has 10, with tabs between, and starts with a number.",
                     )
                 if not fields[0].isdigit():
                     continue  # A range such as 3-4 repeats its words, and 5.1 is not in the text.

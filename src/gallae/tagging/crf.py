@@ -1,16 +1,14 @@
 """A linear-chain conditional random field (Lafferty, McCallum and Pereira 2001)."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
-from gallae.tagging.batch import Batch
 from gallae.tagging.crf_descent import descend
 from gallae.tagging.features import Extractor
 from gallae.tagging.iob import marks_spans
-from gallae.tagging.method import Arrays, Choice, Lesson, Method, Setting, Settings
-from gallae.tagging.stored import Stored
+from gallae.tagging.linear import Linear
+from gallae.tagging.method import Choice, Lesson, Setting, Settings
 from gallae.tagging.viterbi import FORBIDDEN, Chain, forbidden_moves
 from gallae.tagging.weights import SIZE_SETTINGS, Weights, weighted_features
 
@@ -32,8 +30,7 @@ def _states(lesson: Lesson) -> tuple[np.ndarray, np.ndarray]:
     return states, codes // 2
 
 
-@dataclass(frozen=True)
-class CRF(Method):
+class CRF(Linear):
     SETTINGS: ClassVar = {
         "trainer": Choice(("adagrad", "crfsuite")),
         "epochs": Setting(20, 1, 1000, only_with="adagrad"),
@@ -45,10 +42,6 @@ class CRF(Method):
         "iterations": Setting(60, 1, 10_000, only_with="crfsuite"),
         **SIZE_SETTINGS,
     }
-
-    extractor: Extractor
-    weights: Weights
-    chain: Chain
 
     @classmethod
     def fit(cls, lesson: Lesson, settings: Settings) -> Self:
@@ -65,15 +58,3 @@ class CRF(Method):
         dense = train(table.find(keys), states, transitions, lesson, settings)
         weights = Weights.pruned(table.keys, dense, settings["prune"])
         return cls(extractor, weights, Chain(transitions, state_tags))
-
-    def decode(self, batch: Batch) -> np.ndarray:
-        scores = self.weights.total(self.weights.table.find(self.extractor.keys(batch)))
-        return self.chain.decode(scores, batch.offsets)
-
-    def arrays(self) -> Arrays:
-        return self.extractor.arrays() | self.weights.arrays() | self.chain.arrays()
-
-    @classmethod
-    def restore(cls, stored: Stored, tags: int, columns: int) -> Self:
-        chain = Chain.restore(stored, tags)
-        return cls(Extractor.restore(stored, columns), Weights.restore(stored, len(chain)), chain)

@@ -1,7 +1,7 @@
 """The feature extractor that the taggers share."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -103,3 +103,12 @@ def restore_templates(stored: Stored, columns: int) -> np.ndarray:
     stored.require(0 < templates.size < 20_000, "templates")
     stored.require((templates[:, :, 0] < h.COLUMN + columns).all(), "templates")
     return templates
+
+
+def indicator_matrix(features: np.ndarray, count: int) -> Any:
+    """A sparse row for each token, with a 1 for each of its ``features[:, token]`` but -1."""
+    from scipy.sparse import csr_matrix  # Tagging never needs it, and it is slow to import.
+
+    present = features.T >= 0
+    columns, starts = features.T[present], np.append(0, np.cumsum(present.sum(axis=1)))
+    return csr_matrix((np.ones(len(columns), np.float32), columns, starts), (len(present), count))
