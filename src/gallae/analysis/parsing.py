@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gallae.analysis.analyzer import analyze
 from gallae.analysis.document import Document
 from gallae.errors import GallaeValueError
-from gallae.syntax.bundled import bundled_rules, largest_phrases
+from gallae.syntax.bundled import bundled_rules, largest_phrases, terminals
 from gallae.syntax.chart import Step, fill_chart
 from gallae.syntax.forest import Forest
 from gallae.syntax.limits import checked_words
@@ -47,5 +47,6 @@ def parse_document(
     words = checked_words(token.form if is_korean else token.text for token, is_korean in pairs)
     tags = [token.tag for token in document.tokens]
     rules = bundled_rules(korean=2 * sum(korean) >= len(korean))
-    forest = Forest(fill_chart(rules, tags, direction, search, trace), words, tags)
+    chart = fill_chart(rules, terminals(words, tags), direction, search, trace)
+    forest = Forest(chart, words, tags)
     return Parsed(words, forest, None if forest else largest_phrases(rules, words, tags))

@@ -1,5 +1,6 @@
 """The grammars that come with gallae. Their terminals are tags, so they need no vocabulary."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -12,6 +13,26 @@ from gallae.syntax.ranking import Ranking
 from gallae.syntax.rules import RuleSet, is_terminal
 from gallae.syntax.tree import PARTIAL, Tree
 
+_ARTICLES = frozenset(["a", "an", "the", "every", "no"])
+_TIME = re.compile(
+    "(?:(?:mon|tues|wednes|thurs|fri|satur|sun|yester|to)?day|tomorrow|tonight|morning|afternoon"
+    "|evening|night|week|weekend|month|year|decade|hour|minute|time|spring|summer|autumn|winter)s?"
+)
+
+
+def terminals(words: Sequence[str], tags: Sequence[str]) -> list[str]:
+    """The tags, with two English kinds of word set apart.
+
+    By tags alone, "the" could be a phrase as "this" is, and "park" an adverbial as "today" is.
+    """
+
+    def refined(word: str, tag: str) -> str:
+        if tag == "DT" and word.lower() in _ARTICLES:
+            return "DT^article"
+        return "NN^time" if tag in ("NN", "NNS", "NNP") and _TIME.fullmatch(word.lower()) else tag
+
+    return list(map(refined, words, tags))
+
 
 @cache
 def bundled_rules(korean: bool) -> RuleSet:
@@ -22,7 +43,7 @@ def bundled_rules(korean: bool) -> RuleSet:
 def largest_phrases(rules: RuleSet, words: Sequence[str], tags: Sequence[str]) -> Tree:
     """Cover a sentence with the fewest phrases, each read in its most probable way."""
     # Top-down parsing finds nothing past the first word that fits no sentence.
-    chart = BottomUp(rules, tags, depth_first=False)
+    chart = BottomUp(rules, terminals(words, tags), depth_first=False)
     symbols: dict[tuple[int, int], list[str]] = {}
     for symbol, start, end in chart.phrases:
         if not (is_terminal(symbol) or symbol.startswith("_") or symbol == rules.start):
