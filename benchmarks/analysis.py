@@ -97,6 +97,18 @@ def phrases(data: Path) -> None:
     print(f"English noun phrases by the built-in pattern: F1 {f1(gold, found):.1f}")
 
 
+def entities(data: Path) -> None:
+    corpus = [[line.split("\t") for line in lines] for lines in blocks(data / "klue_ner/test.iob2")]
+    documents = Analyzer().analyze_many(["".join(row[0] for row in rows) for rows in corpus])
+    for theirs, ours in [("PS", "PERSON"), ("LC", "LOCATION"), ("OG", "ORG")]:
+        gold, found = set(), set()
+        for number, (rows, document) in enumerate(zip(corpus, documents, strict=True)):
+            marked = spans([row[-1] for row in rows])
+            gold.update((number, start, end) for start, end, label in marked if label == theirs)
+            found.update((number, e.start, e.end) for e in document.entities if e.label == ours)
+        print(f"Korean entities from raw text, {ours}: F1 {f1(gold, found):.1f}")
+
+
 def speed(data: Path) -> None:
     analyzer = Analyzer()
     for name in ("nsmc", "mr"):
@@ -116,7 +128,7 @@ def speed(data: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (sentences, lemmas, tokens, phrases, speed)}
+    parts = {part.__name__: part for part in (sentences, lemmas, tokens, phrases, entities, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     chosen = parser.parse_args().only or parts

@@ -11,6 +11,7 @@ from gallae.text.user_words import check_user_words, read_user_words
     [
         ("달빛 요금제\tNNP\n킹받다\tVA\t3\n", "utf-8"),
         ("단어\t품사\t점수\r\n달빛 요금제\tnnp\t\r\n\t\t\r\n킹받다\tVA\t3\r\n", "cp949"),
+        ("달빛 요금제\tNNP\t# 신제품\n킹받다\tVA\t3 # 속어\n", "utf-8"),
         ('"달빛 요금제","NNP",\n킹받다,VA,3', "utf-8-sig"),
         ("# 우리 사전\n\n달빛  요금제 \n킹받다 VA 3\n", "utf-16"),
     ],
@@ -29,8 +30,9 @@ def test_dictionaries_read_alike_however_they_were_saved(tmp_path, content, enco
         ("구름폰\tNNP\t1\textra\n", "line 1"),
         ("가" * 200_000, "line 1"),
         ("\n\n", "no entries"),
+        ('"달빛\n요금제"\tNNP', "line 1.*one line"),
     ],
-    ids=["tag", "score", "columns", "long", "empty"],
+    ids=["tag", "score", "columns", "long", "empty", "broken"],
 )
 def test_a_bad_line_is_named(tmp_path, content, message):
     path = tmp_path / "words.txt"

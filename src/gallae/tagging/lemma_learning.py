@@ -47,7 +47,7 @@ def learn(words: Iterable[tuple[str, str, str]]) -> dict[str, Any]:
         if tag[:2] in ("NN", "VB", "JJ") and lemma.isalpha() and len(lemma) > 2:
             known[tag[:2]].add(lemma.lower())
     # Whether -ed or -ing swallowed an e shows in every known verb, inflected in the corpus or not.
-    regular = {}
+    regular: dict[tuple[str, str], str] = {}
     for verb in sorted(known["VB"]):
         if re.search("[^aeiouy]e$|[^aeiouy]{2}$", verb):
             stem = verb.removesuffix("e")

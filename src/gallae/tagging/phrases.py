@@ -16,8 +16,9 @@ _ENGLISH_POS = {
     "PRON": "p",
     "CCONJ": "c",
 }
-# A participle or an adverb is a modifier only after a determiner or before an adjective.
-_ENGLISH = re.compile(r"(?:d{1,2}(?:r{0,2}[av]){0,3})?(?:a[c,](?=a)|a|n(?:sa*+(?=n))?)++|p")
+# A participle or an adverb is a modifier only after a determiner or a possessive.
+_MODIFIERS = "(?:r{0,2}[av]){0,3}"
+_ENGLISH = re.compile(rf"(?:d{{1,2}}{_MODIFIERS})?(?:a[c,](?=a)|a|n(?:s{_MODIFIERS}(?=n))?)++|p")
 _KOREAN_TAGS = {
     **dict.fromkeys(("NNG", "NNP", "NR", "SN", "SL", "SH", "W_SERIAL"), "n"),
     **{"NNB": "b", "NP": "p", "MM": "d", "XPN": "d", "XSN": "s", "JKG": "g"},

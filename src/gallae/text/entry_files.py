@@ -13,7 +13,12 @@ def entry_lines(path: PathLike) -> list[tuple[int, str]]:
     entries = []
     for number, line in enumerate(split_lines([text.rstrip("\x1a")], str(path)), 1):
         line = line.replace("\ufeff", "").strip()
-        if line.strip(',;\t "') and line != "#" and not line.startswith(("# ", "##")):
+        if line.startswith('"') and line.count('"') % 2:
+            raise GallaeValueError(
+                f"{path}, line {number} opens a quotation mark and doesn't close it. "
+                "Keep each entry on one line."
+            )
+        if line.strip(',;\t "') and line != "#" and not line.startswith(("# ", "##", "```")):
             entries.append((number, line))
     if not entries:
         raise GallaeValueError(f"{path} has no entries. Write one on each line.")

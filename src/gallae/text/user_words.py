@@ -91,7 +91,7 @@ def read_user_words(path: PathLike) -> tuple[UserWord, ...]:
         where = f"{path}, line {number}"
         if len(line) > 10 * LONGEST_WORD:
             raise GallaeValueError(f"{where} has {len(line):,} characters. Give one word a line.")
-        fields = _fields(line)
+        fields = _fields(re.split(r"\s# ", line, maxsplit=1)[0])
         if place > 0 or len(fields) < 2 or fields[1].lower() not in _TAG_HEADINGS:
             words.append(user_word(fields, where))
     return tuple(dict.fromkeys(words))

@@ -13,10 +13,10 @@ LONGEST_NAME = 200
 # A name is a row of atoms: Hangul syllables, words of other scripts, and single signs.
 _ATOM = re.compile(rf"[^\W_{HANGUL}]++|\S")
 _HANGUL = re.compile(f"[{HANGUL}]")
+_LONG_PARTICLES = ("에서", "에게", "한테", "께서", "으로", "부터", "까지", "보다", "처럼", "입니다")
 _PARTICLES = re.compile(
-    "(?:님|씨|들)?(?:에서|에게|한테|께서|으로|부터|까지|보다|처럼|이랑|하고|입니다|이에요|예요|인데"
-    "|[은는이가을를에의와과도만로랑요])"
-    "{0,3}(?![가-힣])"
+    f"(?:님|씨|들)?(?:{'|'.join(_LONG_PARTICLES)}|이랑|하고|이에요|예요|인데"
+    "|[은는이가을를에의와과도만로랑요]){0,3}(?![가-힣])"
 )
 _ATTACHED_TAGS = ("J", "VCP")
 _ATTACHED_FORMS = ("님", "씨", "들")
@@ -89,5 +89,5 @@ def _ends_word(text: str, end: int, length: int, attached: set[int]) -> bool:
         return True
     # Kiwi may miscut a name that it doesn't know. But 고양이 is not 고양 with a particle, so
     # spelling alone decides only for a long name or a long particle.
-    particles = _PARTICLES.match(text, end)
-    return particles is not None and (length > 2 or (length > 1 and len(particles[0]) > 1))
+    long = length > 2 or (length > 1 and text.startswith(_LONG_PARTICLES, end))
+    return long and _PARTICLES.match(text, end) is not None

@@ -76,5 +76,17 @@ def find_bundled(sentences: Sequence[TaggedSentence]) -> list[list[Mark]]:
             continue
         tagged = find_trained(bundled_tagger(f"{language}_entities"), [sentences[r] for r in rows])
         for row, marks in zip(rows, tagged, strict=True):
-            found[row] = [m._replace(label=_LABELS.get(m.label, m.label)) for m in marks]
+            named = [m._replace(label=_LABELS.get(m.label, m.label)) for m in marks]
+            found[row] = _without_common_nouns(named, sentences[row]) if language == "ko" else named
     return found
+
+
+def _without_common_nouns(marks: list[Mark], sentence: TaggedSentence) -> list[Mark]:
+    """The tagger takes nouns that it never saw (체크카드) for people. Kiwi knows far more nouns."""
+    proper = {
+        position
+        for word in sentence.words
+        if word.tag in ("NNP", "SL", "SH")
+        for position in range(word.start, word.end)
+    }
+    return [m for m in marks if m.label != "PERSON" or not proper.isdisjoint(range(m.start, m.end))]
