@@ -19,9 +19,8 @@ _CONLLU_COLUMNS = {"upos": 3, "xpos": 4, "feats": 5, "deprel": 7}
 _CONLLU_ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 _COLUMN_ENDINGS = (".iob2", ".iob", ".bio", ".conll", ".tsv")
 _COMMENT = re.compile(r"#+ *(newdoc|newpar|[^\t]*\w =)|#+ \S[^\t]*\t")
-_HEADER = re.compile(
-    r"(word|token|form|단어|토큰)s?\s(.*\s)?(tag|label|[ux]?pos|ner|태그|품사)s?", re.I
-)
+_WORD_NAME = re.compile(r"(word|token|form|단어|토큰)s?", re.I)
+_TAG_NAME = re.compile(r"(ner[_ ]?)?(tag|label|[ux]?pos|ner|chunk|태그|품사)s?", re.I)
 _SPAN_TAG = re.compile(r"O|[BIES]-\S+")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
@@ -112,6 +111,15 @@ def read_to_tag(
     return source.slash() if format == "slash" else source.text(characters)
 
 
+def _unquoted(cell: str) -> str:
+    match = _QUOTED.fullmatch(cell)
+    return match[1].replace('""', '"') if match else cell
+
+
+def _is_header(row: list[str]) -> bool:
+    return any(map(_WORD_NAME.fullmatch, row)) and any(map(_TAG_NAME.fullmatch, row))
+
+
 class _Source:
     def __init__(self, path: PathLike, encoding: str | None) -> None:
         if path == "-":
@@ -169,7 +177,7 @@ class _Source:
         """``rows`` holds each token with its tag and the number of its line."""
         rows = [row for row in rows if row]
         if not rows:
-            raise GallaeValueError(f"{self.name} has only comments. Give a file with sentences.")
+            raise GallaeValueError(f"{self.name} has only comments or a header. Add sentences.")
         return Corpus(
             [[token for token, _, _ in row] for row in rows],
             [[tag for _, tag, _ in row] for row in rows],
@@ -229,9 +237,7 @@ class _Source:
                 found = re.split(r"[ \t]+", text.strip(" \t"))
                 return [" ", *found] if text.startswith("  ") and len(found) == 1 else found
             found = [cell.strip() or cell[:1] for cell in text.rstrip().split("\t")]
-            if quoted and (match := _QUOTED.fullmatch(found[0])):
-                found[0] = match[1].replace('""', '"')
-            return found
+            return list(map(_unquoted, found)) if quoted and '"' in text else found
 
         blocks = []
         for block in self.blocks(all(len(line.text) == 1 for line in self.filled)):
@@ -243,12 +249,11 @@ class _Source:
         widths = Counter(len(row) for block in blocks for _, row in block)
         width = max(widths, key=lambda w: (widths[w], w), default=0)
         sentences = []
-        for block in blocks:
+        for rows in blocks:
             sentence: list[tuple[_Line, list[str]]] = []
-            for line, row in block:
+            for line, row in rows:
                 comment = not sentence and len(row) != width and line.text.startswith("#")
-                header = line == self.filled[0] and _HEADER.fullmatch(line.text.strip())
-                if comment or header or row[0] == "-DOCSTART-":
+                if comment or row[0] == "-DOCSTART-":
                     continue
                 if len(row) != width or not all(row):
                     raise self.fault(
@@ -264,6 +269,8 @@ class _Source:
     def columns(self, column: str | None, token_width: int | None) -> Corpus:
         """With no ``token_width``, a token is all the columns before that of the tags."""
         table = self.table()
+        header = table[0].pop(0) if table and _is_header(table[0][0][1]) else None
+        table = [block for block in table if block]
         if not table:
             return self.finish("columns", [], -1)
         width = len(table[0][0][1])
@@ -288,7 +295,13 @@ class _Source:
                 )
             index = int(column) - 1
         end = skip + token_width if token_width else index
+        if header and not _WORD_NAME.fullmatch(header[1][skip]):
+            raise self.fault(
+                header[0], f"{header[1][skip]!r} stands before the words. Put their column first."
+            )
         if token_width is None:
+            if column is None:
+                self.check_last_column([row for block in table for _, row in block], header)
             self.check_tags([(line, row[index]) for block in table for line, row in block])
             if len(table) == 1 and len(table[0]) > 1000:
                 warn(f"{self.name} is read as one sentence. Put a blank line between sentences.")
@@ -300,6 +313,23 @@ class _Source:
             for block in table
         ]
         return self.finish("columns", rows, index)
+
+    def check_last_column(
+        self, rows: list[list[str]], header: tuple[_Line, list[str]] | None
+    ) -> None:
+        """Refuse to take the last column for the tags when another looks like them instead."""
+        if header:
+            likely = [bool(_TAG_NAME.fullmatch(name)) for name in header[1]]
+        else:
+            values = [set(cells) for cells in zip(*rows, strict=True)]
+            likely = [len(v) > 1 and all(map(_SPAN_TAG.fullmatch, v)) for v in values]
+            likely[-1] = any(value.startswith("B-") for value in values[-1])
+        if any(likely) and not likely[-1]:
+            number = len(likely) - likely[::-1].index(True)
+            remedy = f"Give --column {number}." if number > 1 else "Put the words first."
+            raise GallaeValueError(
+                f"{self.name} seems to have its tags in column {number}, not in the last. {remedy}"
+            )
 
     def check_tags(self, tags: list[tuple[_Line, str]]) -> None:
         """Where nearly all tags are IOB2, the others are slips, such as 0 for O or B_PER."""

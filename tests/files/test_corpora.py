@@ -1,0 +1,154 @@
+import io
+import re
+import sys
+
+import pytest
+
+from gallae.errors import GallaeError, GallaeWarning
+from gallae.files.corpora import read_corpus, read_to_tag
+
+CONLLU = """# text = I can't.
+1\tI\tI\tPRON\tPRP\t_\t2\tnsubj\t_\t_
+2-3\tcan't\t_\t_\t_\t_\t_\t_\t_\t_
+2\tca\tcan\tAUX\tMD\t_\t0\troot\t_\t_
+3\tn't\tnot\tPART\tRB\t_\t2\tadvmod\t_\t_
+3.1\tgo\tgo\tVERB\tVB\t_\t_\t_\t_\t_
+
+1\t#\t#\tSYM\tNN\t_\t0\troot\t_\t_
+2\t1/2\t1/2\tNUM\tCD\t_\t1\tnummod\t_\t_
+3\t서울\t서울\tPROPN\tNNP\t_\t1\tdep\t_\t_
+"""
+COLUMNS = "I\tPRON\nca\tAUX\nn't\tPART\n\n#\tSYM\n1/2\tNUM\n서울\tPROPN\n"
+SLASH = "I/PRON ca/AUX n't/PART\n#/SYM 1/2/NUM 서울/PROPN\n"
+WORDS = [["I", "ca", "n't"], ["#", "1/2", "서울"]]
+TAGS = [["PRON", "AUX", "PART"], ["SYM", "NUM", "PROPN"]]
+FORMS = {"conllu": CONLLU, "columns": COLUMNS, "slash": SLASH}
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(text, encoding="utf-8"):
+        path = tmp_path / "corpus.txt"
+        path.write_bytes(text.encode(encoding))
+        return path
+
+    return save
+
+
+@pytest.mark.parametrize("format", FORMS)
+@pytest.mark.parametrize(
+    ("encoding", "ending"),
+    [
+        ("utf-8", "\n"),
+        ("utf-8-sig", "\r\n"),
+        ("utf-16", "\r"),
+        ("cp949", " \r\n"),
+        ("utf-8", "\t\n"),
+    ],
+)
+def test_each_format_is_detected_however_it_was_saved(saved, format, encoding, ending):
+    corpus = read_corpus(saved(f"\n{FORMS[format]}\n\n".replace("\n", ending), encoding))
+    assert (corpus.format, corpus.sentences, corpus.tags) == (format, WORDS, TAGS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        COLUMNS.replace("\t", "   "),
+        "word\ttag\n" + COLUMNS,
+        "# made by a script\n#\nToken\tPOS\n" + COLUMNS,
+        re.sub(r"(\S+)", r'"\1"', "word\ttag\n" + COLUMNS),
+        "-DOCSTART-\tO\n\n" + COLUMNS,
+        "# sent_id = 1\n" + COLUMNS,
+        COLUMNS.replace("\n\n", "\n\t\n"),
+        COLUMNS.replace("\n\n", "\n\n\ufeff"),
+        "1\tI\tPRON\n2\tca\tAUX\n3\tn't\tPART\n\n1\t#\tSYM\n2\t1/2\tNUM\n3\t서울\tPROPN",
+    ],
+)
+def test_columns_as_people_write_them(saved, text):
+    corpus = read_corpus(saved(text))
+    assert (corpus.sentences, corpus.tags) == (WORDS, TAGS)
+
+
+@pytest.mark.parametrize("gap", ["\t", " "])
+def test_a_space_can_be_a_token(saved, gap):
+    corpus = read_corpus(saved("가|B-LC\n |I-LC\n나|I-LC\n".replace("|", gap)))
+    assert corpus.sentences == [["가", " ", "나"]]
+
+
+@pytest.mark.parametrize("quote", ['"', '""""'])
+def test_a_quotation_mark_bare_or_as_a_spreadsheet_saves_it(saved, quote):
+    assert read_corpus(saved(f"{quote}\tPUNCT\nHi\tINTJ\n")).sentences == [['"', "Hi"]]
+
+
+def test_the_tags_come_from_the_chosen_column(saved):
+    assert read_corpus(saved(CONLLU), column="XPOS").tags[0] == ["PRP", "MD", "RB"]
+    path = saved("The DT B-NP\ncat NN I-NP\n")
+    assert read_corpus(path).sentences == [[("The", "DT"), ("cat", "NN")]]
+    second = read_corpus(path, column="2")
+    assert (second.sentences, second.tags) == ([["The", "cat"]], [["DT", "NN"]])
+    assert read_corpus(path, usual_column="2").tags == [["DT", "NN"]]
+    assert read_corpus(path, usual_column="xpos").tags == [["B-NP", "I-NP"]]
+    assert read_corpus(saved(SLASH), usual_column="xpos").tags == TAGS
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CONLLU.replace("\tnsubj", ""), {}, "line 2: it has 9 column"),
+        (CONLLU.replace("AUX", "_"), {}, "line 4: 'ca' has no UPOS"),
+        (CONLLU.replace("\n\n", "\n"), {}, "line 7: word 1 stands where word 4"),
+        (COLUMNS.replace("\tNUM", ""), {}, "line 6: '1/2' has 1 column"),
+        (COLUMNS.replace("ca\t", "\t"), {}, "line 2: "),
+        (SLASH.replace("/PROPN", ""), {}, "line 2: '서울' has no tag"),
+        ("a B-X\nb I-X\nc 0\nd B-X\n", {}, "line 3: '0' is not an IOB2 tag"),
+        ("just\nwords\n", {}, "line 1: .* no tag"),
+        ("B-LOC\t서울\nO\t에서\n", {}, "column 1, not in the last. Put the words first"),
+        ("서울\tB-LOC\tchecked\n에서\tO\tnew\n", {}, "Give --column 2"),
+        ("word\ttag\tnote\nI\tPRON\tnew\n", {}, "Give --column 2"),
+        ("tag\tword\nPRON\tI\n", {}, "line 1: 'tag' stands before the words"),
+        (" \n\n", {}, "is empty"),
+        ("# text = a\n", {}, "only comments"),
+        (CONLLU, {"column": "lemma"}, "Choose one of upos"),
+        (COLUMNS, {"column": "1"}, "from 2 to 2"),
+        (SLASH, {"column": "2"}, "no column '2'"),
+        (SLASH, {"format": "xml"}, "Choose one of conllu"),
+    ],
+)
+def test_a_fault_is_named(saved, text, options, message):
+    with pytest.raises(GallaeError, match=message):
+        read_corpus(saved(text), **options)
+
+
+def test_missing_sentence_breaks_give_a_warning(saved):
+    with pytest.warns(GallaeWarning, match="one sentence"):
+        read_corpus(saved("a X\nb Y\n" * 501))
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SLASH.encode())))
+    assert read_corpus("-").sentences == WORDS
+
+
+@pytest.mark.parametrize(
+    "text", [*FORMS.values(), "I ca n't\n# 1/2 서울\n", "I\nca\nn't\n\n#\n1/2\n서울\n"]
+)
+def test_a_file_to_tag_is_written_back_readably(saved, text):
+    corpus = read_to_tag(saved(text), {tag for row in TAGS for tag in row})
+    assert corpus.sentences == WORDS
+    new = [["A", "B", "C"], ["D", "E", "F"]]
+    again = read_corpus(saved("\n".join(corpus.retagged(new))))
+    assert again.tags == new
+    assert [[t if isinstance(t, str) else t[0] for t in row] for row in again.sentences] == WORDS
+
+
+def test_retagging_conllu_changes_only_the_tags(saved):
+    corpus = read_to_tag(saved(CONLLU.replace("AUX", "_")), ["AUX"])
+    assert list(corpus.retagged(TAGS)) == CONLLU.splitlines()
+
+
+def test_text_for_a_character_tagger_keeps_its_spaces(saved):
+    corpus = read_to_tag(saved("서울 역\n가자\n"), ["O"], characters=True)
+    assert corpus.sentences == [["서", "울", " ", "역"], ["가", "자"]]
+    written = "\n".join(corpus.retagged([["O"] * 4, ["O"] * 2]))
+    assert read_corpus(saved(written)).sentences == corpus.sentences
