@@ -60,8 +60,10 @@ def learn_rules(lesson: Lesson, min_gain: int) -> Iterator[Rule]:
     templates = rule_templates(len(batch.extras))
 
     def values_at(number: int, token: int) -> tuple[int, ...]:
-        parts = templates[number].tolist()
-        return tuple(value_at(attributes, sentences, token, *p) if p[0] >= 0 else 0 for p in parts)
+        return tuple(
+            int(value_at(attributes, sentences, token, *part)) if part[0] >= 0 else 0
+            for part in templates[number].tolist()
+        )
 
     while found := _candidates(lesson, templates, min_gain):
         floor = max(min_gain, -min(found)[0] * _RECOUNT)

@@ -32,13 +32,13 @@ class Setting:
 
     def check(self, name: str, value: Any) -> float:
         whole = isinstance(self.default, int)
-        number = float(value) if isinstance(value, Real) and type(value) is not bool else math.nan
-        if not self.low <= number <= self.high or (whole and not number.is_integer()):
+        number: Any = value if isinstance(value, Real) and type(value) is not bool else math.nan
+        if not self.low <= number <= self.high or (whole and number % 1):
             raise GallaeValueError(
                 f"{name} is {value!r}. Give a {'whole ' * whole}number "
                 f"from {self.low:,} to {self.high:,}."
             )
-        return int(number) if whole else number
+        return int(number) if whole else float(number)
 
 
 @dataclass(frozen=True)

@@ -35,11 +35,10 @@ def _walk(keys: np.ndarray, asked: np.ndarray, nodes: np.ndarray) -> np.ndarray:
 def _telling(keys: np.ndarray, lesson: Lesson, most: int) -> KeyTable:
     """The features whose tokens' tags differ most from the corpus's, by the G statistic."""
     table, size = frequent_keys(keys, most=max(most, _CANDIDATES)), len(lesson.tags)
-    counts = np.zeros(len(table) * size)
+    counts = np.zeros((len(table), size))
     for row in keys:
         found = table.find(row).astype(np.int64)
-        np.add.at(counts, (found * size + lesson.targets)[found >= 0], 1.0)
-    counts = counts.reshape(-1, size)
+        np.add.at(counts.ravel(), (found * size + lesson.targets)[found >= 0], 1.0)
     expected = counts.sum(axis=1, keepdims=True) * np.bincount(lesson.targets) / keys.shape[1]
     surprise = (counts * np.log(np.maximum(counts, 1) / expected)).sum(axis=1)
     return KeyTable(table.keys[np.argsort(-surprise, kind="stable")[:most]])
