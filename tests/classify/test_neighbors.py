@@ -106,3 +106,16 @@ def test_state_round_trip(stored):
         for broken in [array[:-1], array + 40 if array.dtype.kind == "i" else array * np.nan]:
             with pytest.raises(GallaeError, match="damaged"):
                 Neighbors.from_state(settings, arrays | {name: broken})
+
+
+@pytest.mark.parametrize("metric", ["cosine", "euclidean"])
+@pytest.mark.parametrize("lowest", [0, -1])
+def test_deferring_the_common_terms_changes_no_neighbour(metric, lowest):
+    random = np.random.default_rng(0)
+    shares = 0.9 / np.arange(1, 301) ** 0.7
+    table = (random.random((700, 300)) < shares) * random.uniform(lowest, 1, (700, 300))
+    table *= 1 - np.log(shares)
+    model = fit_neighbors(sparse.csr_matrix(table[:600]), np.zeros(600), 1, k=9, metric=metric)
+    assert len(model.index.terms) >= 5
+    expected = np.sort(pairwise_distances(table[600:], table[:600], metric))[:, :9]
+    np.testing.assert_allclose(model.search(table[600:])[0], expected, atol=1e-9)

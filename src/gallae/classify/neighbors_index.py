@@ -12,6 +12,8 @@ _ROUNDING = 1e-13
 _QUERIES_A_TASK = 256
 _CELLS_A_TASK = 2_000_000
 _FEW_COLUMNS = 32
+# Terms that one row in 16 holds cost most of a search, yet once weighted they decide little.
+_COMMON, _DEFERRED_MASS = 1 / 16, 0.1
 
 
 class Index:
@@ -38,6 +40,22 @@ class Index:
         if self.is_sparse:
             self.starts = self.points.indptr.astype(np.int64)
             self.holders = self.points.indices.astype(np.int32, copy=False).view(np.uint32)
+            self._defer_common_terms()
+
+    def _defer_common_terms(self) -> None:
+        """Keep the lightest common terms by row too, so that a search can skip their postings."""
+        holders = np.diff(self.starts)
+        common = np.flatnonzero((holders > _COMMON * self.rows) & (self.metric != "manhattan"))
+        masses = _row_sums(self.points[:, common].T, np.square)
+        order = np.argsort(masses / holders[common], kind="stable")
+        allowed = _DEFERRED_MASS * np.square(self.points.data).sum()
+        self.terms = common[order[np.cumsum(masses[order]) <= allowed]]
+        self.slots = np.full(len(holders), -1, np.int32)
+        self.slots[self.terms] = np.arange(len(self.terms))
+        part = self.points[:, self.terms].tocsr()
+        lengths = np.sqrt(_row_sums(part, np.square))
+        places = part.indptr.astype(np.uint64), part.indices.astype(np.uint32)
+        self.deferred = *places, part.data, lengths
 
     def search(
         self, queries: Any, k: int, groups: np.ndarray | None = None
@@ -61,7 +79,8 @@ class Index:
                 kernels.search(
                     block.indptr.astype(np.int64), block.indices.astype(np.int64), block.data,
                     self.starts, self.holders, self.points.data, self.base,
-                    self.metric == "manhattan", np.empty(self.rows), *selection,
+                    self.metric == "manhattan", self.slots, self.deferred,
+                    np.empty(len(self.terms)), np.empty(self.rows), *selection,
                 )  # fmt: skip
             elif self.direct:
                 from scipy.spatial.distance import cdist

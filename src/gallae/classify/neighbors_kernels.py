@@ -12,6 +12,17 @@ _STRIDE = 128
 
 
 @kernel
+def _admit(value: float, row: int, slack: float, best: np.ndarray, chosen: np.ndarray) -> float:
+    """Put a row among the best, and return the closeness that the next one must exceed."""
+    rank = len(best) - 1
+    while rank > 0 and value > best[rank - 1] + slack:
+        best[rank], chosen[rank] = best[rank - 1], chosen[rank - 1]
+        rank -= 1
+    best[rank], chosen[rank] = value, row
+    return best[-1] + slack
+
+
+@kernel
 def select(
     closeness: np.ndarray,
     slack: float,
@@ -21,7 +32,6 @@ def select(
     chosen: np.ndarray,
 ) -> None:
     """Fill ``best``, which starts at -inf, and ``chosen``, from rows outside group ``barred``."""
-    last = len(best) - 1
     floor = -np.inf
     for start in range(0, len(closeness), _STRIDE):
         stretch = closeness[start : start + _STRIDE]
@@ -34,12 +44,7 @@ def select(
         for place in range(len(stretch)):
             value = stretch[place]
             if value > floor and groups[start + place] != barred:
-                rank = last
-                while rank > 0 and value > best[rank - 1] + slack:
-                    best[rank], chosen[rank] = best[rank - 1], chosen[rank - 1]
-                    rank -= 1
-                best[rank], chosen[rank] = value, start + place
-                floor = best[last] + slack
+                floor = _admit(value, start + place, slack, best, chosen)
 
 
 @kernel
@@ -56,6 +61,41 @@ def select_rows(
 
 
 @kernel
+def _select_completing(
+    closeness: np.ndarray,
+    deferred: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    query: np.ndarray,
+    length: float,
+    slack: float,
+    groups: np.ndarray,
+    barred: int,
+    best: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    """Like ``select``, adding the deferred terms only to the rows that they could lift enough.
+
+    They add at most the product of the two lengths over those terms (Cauchy-Schwarz).
+    """
+    indptr, terms, values, lengths = deferred
+    floor = -np.inf
+    for start in range(0, len(closeness), _STRIDE):
+        stretch = closeness[start : start + _STRIDE]
+        reach = lengths[start : start + _STRIDE]
+        above = 0
+        for place in range(len(stretch)):
+            above += stretch[place] + length * reach[place] > floor
+        if above == 0:
+            continue
+        for place in range(len(stretch)):
+            value, row = stretch[place], start + place
+            if value + length * reach[place] > floor and groups[row] != barred:
+                for entry in range(indptr[row], indptr[row + 1]):
+                    value += values[entry] * query[terms[entry]]
+                if value > floor:
+                    floor = _admit(value, row, slack, best, chosen)
+
+
+@kernel
 def search(
     indptr: np.ndarray,
     terms: np.ndarray,
@@ -65,6 +105,9 @@ def search(
     amounts: np.ndarray,
     base: np.ndarray,
     manhattan: bool,
+    slots: np.ndarray,
+    deferred: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    put_off: np.ndarray,
     closeness: np.ndarray,
     slacks: np.ndarray,
     groups: np.ndarray,
@@ -72,12 +115,22 @@ def search(
     best: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
-    """Add to ``base`` what each query shares with each row: a product, or the distance saved."""
+    """Add to ``base`` what each query shares with each row: a product, or the distance saved.
+
+    A deferred term has a place in ``put_off``, which ``slots`` gives; the others have -1.
+    """
     for query in range(len(indptr) - 1):
         for row in range(len(base)):
             closeness[row] = base[row]
+        for slot in range(len(put_off)):
+            put_off[slot] = 0.0
+        squares = 0.0
         for entry in range(indptr[query], indptr[query + 1]):
             value, term = values[entry], terms[entry]
+            if slots[term] >= 0:
+                put_off[slots[term]] = value
+                squares += value * value
+                continue
             rows = holders[starts[term] : starts[term + 1]]
             held = amounts[starts[term] : starts[term + 1]]
             if manhattan:
@@ -89,4 +142,7 @@ def search(
             else:
                 for at in range(len(rows)):
                     closeness[rows[at]] += value * held[at]
-        select(closeness, slacks[query], groups, barred[query], best[query], chosen[query])
+        _select_completing(
+            closeness, deferred, put_off, np.sqrt(squares), slacks[query], groups, barred[query],
+            best[query], chosen[query],
+        )  # fmt: skip
