@@ -15,10 +15,16 @@ if TYPE_CHECKING:
     from gallae.estimators.linear import LinearClassifier as LinearClassifier
     from gallae.estimators.naive_bayes import NaiveBayes as NaiveBayes
     from gallae.estimators.term_weighting import TermWeighting as TermWeighting
+    from gallae.estimators.text_classifier import TextClassifier as TextClassifier
     from gallae.files.documents import read_documents as read_documents
+    from gallae.model.explanation import Explanation as Explanation
+    from gallae.model.model import Model as Model
+    from gallae.model.model import Prediction as Prediction
+    from gallae.model.storage import load as load
     from gallae.syntax.grammar import Grammar as Grammar
     from gallae.tagging.tagger import load_tagger as load_tagger
     from gallae.tagging.train import train_tagger as train_tagger
+    from gallae.workflow.training import train as train
 
 __version__ = "0.1.0"
 
@@ -32,6 +38,12 @@ _EXPORTS = {
     "LinearClassifier": "estimators.linear",
     "NaiveBayes": "estimators.naive_bayes",
     "TermWeighting": "estimators.term_weighting",
+    "TextClassifier": "estimators.text_classifier",
+    "Explanation": "model.explanation",
+    "Model": "model.model",
+    "Prediction": "model.model",
+    "load": "model.storage",
+    "train": "workflow.training",
     "Grammar": "syntax.grammar",
     "read_documents": "files.documents",
     "load_tagger": "tagging.tagger",

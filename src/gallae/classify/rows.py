@@ -1,4 +1,4 @@
-"""Sparse rows made of parts, and their products with tables of eight lanes."""
+"""Sparse rows, and their products with tables of eight lanes."""
 
 from typing import NamedTuple
 
@@ -9,33 +9,30 @@ from gallae.runtime.lanes import LANES, aligned_zeros
 
 
 class Rows(NamedTuple):
-    """See ``descent`` for the layout. ``terms`` is the number of columns."""
+    """A CSR matrix of ``terms`` columns. Empty ``values`` mean that every entry is 1."""
 
-    spans: np.ndarray
+    indptr: np.ndarray
     indices: np.ndarray
     values: np.ndarray
-    cap: float
     terms: int
 
     @classmethod
     def from_csr(
-        cls, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray, terms: int
+        cls, data: np.ndarray | None, indices: np.ndarray, indptr: np.ndarray, terms: int
     ) -> "Rows":
-        spans = np.column_stack([indptr[:-1], indptr[1:]]).astype(np.int64)[:, None]
-        indices, data = np.require(indices, np.int32, "CW"), np.require(data, np.float32, "CW")
-        return cls(np.ascontiguousarray(spans), indices, data, np.inf, terms)
+        return cls(
+            np.require(indptr, np.int64, ["C", "W"]),
+            np.require(indices, np.int32, ["C", "W"]),
+            np.require([] if data is None else data, np.float32, ["C", "W"]),
+            terms,
+        )
 
-    def presence(self) -> "Rows":
-        return self._replace(cap=1.0)
-
-    def times(self, table: np.ndarray, squared: bool = False) -> np.ndarray:
-        """Multiply by ``table[term, lane]``, giving ``[row, part, lane]``."""
-        return descent.sum_rows(*self[:4], np.ascontiguousarray(table, np.float32), squared)
+    def times(self, table: np.ndarray) -> np.ndarray:
+        """Multiply by ``table[term, lane]``, giving ``[row, lane]``."""
+        return descent.sum_rows(*self[:3], np.ascontiguousarray(table, np.float32))
 
     def totals(self, factors: np.ndarray) -> np.ndarray:
-        """Add up the rows, times ``factors[row, part or 1, lane]``, giving ``[term, lane]``."""
+        """Add up the rows, each times ``factors[row, lane]``, giving ``[term, lane]``."""
         table = aligned_zeros(self.terms, LANES)
-        spread = np.empty((*self.spans.shape[:2], LANES), np.float32)
-        spread[:] = factors
-        descent.sum_columns(*self[:4], spread, table)
+        descent.sum_columns(*self[:3], np.ascontiguousarray(factors, np.float32), table)
         return table

@@ -18,10 +18,9 @@ _REVISIT = 4
 
 def solve(
     rows: Rows,
-    signs: np.ndarray,
+    signed_scales: np.ndarray,
     costs: np.ndarray,
     term_squares: np.ndarray | float,
-    row_scales: np.ndarray,
     row_squares: np.ndarray,
     *,
     bias_scale: float,
@@ -31,15 +30,16 @@ def solve(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Fit eight machines. Returns ``weights[term, lane]`` and ``bias[lane]``.
 
-    In each lane, entry (row, term) is ``value * sqrt(term_squares[term]) * row_scales[row, part]``
-    and ``row_squares[row]`` is the row's squared length. The weights include the terms' scales.
+    In each lane, entry (row, term) is ``value * sqrt(term_squares[term]) * |signed_scales[row]|``,
+    a row belongs to the class if its scale is above 0, and ``row_squares[row]`` is its squared
+    length. No row's scale may be 0. The weights include the terms' scales.
     A row with cost 0 takes no part. Descent stops when, in every lane, the projected gradient's
     root mean square over the support vectors is below ``tolerance``.
     """
-    count = len(signs)
+    count = len(costs)
     state = aligned_zeros(count, 4, LANES)
     used = costs > 0
-    state[:, 0] = signs
+    state[:, 0] = signed_scales
     state[:, 1] = 0.5 / np.where(used, costs, 1)
     state[:, 2] = used / (row_squares + np.float32(bias_scale**2) + state[:, 1])
     table = aligned_zeros(rows.terms, 2, LANES)
@@ -51,9 +51,7 @@ def solve(
     complete = True
     for number in range(1, passes + 1):
         order = random.permutation(everyone if complete else everyone[unsettled[everyone]])
-        change = descent.sweep(
-            *rows[:4], order, row_scales, state, table, bias, bias_scale**2, unsettled
-        )
+        change = descent.sweep(*rows[:3], order, state, table, bias, bias_scale**2, unsettled)
         supports = np.count_nonzero(state[:, 3], axis=0)
         converged = bool(np.all(change <= tolerance**2 * supports))
         if converged and complete:
@@ -84,7 +82,7 @@ def fit_svm(
     """
     rows = Rows.from_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
     weights = np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight)
-    unscaled = np.ones((len(targets), 1, LANES), np.float32)
+    squared = rows._replace(values=rows.values**2)
     coef = np.empty((rows.terms, n_classes), np.float32)
     intercept = np.empty(n_classes, np.float32)
 
@@ -101,8 +99,7 @@ def fit_svm(
             np.where(members, 1, -1),
             costs,
             squares,
-            unscaled,
-            rows.times(squares, squared=True)[:, 0],
+            squared.times(squares),
             bias_scale=float(fit_intercept),
             tolerance=tolerance,
             passes=passes,

@@ -60,3 +60,12 @@ def read_input(
     for line in documents.notes:
         note(line)
     return documents
+
+
+def remembered(columns: dict[str, Any], label_separator: str | None = None) -> dict[str, Any]:
+    """The keywords with which ``read_documents`` prefers a model's own columns."""
+    return {
+        "prefer_text": columns.get("text"),
+        "prefer_label": columns.get("label"),
+        "label_separator": label_separator or columns.get("label_separator"),
+    }

@@ -1,6 +1,6 @@
 """Learning a vocabulary from texts, and counting them in the same pass."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from gallae.text.packing import Packed
 MOST_SYMBOLS = 2**31 - 1
 
 
-class Learnt(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Learnt:
     """Terms in sorted order, the rows that hold each, and the texts as symbols."""
 
     vocabulary: Vocabulary
@@ -30,9 +31,10 @@ class Learnt(NamedTuple):
         vocabulary = self.vocabulary.select(terms, keep_words=True)
         return Learnt(vocabulary, self.document_frequencies[terms], self.encoded)
 
-    def count(self, room: tuple[np.ndarray, np.ndarray] | None = None) -> Counts:
-        """Count the texts, into ``room`` if given: data and indices with ``entries`` places."""
-        room = room or (np.empty(self.entries, np.float32), np.empty(self.entries, np.int32))
+    def count(self, presence: bool = False) -> Counts:
+        """Count the texts. With ``presence``, the result's ``data`` is empty."""
+        entries = self.entries
+        room = np.empty(0 if presence else entries, np.float32), np.empty(entries, np.int32)
         return self.vocabulary.count_symbols(self.encoded, lambda chunk: chunk, room)
 
 

@@ -51,7 +51,7 @@ def look_up(table: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
             waiting[kept, 0] = position
             waiting[kept, 1] = (slot + 1) * (slot + 1 < len(table))
             kept += np.uint64((table[slot, 0] != keys[position]) & (table[slot, 1] != 0))
-        size = np.int64(kept)
+        size = int(np.int64(kept))
 
 
 def build_table(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

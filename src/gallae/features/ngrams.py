@@ -1,13 +1,15 @@
 """The description of one way to cut a text into terms."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from gallae.errors import GallaeValueError
 
 LETTER_UNITS = ("char", "char_wb", "jamo")
-# A "token" text is already cut: its tokens are joined by TOKEN_SEPARATOR.
-WORD_UNITS = ("word", "token")
+# A "token" text is already cut: its tokens are joined by TOKEN_SEPARATOR. The 1-grams of
+# "pair" are the words' stems, and its 2-grams are two stems that stand near, in either order.
+WORD_UNITS = ("word", "token", "pair")
 TOKEN_SEPARATOR = "\x1f"
 LONGEST_NGRAM = 16
 
@@ -37,8 +39,9 @@ class Ngrams:
                 "the smaller first."
             )
 
-    def __str__(self) -> str:
-        return f"{self.unit} {self.shortest}-{self.longest}"
+    @cached_property
+    def stop_set(self) -> frozenset[str]:
+        return frozenset(self.stop_words)
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -33,7 +33,7 @@ def pack_tokens(rows: Iterable[Iterable[str]]) -> Packed:
 
 
 def _hash_words(words: Sequence[str]) -> np.ndarray:
-    hashes, offsets, _ = units.split_words(*pack(words), _token_kinds(), True, False)
+    hashes, offsets, _ = units.split_words(*pack(words), _token_kinds(), True, False, False)
     return hashes[offsets[:-1]]
 
 
@@ -42,8 +42,10 @@ _hash_stop_words = lru_cache(maxsize=8)(_hash_words)
 
 def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the hashes of the texts' words, their row offsets and their spans."""
-    kinds = character_kinds() if ngrams.unit == "word" else _token_kinds()
-    hashes, offsets, spans = units.split_words(*texts, kinds, ngrams.punctuation, ngrams.edges)
+    kinds = _token_kinds() if ngrams.unit == "token" else character_kinds()
+    hashes, offsets, spans = units.split_words(
+        *texts, kinds, ngrams.punctuation, ngrams.edges, ngrams.unit == "pair"
+    )
     if not ngrams.stop_words:
         return hashes, offsets, spans
     kept = ~np.isin(hashes, _hash_stop_words(ngrams.stop_words)) | (hashes == units.BREAK_HASH)
@@ -91,7 +93,10 @@ def learn_words(ngrams: Ngrams, texts: Packed, least: int) -> tuple[Lexicon, Pac
     offsets = np.concatenate([[0], np.cumsum(ends - starts)])
     positions = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
     lexicon = Lexicon([EDGE, *sorted(unpack(Packed(texts.values[positions], offsets)))])
-    return lexicon, join([Packed(lexicon.number(c[0])[c[3]], c[4]) for c in chunks])
+    parts = [Packed(lexicon.number(chunk[0])[chunk[3]], chunk[4]) for chunk in chunks]
+    if ngrams.unit == "pair":
+        parts = [Packed(*units.pair_up(*part)[:2]) for part in parts]
+    return lexicon, join(parts)
 
 
 def learn_letters(ngrams: Ngrams, texts: Packed) -> Packed:

@@ -14,6 +14,10 @@ BREAK = -1
 BREAK_HASH, EDGE_HASH = 0, 1
 
 CHARACTERS, WITHIN_WORDS, JAMO = range(3)
+# From here on, a character is a whole syllable or word.
+FIRST_WIDE = 0x2E80
+# How many words apart the two of a pair may be.
+PAIR_REACH = 8
 
 _FIRST_SYLLABLE, _SYLLABLES = 0xAC00, 11172
 # Compatibility jamo, so that the ㅋ of 큐 is the ㅋ that people type, and a final that is
@@ -65,11 +69,17 @@ def spell(
 
 @kernel
 def split_words(
-    codes: np.ndarray, offsets: np.ndarray, kinds: np.ndarray, punctuation: bool, edges: bool
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    kinds: np.ndarray,
+    punctuation: bool,
+    edges: bool,
+    clip: bool,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the words' 64-bit hashes, row offsets, and each word's start and end.
 
     A word is a run of letters and digits, or one emoji, or with ``punctuation`` one other mark.
+    ``clip`` keeps a word's first two syllables or five letters, which serve as its stem.
     """
     hashes = np.empty(len(codes) + 3 * len(offsets), np.int64)
     spans = np.empty((len(hashes), 2), np.int64)
@@ -86,9 +96,13 @@ def split_words(
             start = position
             kind = kinds[np.uint32(codes[position])]
             value = np.uint64(0xCBF29CE484222325)
+            end, room = start, 10
             while True:
-                value = (value ^ np.uint64(codes[position])) * np.uint64(0x9E3779B97F4A7C15)
-                value ^= value >> np.uint64(29)
+                if room > 0 or not clip:
+                    value = (value ^ np.uint64(codes[position])) * np.uint64(0x9E3779B97F4A7C15)
+                    value ^= value >> np.uint64(29)
+                    room -= 5 if codes[position] >= FIRST_WIDE else 2
+                    end += 1
                 position += 1
                 if kind != LETTER or position == stop:
                     break
@@ -97,7 +111,7 @@ def split_words(
             if kind != SPACE and (punctuation or kind != PUNCTUATION):
                 hashes[size] = np.int64(value)
                 spans[size, 0] = start
-                spans[size, 1] = position
+                spans[size, 1] = end
                 size += 1
         for closing in range(2 if marked else 1):
             hashes[size] = EDGE_HASH if marked and closing == 0 else BREAK_HASH
@@ -105,3 +119,45 @@ def split_words(
             size += 1
         ends[row + 1] = size
     return hashes[:size], ends, spans[:size]
+
+
+@kernel
+def pair_up(numbers: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rewrite numbered words so that the stream's bigrams are unordered pairs of near words.
+
+    Returns the stream, its row offsets, and the place in ``numbers`` that each symbol came from.
+    """
+    stream = np.empty((3 * PAIR_REACH + 2) * len(numbers), np.int32)
+    origins = np.empty(len(stream), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        for first in range(offsets[row], offsets[row + 1]):
+            stream[size], stream[size + 1] = numbers[first], BREAK
+            origins[size] = origins[size + 1] = first
+            size += 2 if numbers[first] >= 0 else 1
+            for second in range(first + 1, min(first + PAIR_REACH + 1, offsets[row + 1])):
+                low, high = (first, second) if numbers[first] < numbers[second] else (second, first)
+                if 0 <= numbers[low] < numbers[high]:
+                    stream[size], stream[size + 1] = numbers[low], numbers[high]
+                    stream[size + 2] = BREAK
+                    origins[size], origins[size + 1], origins[size + 2] = low, high, high
+                    size += 3
+        ends[row + 1] = size
+    return stream[:size], ends, origins[:size]
+
+
+@kernel
+def crop(codes: np.ndarray, offsets: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first ``keep`` characters of each text or, if it is negative, the last."""
+    kept = np.empty(min(len(codes), abs(keep) * len(offsets)), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        length = min(abs(keep), offsets[row + 1] - offsets[row])
+        start = offsets[row] if keep > 0 else offsets[row + 1] - length
+        for position in range(start, start + length):
+            kept[size] = codes[position]
+            size += 1
+        ends[row + 1] = size
+    return kept[:size], ends

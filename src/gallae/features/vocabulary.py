@@ -6,12 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.features import symbols, trie
+from gallae.features import symbols, trie, units
 from gallae.features.hashing import build_table
 from gallae.features.ngrams import WORD_UNITS, Ngrams
 from gallae.features.symbols import Lexicon
 from gallae.runtime.threads import balanced_ranges, parallel_stream
 from gallae.text.packing import Packed, pack, unpack
+
+_ARRAYS = ("parent_distances", "symbols", "words", "word_lengths")
 
 
 class Counts(NamedTuple):
@@ -23,11 +25,14 @@ class Counts(NamedTuple):
 
 
 class Occurrences(NamedTuple):
-    """Every place in one text where a term occurs, in positions of the packed text."""
+    """Every place in one text where a term occurs.
+
+    ``positions[occurrence]`` says where in the packed text each of its symbols starts, with -1
+    for an edge of the text and after the term's end.
+    """
 
     terms: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
+    positions: np.ndarray
 
 
 class Vocabulary:
@@ -59,7 +64,11 @@ class Vocabulary:
         if self.lexicon is None:
             return symbols.spell(self.ngrams, texts)
         hashes, offsets, spans = symbols.split(self.ngrams, texts)
-        return self.lexicon.number(hashes), offsets, spans
+        numbers = self.lexicon.number(hashes)
+        if self.ngrams.unit != "pair":
+            return numbers, offsets, spans[:, 0]
+        numbers, offsets, words = units.pair_up(numbers, offsets)
+        return numbers, offsets, spans[:, 0].take(words)
 
     def count_chunk(self, values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
         """Count in one chunk of symbols, on the calling thread. Returns the fields of Counts."""
@@ -76,7 +85,10 @@ class Vocabulary:
         encode: Callable[[Packed], tuple[np.ndarray, ...]],
         room: tuple[np.ndarray, np.ndarray] | None,
     ) -> Counts:
-        """Count what ``encode`` makes of each chunk, into ``room`` if the total is known."""
+        """Count what ``encode`` makes of each chunk, into ``room`` if the total is known.
+
+        A room with no places for the data leaves the counts out, and gives presence alone.
+        """
         _ = self.table  # built once, before the threads start
         ranges = balanced_ranges(texts.offsets, symbols.CHUNK // 2)
         data, indices = room or (np.empty(0, np.float32), np.empty(0, np.int32))
@@ -87,11 +99,13 @@ class Vocabulary:
 
         for (start, stop), chunk in zip(ranges, parallel_stream(count_rows, ranges), strict=True):
             indptr[start : stop + 1] = chunk[2] + indptr[start]
-            if indptr[stop] > len(data):
+            if indptr[stop] > len(indices):
                 data.resize(2 * indptr[stop], refcheck=False)
                 indices.resize(len(data), refcheck=False)
             place = slice(indptr[start], indptr[stop])
-            data[place], indices[place] = chunk[:2]
+            indices[place] = chunk[1]
+            if len(data):
+                data[place] = chunk[0]
         if room is None:
             data.resize(indptr[-1], refcheck=False)
             indices.resize(len(data), refcheck=False)
@@ -102,9 +116,11 @@ class Vocabulary:
         nodes = trie.walk(values, self.table, self.ngrams.longest)
         nodes[: self.ngrams.shortest - 1] = -1
         extra, first = np.nonzero((nodes >= 0) & (nodes < self.size))
-        spans = np.column_stack([origins, origins + 1]) if self.lexicon is None else origins
-        spans = np.clip(spans, 0, len(text.values))
-        return Occurrences(nodes[extra, first], spans[first, 0], spans[first + extra, 1])
+        outside = values == 0 if self.lexicon else origins >= len(text.values)
+        origins = np.append(np.where(outside, -1, origins), -1)
+        steps = np.arange(self.ngrams.longest)
+        places = np.where(steps <= extra[:, None], first[:, None] + steps, -1)
+        return Occurrences(nodes[extra, first], origins[places])
 
     def select(self, terms: np.ndarray, keep_words: bool = False) -> "Vocabulary":
         """Keep these terms, in this order, and no node or word that they don't need.
@@ -155,14 +171,17 @@ class Vocabulary:
         if self.lexicon is not None:
             codes, offsets = pack(self.lexicon.words)
             arrays |= {"words": codes, "word_lengths": np.diff(offsets).astype(np.int32)}
-        return {"ngrams": self.ngrams.to_json(), "size": self.size}, arrays
+        return {"size": self.size}, arrays
 
     @classmethod
-    def from_data(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> "Vocabulary":
+    def from_data(
+        cls, ngrams: Ngrams, settings: dict[str, Any], arrays: dict[str, np.ndarray]
+    ) -> "Vocabulary":
         """Rebuild a vocabulary, raising ValueError for arrays that a kernel couldn't trust."""
-        ngrams, size = Ngrams.from_json(settings["ngrams"]), int(settings["size"])
+        size = int(settings["size"])
         last_symbols, distances = arrays["symbols"], arrays["parent_distances"]
-        if any(array.dtype != np.int32 or array.ndim != 1 for array in arrays.values()):
+        own = [arrays[name] for name in _ARRAYS if name in arrays]
+        if any(array.dtype != np.int32 or array.ndim != 1 for array in own):
             raise ValueError("a vocabulary holds lists of 32-bit integers")
         parents = np.arange(len(last_symbols), dtype=np.int32) - distances
         lexicon, alphabet = None, 0x110000

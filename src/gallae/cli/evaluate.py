@@ -1,0 +1,56 @@
+"""``gallae evaluate``."""
+
+from gallae.cli import inputs
+from gallae.cli import training_flags as flags
+from gallae.cli.console import JsonFlag, Threads, new_app, say, say_json
+from gallae.cli.scores import say_scores
+from gallae.files.atomic import check_output
+from gallae.files.reading import STDIN, expand_sources
+from gallae.model.model import parts_of
+from gallae.model.storage import load
+from gallae.model.testing import run_test
+from gallae.runtime.threads import limit_threads
+
+app = new_app()
+
+
+@app.command()
+def evaluate(
+    model_file: flags.ModelFile,
+    data: inputs.Data,
+    text: inputs.Text = None,
+    label: inputs.Label = None,
+    report: flags.Report = None,
+    lang: flags.Lang = None,
+    no_examples: flags.NoExamples = False,
+    beta: flags.Beta = None,
+    label_separator: inputs.LabelSeparator = None,
+    sheet: inputs.Sheet = None,
+    encoding: inputs.Encoding = None,
+    separator: inputs.Separator = None,
+    threads: Threads = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score a model on labelled texts."""
+    if report is not None:
+        from gallae.report.page import check_language, write_report
+
+        check_language(lang)
+        check_output(report, [model_file, *(x for x in expand_sources(data) if x != STDIN)])
+    model = load(model_file)
+    about = parts_of(model).about
+    own = inputs.remembered(about["columns"], label_separator)
+    rows = inputs.read_input(
+        data, text, label, sheet=sheet, encoding=encoding, separator=separator, **own
+    )
+    beta = (about["options"]["beta"] or 1.0) if beta is None else beta
+    with limit_threads(threads):
+        tested = run_test(parts_of(model), rows.texts, rows.labels, beta=beta)
+        if report is not None:
+            write_report(report, model, tested=tested, lang=lang, examples=not no_examples)
+    if as_json:
+        say_json(tested.scores)
+        return
+    say_scores(f"Scores on {', '.join(data)}", tested.scores, details=True)
+    if report is not None:
+        say(f"\nSaved the report to {report}.")

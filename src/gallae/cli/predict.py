@@ -1,0 +1,141 @@
+"""``gallae predict``."""
+
+from typing import Annotated
+
+import typer
+
+from gallae.cli import inputs
+from gallae.cli.console import JsonFlag, Threads, new_app, note, say_json, say_table
+from gallae.cli.console import say as print_line
+from gallae.cli.training_flags import ModelFile
+from gallae.errors import GallaeValueError
+from gallae.files.atomic import check_output
+from gallae.model.answers import answer_columns, excerpt
+from gallae.model.model import Model
+from gallae.model.storage import load
+from gallae.runtime.threads import limit_threads
+
+app = new_app()
+
+
+@app.command()
+def predict(
+    model_file: ModelFile,
+    data: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[DATA]...", help="Files or a folder; - is standard input."),
+    ] = None,
+    say: Annotated[
+        list[str] | None, typer.Option("--say", metavar="TEXT", help="Label this text.")
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="Its ending picks the format. Default: CSV on standard output.",
+        ),
+    ] = None,
+    top_k: Annotated[
+        int | None, typer.Option("--top-k", min=1, metavar="N", help="Add the N likeliest labels.")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the evidence.")] = False,
+    text: inputs.Text = None,
+    sheet: inputs.Sheet = None,
+    encoding: inputs.Encoding = None,
+    separator: inputs.Separator = None,
+    raw: inputs.Raw = False,
+    threads: Threads = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Label new texts. Every row and column is kept, and the answers are added."""
+    if bool(data) == bool(say):
+        raise GallaeValueError("Give either a file to label, - for standard input, or --say TEXT.")
+    if output not in (None, "-"):
+        check_output(output, [model_file])
+    model = load(model_file)
+    if say and output is None:
+        for each in say:
+            _answer(model, each, top_k, explain, as_json)
+        return
+    from gallae.files.annotate import annotate
+    from gallae.files.writing import output_format, write_table
+
+    default = "jsonl" if as_json else "csv"
+    flat = output_format(output, default) != "jsonl"
+    if say:
+        columns = {"text": say} | answer_columns(
+            model, say, top_k=top_k, explain=explain, flat=flat
+        )
+        write_table(
+            output, list(columns), zip(*columns.values(), strict=True), raw, stdout_format=default
+        )
+        return
+    doubtful = 0
+
+    def compute(texts: list[str]) -> dict[str, list[object]]:
+        nonlocal doubtful
+        columns = answer_columns(model, texts, top_k=top_k, explain=explain, flat=flat)
+        doubtful += sum(columns["needs_review"])
+        return columns
+
+    with limit_threads(threads):
+        rows = annotate(
+            data or [],
+            output,
+            compute,
+            text=text,
+            prefer_text=model.info()["columns"].get("text"),
+            sheet=sheet,
+            encoding=encoding,
+            separator=separator,
+            raw=raw,
+            stdout_format=default,
+            note=note,
+        )
+    place = "" if output in (None, "-") else f" into {output}"
+    note(f"Labelled {rows:,} rows{place}. Marked for review: {doubtful:,}.")
+
+
+def _answer(model: Model, text: str, top_k: int | None, explain: bool, as_json: bool) -> None:
+    columns = answer_columns(model, [text], top_k=top_k, explain=explain, flat=False)
+    row = {name: values[0] for name, values in columns.items()}
+    if as_json:
+        say_json({"text": text} | row)
+        return
+    label = (
+        (", ".join(map(str, row["predicted"])) or "(no label)")
+        if model.multilabel
+        else row["predicted"]
+    )
+    review = ", needs review" if row["needs_review"] else ""
+    print_line(f"{label} (confidence {row['confidence']:.3f}{review})")
+    if ranks := range(1, min(top_k or 0, len(model.labels)) + 1):
+        print_line()
+        say_table(
+            ["label", "probability"],
+            [[str(row[f"label_{n}"]), row[f"probability_{n}"]] for n in ranks],
+        )
+    for found in (
+        (row["explanation"] if model.multilabel else [row["explanation"]]) if explain else []
+    ):
+        print_line()
+        if found["neighbors"]:
+            near = [
+                [str(n["label"]), n["distance"], n["vote"], excerpt(n["text"])]
+                for n in found["neighbors"]
+            ]
+            say_table(["neighbour's label", "distance", "vote", "text"], near)
+            continue
+        parts = [
+            [
+                excerpt(p["text"]) if p["source"] == "word" else f"({p['source']})",
+                p["start"],
+                p["end"],
+                p["share"],
+            ]
+            for p in found["parts"]
+        ]
+        ends = [["(bias)", None, None, found["bias"]], ["(score)", None, None, found["score"]]]
+        say_table([f"evidence for {found['label']}", "start", "end", "share"], parts + ends)

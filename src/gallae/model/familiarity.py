@@ -1,0 +1,79 @@
+"""Whether a text resembles the training texts at all, and whether it was one of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gallae.features.units import FIRST_WIDE
+from gallae.runtime.kernels import kernel
+from gallae.text.packing import Packed
+
+SLOTS = 1 << 21
+# At most this many slots count as known, which leaves gibberish few to hit by chance.
+_MOST_KNOWN = SLOTS // 20
+# A text is unfamiliar below this fraction of the share that is usual for new texts of its kind.
+_USUAL_FRACTION = 0.25
+
+
+@kernel
+def _windows(
+    codes: np.ndarray, offsets: np.ndarray, table: np.ndarray, least: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Hash each run of four letters or two syllables, with a space at either end of a text.
+
+    Returns each text's share of runs whose slot in ``table`` holds at least ``least``, and a hash
+    of the whole text. If ``least`` is 0, the runs are counted into ``table``.
+    """
+    shares = np.empty(len(offsets) - 1)
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(shares)):
+        start, stop = offsets[row], offsets[row + 1]
+        whole, recent = np.uint64(0xCBF29CE484222325), np.uint64(32)
+        runs = known = 0
+        for position in range(start, stop + (stop > start)):
+            code = np.uint64(codes[position] if position < stop else 32)
+            whole = (whole ^ code) * np.uint64(0x9E3779B97F4A7C15)
+            whole ^= whole >> np.uint64(29)
+            # ``recent`` is a 64-bit queue, in which a letter takes 16 bits and a syllable 32.
+            recent = recent << np.uint64(32 if code >= FIRST_WIDE else 16) | code
+            if (
+                recent >> np.uint64(48) == 0
+                and code < FIRST_WIDE
+                and position < min(start + 2, stop)
+            ):
+                continue
+            slot = recent * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(43)
+            if least == 0:
+                table[slot] += table[slot] < 255
+            runs += 1
+            known += table[slot] >= least
+        shares[row] = known / runs if runs else -1.0
+        hashes[row] = whole
+    return shares, hashes
+
+
+def text_hashes(texts: Packed) -> np.ndarray:
+    """A 64-bit hash of each normalised text."""
+    return _windows(*texts, np.zeros(SLOTS, np.uint8), 1)[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """``known`` has a 1 for the hash of each run of letters that training texts often had."""
+
+    known: np.ndarray
+    threshold: float
+
+    def unfamiliar(self, texts: Packed) -> np.ndarray:
+        """Which of these normalised texts are empty, or too unlike the training texts."""
+        return _windows(*texts, self.known, 1)[0] < self.threshold
+
+    @classmethod
+    def learn(cls, texts: Packed) -> "Familiarity":
+        counts = np.zeros(SLOTS, np.uint8)
+        _windows(*texts, counts, 0)
+        reaching = np.cumsum(np.bincount(counts, minlength=256)[::-1])[::-1]
+        least = min(int(np.count_nonzero(reaching > _MOST_KNOWN)), 254)
+        # One more than the least leaves out a text's own runs, as for a new text.
+        usual = float(np.median(_windows(*texts, counts, least + 1)[0]))
+        return cls((counts >= least).view(np.uint8), max(_USUAL_FRACTION * usual, 1e-9))

@@ -1,0 +1,74 @@
+"""What a model asks of each of its scorers, whose scores it adds up."""
+
+from importlib import import_module
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from gallae.features.vocabulary import Occurrences
+from gallae.model.batch import TextBatch
+from gallae.model.explanation import Evidence
+
+Data = tuple[dict[str, Any], dict[str, np.ndarray]]
+
+# The only classes that a model file can name. Each has ``from_data(settings, arrays, labels)``,
+# which raises ValueError for anything that its kernels could not trust.
+_KINDS = {
+    "table": ("table", "TableScorer"),
+    "linear": ("linear", "LinearScorer"),
+    "neighbors": ("neighbors", "NeighborScorer"),
+    "encoder": ("encoder", "EncoderScorer"),
+}
+
+
+class Term(NamedTuple):
+    text: str
+    weight: float
+
+
+class Scorer(Protocol):
+    kind: str
+
+    def scores(self, batch: TextBatch) -> np.ndarray:
+        """Its share of the logits, as ``[text, label]``."""
+
+    def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
+        """Where ``scores(batch)[0] @ contrast`` comes from, for a batch of one text."""
+
+    def strongest_terms(self, count: int) -> list[list[Term]] | None:
+        """For each label the terms that speak most for it, or None if it has no readable terms."""
+
+    def describe(self) -> dict[str, Any]:
+        """Its ``name``, and its number of ``terms`` if it has any."""
+
+    def to_data(self) -> Data: ...
+
+
+def load_scorer(settings: dict[str, Any], arrays: dict[str, np.ndarray], labels: int) -> Scorer:
+    if settings["kind"] not in _KINDS:
+        raise ValueError(f"it has a scorer of the unknown kind {settings['kind']!r:.40}")
+    module, name = _KINDS[settings["kind"]]
+    return getattr(import_module(f"gallae.model.{module}"), name).from_data(
+        settings, arrays, labels
+    )
+
+
+def term_evidence(found: Occurrences, terms: np.ndarray, shares: np.ndarray) -> Evidence:
+    """Spread the share of each of the sorted ``terms`` evenly over its places and their symbols."""
+    term = np.searchsorted(terms, found.terms)
+    visible = found.positions >= 0
+    symbols = np.bincount(term, visible.sum(axis=1), len(terms))
+    each = np.broadcast_to((shares / np.maximum(symbols, 1))[term, None], visible.shape)
+    return Evidence(found.positions[visible], each[visible], float(shares[symbols == 0].sum()))
+
+
+def top_terms(weights: np.ndarray, count: int, spell: Any) -> list[list[Term]]:
+    """The terms with the largest ``weights[term, label]``. ``spell`` turns numbers to strings."""
+    lists = []
+    for column in weights.T:
+        best = np.flatnonzero(column > 0)
+        if len(best) > count:
+            best = best[np.argpartition(-column[best], count)[:count]]
+        best = best[np.argsort(-column[best], kind="stable")]
+        lists.append(list(map(Term, spell(best), column[best].tolist())))
+    return lists

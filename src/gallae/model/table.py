@@ -1,0 +1,71 @@
+"""The default model's scorer: every learner of one view, folded into one table of term weights."""
+
+from typing import Any
+
+import numpy as np
+
+from gallae.classify.quantized import restore, sum_present
+from gallae.features.symbols import CHUNK, EDGE
+from gallae.features.vocabulary import Vocabulary
+from gallae.model.batch import TextBatch
+from gallae.model.explanation import Evidence
+from gallae.model.scorers import Data, Term, term_evidence, top_terms
+from gallae.model.views import View
+from gallae.runtime.threads import balanced_ranges, parallel_map
+from gallae.text.packing import Packed
+
+
+class TableScorer:
+    """Adds the weights of a text's distinct terms, and divides by the root of their number."""
+
+    kind = "table"
+
+    def __init__(self, view: View, vocabulary: Vocabulary, table: np.ndarray) -> None:
+        self.view = view
+        self.vocabulary = vocabulary
+        self.table = table
+
+    def scores(self, batch: TextBatch) -> np.ndarray:
+        texts = self.view.read(batch)
+        if len(texts.values) <= CHUNK // 4:
+            return self._score(texts)
+        _ = self.vocabulary.table  # built once, before the threads start
+        ranges = balanced_ranges(texts.offsets, CHUNK // 4)
+        return np.concatenate(parallel_map(lambda rows: self._score(texts.take(*rows)), ranges))
+
+    def _score(self, texts: Packed) -> np.ndarray:
+        values, offsets, _ = self.vocabulary.encode(texts)
+        _, indices, indptr = self.vocabulary.count_chunk(values, offsets)
+        return sum_present(indices, indptr, self.table)
+
+    def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
+        found = self.view.locate(self.vocabulary, batch)
+        terms = np.unique(found.terms)
+        shares = restore(self.table[terms]) @ contrast / np.sqrt(max(len(terms), 1))
+        return term_evidence(found, terms, shares)
+
+    def strongest_terms(self, count: int) -> list[list[Term]] | None:
+        if self.view.ngrams.unit not in ("word", "token"):
+            return None
+
+        def spell(terms: np.ndarray) -> list[str]:
+            return [term.replace(EDGE, "").strip() for term in self.vocabulary.terms(terms)]
+
+        return top_terms(restore(self.table), count, spell)
+
+    def describe(self) -> dict[str, Any]:
+        return {"name": str(self.view), "terms": self.vocabulary.size}
+
+    def to_data(self) -> Data:
+        settings, arrays = self.vocabulary.to_data()
+        return settings | {"view": self.view.to_json()}, arrays | {"weights": self.table}
+
+    @classmethod
+    def from_data(
+        cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], labels: int
+    ) -> "TableScorer":
+        view, table = View.from_json(settings["view"]), arrays["weights"]
+        vocabulary = Vocabulary.from_data(view.ngrams, settings, arrays)
+        if table.dtype != np.int8 or table.shape != (vocabulary.size, labels + 1):
+            raise ValueError("a table of weights doesn't match its terms and labels")
+        return cls(view, vocabulary, table)

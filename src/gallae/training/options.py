@@ -1,0 +1,110 @@
+"""Every choice that shapes a model. A model keeps them, so that ``--like`` can repeat them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from gallae.errors import GallaeValueError
+from gallae.features.checks import check_choice, check_number
+from gallae.text.user_words import check_user_words
+
+EFFORTS = ("fast", "normal", "best")
+METHODS = ("auto", "nb", "knn", "svm", "logistic", "nbsvm")
+VALIDATIONS = (None, "holdout", "kfold", "loo")
+MOST_FOLDS = 100
+_DEMANDS = ("min_precision", "min_recall", "beta")
+_RULE = ("positive", "threshold", *_DEMANDS)
+
+
+@dataclass(frozen=True)
+class Options:
+    """``settings`` holds what ``--set`` gives. The other names are those of the command's flags."""
+
+    effort: str = "normal"
+    method: str = "auto"
+    settings: dict[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    validation: str | None = None
+    folds: int | None = None
+    positive: Any = None
+    min_precision: float | None = None
+    min_recall: float | None = None
+    beta: float | None = None
+    threshold: float | None = None
+    auto_accuracy: float | None = None
+    mask: bool = False
+    label_map: tuple[tuple[Any, Any], ...] = ()
+    user_words: tuple[Any, ...] = ()
+    encoder: str | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("effort", self.effort, EFFORTS)
+        check_choice("method", self.method, METHODS)
+        check_choice("validation", self.validation, VALIDATIONS)
+        _check_whole("seed", self.seed, 0, 2**32 - 1)
+        if self.folds is not None:
+            _check_whole("folds", self.folds, 2, MOST_FOLDS)
+            if self.validation not in (None, "kfold"):
+                raise GallaeValueError("--folds belongs to --validation kfold. Leave one out.")
+        if self.validation == "loo" and (self.method not in ("nb", "knn") or self.encoder):
+            raise GallaeValueError(
+                "Leave-one-out is for --method nb and knn, which need no refitting, with no "
+                "encoder. Use one of them, or --validation kfold."
+            )
+        for name in ("min_precision", "min_recall", "threshold", "auto_accuracy"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name), 0, 1, above=name != "threshold")
+        if self.beta is not None:
+            check_number("beta", self.beta, 0, above=True)
+        given = [name for name in _RULE[1:] if getattr(self, name) is not None]
+        flags = [f"--{name.replace('_', '-')}" for name in given]
+        if given and self.positive is None:
+            raise GallaeValueError(
+                f"{flags[0]} needs a label to apply to. Name it with --positive."
+            )
+        if self.threshold is not None and len(given) > 1:
+            raise GallaeValueError(f"--threshold leaves {flags[1]} nothing to choose. Give one.")
+        pairs = self.label_map.items() if isinstance(self.label_map, Mapping) else self.label_map
+        object.__setattr__(self, "label_map", tuple((old, new) for old, new in pairs))
+        object.__setattr__(self, "user_words", check_user_words(self.user_words))
+
+    @property
+    def demands(self) -> dict[str, float | None]:
+        return {name: getattr(self, name) for name in _DEMANDS}
+
+    def to_json(self) -> dict[str, Any]:
+        """The user dictionary is left out, because the model holds it already."""
+        saved = {name: value for name, value in vars(self).items() if name != "user_words"}
+        return saved | {"settings": {name: _plain(x) for name, x in self.settings.items()}}
+
+    def updated(self, **given: Any) -> "Options":
+        """These options with others in their place. None keeps one; other names are settings."""
+        given = {name: value for name, value in given.items() if value is not None}
+        own = {each.name for each in fields(self)}
+        kept = dict(vars(self))
+        if given.get("method", self.method) != self.method:
+            kept |= {"settings": {}, "validation": None}
+        if given.keys() & set(_RULE[1:]):
+            kept |= dict.fromkeys(_RULE[1:])
+        if given.keys() & {"validation", "folds"}:
+            kept |= {"validation": None, "folds": None}
+        if not isinstance(settings := given.pop("settings", {}), Mapping):
+            raise GallaeValueError(f"set is {settings!r:.60}. Give a dict, such as {{'k': 7}}.")
+        settings = {**kept["settings"], **settings, **{k: given[k] for k in given.keys() - own}}
+        kept.update({k: given[k] for k in given.keys() & own}, settings=settings)
+        return Options(**kept)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, set | frozenset):
+        return sorted(value)
+    if isinstance(value, Mapping):
+        return {str(name): each for name, each in value.items()}
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _check_whole(name: str, value: Any, low: int, high: int) -> None:
+    if not isinstance(value, int | np.integer) or not low <= value <= high:
+        raise GallaeValueError(f"{name} is {value!r}. Give a whole number from {low} to {high:,}.")

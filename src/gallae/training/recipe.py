@@ -1,0 +1,173 @@
+"""The default recipe's choices, made from the data's script, length and size alone."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gallae.classify.panel import Tuning
+from gallae.features.checks import check_number
+from gallae.features.ngrams import LETTER_UNITS, Ngrams
+from gallae.features.units import FIRST_WIDE
+from gallae.model.views import View, make_view
+from gallae.text.packing import Packed
+from gallae.training.options import Options
+from gallae.training.settings import check_names
+
+SETTINGS = (
+    "analyzer",
+    "ngram_range",
+    "pos",
+    "stop_words",
+    "lowercase",
+    "min_df",
+    "max_features",
+    "C",
+)
+# Texts with more characters than this, on average, are long documents.
+_LONG = 300
+# The bytes that a model's terms may take in memory, which keeps its file small and quick to open.
+_TABLE_BYTES = 24_000_000
+
+
+class Profile(NamedTuple):
+    """``hangul`` and ``wide`` are shares of the letters; Chinese and Japanese are wide too."""
+
+    rows: int
+    labels: int
+    length: float
+    hangul: float
+    wide: float
+
+    @classmethod
+    def of(cls, texts: Packed, labels: int) -> "Profile":
+        sample = texts.values[:: len(texts.values) // 200_000 + 1]
+        letters = sample[(sample >= ord("a")) & ((sample <= ord("z")) | (sample >= 0xC0))]
+        hangul = ((letters >= 0xAC00) & (letters <= 0xD7A3)) | (letters >> 7 == 0x3100 >> 7)
+        size = max(len(letters), 1)
+        wide = np.count_nonzero(letters >= FIRST_WIDE)
+        return cls(
+            texts.rows, labels, len(texts.values) / texts.rows, hangul.sum() / size, wide / size
+        )
+
+    @property
+    def korean(self) -> bool:
+        return self.hangul > 0.1
+
+    @property
+    def long(self) -> bool:
+        return self.length > _LONG
+
+
+class Ingredient(NamedTuple):
+    view: View
+    learners: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """``folds`` is 1 for a holdout. ``most_terms`` is for all the views together."""
+
+    ingredients: list[Ingredient]
+    tuning: Tuning
+    folds: int
+    most_terms: int
+
+
+def choose_recipe(profile: Profile, options: Options) -> Recipe:
+    settings = options.settings
+    check_names(settings, SETTINGS, "auto")
+    if settings.keys() & {"analyzer", "ngram_range", "pos", "stop_words"}:
+        views = _asked_views(profile, options)
+    else:
+        views = _views(profile, options.effort)
+    if not settings.get("lowercase", True):
+        views = [replace(view, lowercase=False) for view in views]
+    for name, low in (("C", 1e-6), ("min_df", 1), ("max_features", 1)):
+        check_number(name, settings.get(name, 1), low, 1e9)
+    # More rows to a class bring more noise that a margin should not bend for.
+    C = float(np.clip(np.sqrt(500 * profile.labels / profile.rows), 0.5, 2))
+    min_df = int(settings.get("min_df", 2 if profile.rows > 1000 else 1))
+    tuning = Tuning(C=settings.get("C", C), min_df=min_df, seed=options.seed)
+    learners = ("nbsvm", "nb") if options.effort == "fast" else ("nbsvm", "nb", "svm")
+    most = max(_TABLE_BYTES // (profile.labels + 14), 60_000) * (
+        3 if options.effort == "best" else 1
+    )
+    return Recipe(
+        [Ingredient(view, learners) for view in views],
+        tuning,
+        _folds(profile, options.effort),
+        int(settings.get("max_features", most)),
+    )
+
+
+def _folds(profile: Profile, effort: str) -> int:
+    """Eight fits run as fast as one, so 7 folds and the final fit, or 3 and it, waste no lane."""
+    problems = 1 if profile.labels == 2 else profile.labels
+    work = problems * profile.rows * profile.length
+    if problems == 1 or work < 5e6:
+        return 7
+    if effort == "best":
+        return 7 if work < 2e8 else 3
+    return 3 if work < (2e7 if effort == "fast" else 1e9) else 1
+
+
+def _letters(unit: str, shortest: int, longest: int, crop: int = 0) -> View:
+    return View(Ngrams(unit, shortest, longest, edges=True), crop=crop)
+
+
+def _views(profile: Profile, effort: str) -> list[View]:
+    wide, mixed = profile.wide > 0.1, 0.1 < profile.wide < 0.5
+    views = [View(Ngrams("word", 1, 2, edges=True, punctuation=True))]
+    if profile.long:
+        views.append(_letters("char", 2, 3) if wide else _letters("char", 4, 4))
+        # A document's opening, often its title, says more than any other stretch.
+        views.append(_letters("char", 1, 4, 100) if wide else _letters("char", 2, 5, 200))
+        if effort == "fast":
+            del views[2 if wide else 1]
+    else:
+        views.append(_letters("char", 1 if wide else 2, 4 if wide and not mixed else 5))
+        if effort != "fast":
+            views.append(View(Ngrams("pair", 1, 2, punctuation=True)))
+            if profile.korean:
+                # Korean marks a question, a request or a verdict at a sentence's end.
+                views += [_letters("jamo", 2, 7), _letters("char", 1, 4, -10)]
+    if effort == "best":
+        unit = "morpheme" if profile.korean else "lemma"
+        views.append(View(Ngrams("token", 1, 2, edges=True), unit))
+    return views
+
+
+def default_range(analyzer: str, profile: Profile) -> tuple[int, int]:
+    """The n-gram lengths that suit an analyzer on this data."""
+    if analyzer == "jamo":
+        return (2, 5) if profile.long else (2, 7)
+    if analyzer in LETTER_UNITS:
+        shortest, longest = (1, 4) if profile.wide > 0.1 else (2, 5)
+        return shortest, longest - profile.long
+    return 1, 2
+
+
+def _asked_views(profile: Profile, options: Options) -> list[View]:
+    """The views that the settings name. A filter without an analyzer means words or morphemes."""
+    settings = options.settings
+    filters: dict[str, Any] = {name: settings.get(name) for name in ("pos", "stop_words")}
+    usual = (
+        ["morpheme" if profile.korean else "word"] if any(filters.values()) else ["word", "char"]
+    )
+    asked = settings.get("analyzer", usual)
+    analyzers = list(asked) if isinstance(asked, list | tuple) and asked else [asked]
+    spelt = (*LETTER_UNITS, "pair")
+    filtered = [name for name in analyzers if name not in spelt] or analyzers
+    views = [
+        make_view(
+            name,
+            settings.get("ngram_range", default_range(name, profile)),
+            lowercase=settings.get("lowercase", True),
+            edges=name != "pair",
+            punctuation=True,
+            **(filters if name in filtered else {}),
+        )
+        for name in analyzers
+    ]
+    return list(dict.fromkeys(views))
