@@ -83,3 +83,7 @@ Mask = Annotated[
     Option("--mask/--no-mask", help="Hide phone, card and resident numbers and e-mail addresses."),
 ]
 NoExamples = Annotated[bool, Option("--no-examples", help="Leave users' texts out of the report.")]
+Cluster = Annotated[
+    str | None,
+    Option("--cluster", metavar="ADDRESS|local", help="Run on this Dask scheduler, or start one."),
+]
