@@ -1,0 +1,104 @@
+"""Training against validation score across k, C or alpha, to show over- and underfitting."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gallae.errors import GallaeValueError
+from gallae.evaluation.splits import TRAIN_ONLY, holdout
+from gallae.model.batch import TextBatch
+from gallae.runtime.threads import parallel_map
+from gallae.training.dataset import Dataset
+from gallae.training.learners import Progress, silent
+from gallae.training.method_features import Counter, FoldFeatures
+from gallae.training.method_folds import Fold, FoldScorer
+from gallae.training.method_plan import Plan, plan_method
+from gallae.training.method_scores import Metric
+from gallae.training.options import Options
+from gallae.training.recipe import Profile, choose_recipe
+
+_COSTS = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
+_CURVES: dict[str, tuple[str, tuple[float, ...]]] = {
+    "knn": ("k", (1, 3, 5, 9, 15, 25, 45, 75)),
+    "nb": ("alpha", (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)),
+    "svm": ("C", _COSTS),
+    "nbsvm": ("C", _COSTS),
+    "logistic": ("C", (0.01, 0.1, 0.3, 1, 3, 10, 30, 100)),
+}
+_MOST_ROWS, _LEAST_ROWS, _TRAINING_ROWS = 8000, 300, 2000
+# The sample's characters, times the solver's passes over them: one for every eight labels.
+_WORK = 1_200_000
+_TOLERANCE = 0.05
+
+
+def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -> dict[str, Any]:
+    """Macro-F1 on a sample of ``rows`` rows, a quarter of which are held out.
+
+    ``chosen`` is the model's own value. The default model has none: its curve is that of one SVM.
+    """
+    progress("Comparing training and validation scores")
+    labels = len(dataset.labels)
+    profile = Profile.of(dataset.batch.normalized(), labels)
+    plan = _plan(dataset, options, profile)
+    parameter, values = _CURVES[plan.method]
+    chosen = None if options.method == "auto" else plan.classifier[parameter]
+    rows = _sample(dataset, profile, options.seed)
+    held = _hold_out(dataset, rows, options.seed)
+    if any(isinstance(view.tokens, str) for view in plan.features.views):
+        # This batch has Kiwi's analysis already.
+        counter, truth, numbers = Counter(dataset.batch), dataset.truth, rows
+    else:
+        counter = Counter(TextBatch([dataset.batch.texts[row] for row in rows.tolist()]))
+        truth, numbers = dataset.truth[rows], np.arange(len(rows))
+    fold = Fold(numbers[~held], numbers[held])
+    shown = fold.train[:: len(fold.train) // _TRAINING_ROWS + 1]
+    if parameter == "k":
+        values = tuple(k for k in values if k <= len(fold.train))
+    # On a logarithmic axis, alpha = 0 has no place.
+    tried = sorted({*values, *([chosen] if chosen else [])})
+    scorer = FoldScorer(
+        FoldFeatures(counter, plan.features, fold.train), fold, truth, labels, shown
+    )
+
+    def score(value: float) -> tuple[float, float]:
+        varied = replace(plan, classifier=plan.classifier | {parameter: value})
+        scores = scorer.scores(varied, options.seed, _TOLERANCE, int(tried[-1]))
+        validation, training = np.split(scores, [len(fold.held)])
+        return Metric().both((truth[shown], training), (truth[fold.held], validation))
+
+    pairs = list(map(score, tried)) if parameter == "k" else parallel_map(score, tried)
+    return {
+        "parameter": parameter,
+        "learner": str(plan),
+        "values": [np.asarray(value).item() for value in tried],
+        "training": [training for training, _ in pairs],
+        "validation": [validation for _, validation in pairs],
+        "chosen": np.asarray(chosen).item(),
+        "rows": len(rows),
+    }
+
+
+def _plan(dataset: Dataset, options: Options, profile: Profile) -> Plan:
+    if options.method != "auto":
+        return plan_method(options.method, options.settings, profile, dataset.labels)
+    views = [each.view for each in choose_recipe(profile, options).ingredients]
+    letters = [view for view in views if view.ngrams.unit == "char" and not view.crop]
+    main = letters[0] if letters and (profile.wide > 0.1 or not profile.long) else views[0]
+    plan = plan_method("svm", {}, profile, dataset.labels)
+    return replace(plan, features=replace(plan.features, views=(main,)))
+
+
+def _sample(dataset: Dataset, profile: Profile, seed: int) -> np.ndarray:
+    affordable = _WORK / max(profile.length, 1) / -(-profile.labels // 8)
+    size = int(np.clip(affordable, _LEAST_ROWS, _MOST_ROWS))
+    return np.sort(np.random.default_rng(seed).permutation(profile.rows)[:size])
+
+
+def _hold_out(dataset: Dataset, rows: np.ndarray, seed: int) -> np.ndarray:
+    try:
+        return holdout(dataset.truth[rows], 0.25, dataset.groups[rows], seed) != TRAIN_ONLY
+    except GallaeValueError:
+        # The sample lies in too few groups to split. Copies of a text still stay together.
+        distinct = np.unique(dataset.hashes[rows], return_inverse=True)[1]
+        return distinct % 4 == 1

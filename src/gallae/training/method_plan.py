@@ -1,0 +1,177 @@
+"""A named method's settings: checked, and completed with defaults that suit the data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gallae.classify import naive_bayes, neighbors
+from gallae.classify.linear import class_weights
+from gallae.errors import GallaeValueError
+from gallae.features.checks import check_choice, check_number
+from gallae.features.ngrams import LETTER_UNITS
+from gallae.features.weighting import Scheme
+from gallae.model.neighbors import MOST_NEIGHBORS
+from gallae.model.views import View, make_view
+from gallae.training.recipe import Profile, default_range
+from gallae.training.settings import check_names
+
+NAMES = {
+    "nb": "naive Bayes",
+    "knn": "kNN",
+    "svm": "SVM",
+    "logistic": "logistic regression",
+    "nbsvm": "NB-SVM",
+}
+_CONSTANTS = ("log_base", "slope", "length_power", "k1", "b")
+FEATURE_SETTINGS = (
+    *("analyzer", "ngram_range", "weighting", "min_df", "max_df", "max_features", "binary"),
+    *("stop_words", "pos", "lowercase", "tokenizer", *_CONSTANTS),
+)
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "nb": {"alpha": 1.0, "variant": "multinomial"},
+    "knn": {"k": 15, "metric": "cosine", "vote": "weighted", "cutoff": None, "scaling": None},
+    "svm": {"C": 0.3, "class_weight": None},
+    "logistic": {"C": 10.0, "class_weight": None},
+    "nbsvm": {"C": 0.3, "alpha": 0.1, "class_weight": None},
+}
+_WEIGHTINGS = {"nb": "nnn", "nbsvm": "bnc"}
+_CHOICES: dict[str, tuple[str | None, ...]] = {
+    "variant": naive_bayes.VARIANTS,
+    "metric": neighbors.METRICS,
+    "vote": neighbors.VOTES,
+    "cutoff": neighbors.CUTOFFS,
+    "scaling": neighbors.SCALINGS,
+}
+# Unless max_features is given, a table of weights holds about this many numbers at most.
+_MOST_WEIGHTS = 12_000_000
+
+
+@dataclass(frozen=True)
+class FeaturePlan:
+    """Each view is cut and weighted on its own. A float is a share of the training rows."""
+
+    views: tuple[View, ...]
+    scheme: Scheme
+    binary: bool
+    # With their types, since 1 is one row and 1.0 is every row, though the two compare equal.
+    min_df: tuple[type, float]
+    max_df: tuple[type, float]
+    max_features: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """``classifier`` holds every setting of the method's estimator."""
+
+    method: str
+    features: FeaturePlan
+    classifier: dict[str, Any]
+
+    def __str__(self) -> str:
+        return f"{NAMES[self.method]} on {' + '.join(map(str, self.features.views))}"
+
+
+def setting_names(method: str) -> tuple[str, ...]:
+    return *_DEFAULTS[method], *FEATURE_SETTINGS
+
+
+def plan_method(
+    method: str, settings: Mapping[str, Any], profile: Profile, labels: list[Any]
+) -> Plan:
+    check_names(settings, setting_names(method), method)
+    own = {name: settings.get(name, usual) for name, usual in _DEFAULTS[method].items()}
+    for name in own.keys() & _CHOICES.keys():
+        check_choice(name, own[name], _CHOICES[name])
+    if "C" in own:
+        check_number("C", own["C"], 1e-9, 1e9)
+        own["class_weight"] = _class_weight(own["class_weight"], labels)
+    if "alpha" in own:
+        check_number("alpha", own["alpha"], 0, above=method == "nbsvm")
+    if "k" in own:
+        neighbors.check_k(own["k"])
+        check_number("k", own["k"], 1, MOST_NEIGHBORS)
+    return Plan(method, _plan_features(method, settings, profile), own)
+
+
+def _class_weight(setting: Any, labels: list[Any]) -> Any:
+    """None, "balanced", or each label's weight. A file's and the command's labels are strings."""
+    if not isinstance(setting, Mapping):
+        check_choice("class_weight", setting, (None, "balanced"))
+        return setting
+    names, given = list(map(str, labels)), {str(name): x for name, x in setting.items()}
+    if strays := [name for name in given if name not in names]:
+        raise GallaeValueError(
+            f"class_weight names {strays[0]!r}, which no row has. The labels are "
+            f"{', '.join(names[:20])}."
+        )
+    weights = class_weights(given, names, np.empty(0, int))
+    if not weights.any():
+        raise GallaeValueError("class_weight is 0 for every label. Give some a weight above 0.")
+    return weights
+
+
+def _plan_features(method: str, settings: Mapping[str, Any], profile: Profile) -> FeaturePlan:
+    for name in ("binary", "lowercase"):
+        if settings.get(name, True) not in (True, False):
+            raise GallaeValueError(f"{name} is {settings[name]!r}. Give true or false.")
+    views = _views(method, settings, profile)
+    constants = {name: settings[name] for name in _CONSTANTS if name in settings}
+    scheme = Scheme(settings.get("weighting", _WEIGHTINGS.get(method, "ltc")), **constants)
+    most = settings.get("max_features", max(_MOST_WEIGHTS // (profile.labels * len(views)), 50_000))
+    if most is not None and (not _is_whole(most) or most < 1):
+        raise GallaeValueError(f"max_features is {most!r}. Give a whole number of 1 or more.")
+    return FeaturePlan(
+        views,
+        Scheme("bnn") if settings.get("variant") == "bernoulli" else scheme,
+        bool(settings.get("binary", False)),
+        _rows_or_share("min_df", settings.get("min_df", 2 if profile.rows > 1000 else 1)),
+        _rows_or_share("max_df", settings.get("max_df", 1.0)),
+        most,
+    )
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def _rows_or_share(name: str, value: Any) -> tuple[type, float]:
+    if _is_whole(value) and value >= 1:
+        return int, min(int(value), 2**31 - 1)
+    if isinstance(value, float) and 0 <= value <= 1:
+        return float, value
+    raise GallaeValueError(
+        f"{name} is {value!r}. Give a number of rows, such as 2, or a share, such as 0.5."
+    )
+
+
+def _views(method: str, settings: Mapping[str, Any], profile: Profile) -> tuple[View, ...]:
+    filters = {name: settings.get(name) for name in ("pos", "stop_words", "tokenizer")}
+    if filters["tokenizer"] is not None:
+        usual = ["word"]
+    elif any(value is not None for value in filters.values()):
+        usual = ["morpheme" if profile.korean else "word"]
+    elif method in ("nb", "knn") or "ngram_range" in settings or profile.long:
+        usual = ["char" if profile.wide > 0.1 else "word"]
+    else:
+        usual = ["word", "char"]
+    asked = settings.get("analyzer", usual)
+    analyzers = list(asked) if isinstance(asked, list | tuple) and asked else [asked]
+    filtered = [name for name in analyzers if name not in (*LETTER_UNITS, "pair")] or analyzers
+    views = (
+        make_view(
+            name,
+            settings.get("ngram_range", _usual_range(method, name, profile)),
+            lowercase=settings.get("lowercase", True),
+            **(filters if name in filtered else {}),
+        )
+        for name in analyzers
+    )
+    return tuple(dict.fromkeys(views))
+
+
+def _usual_range(method: str, analyzer: str, profile: Profile) -> tuple[int, int]:
+    shortest, longest = default_range(analyzer, profile)
+    # Long n-grams are rare, so they would swell a text's length and bring no neighbour nearer.
+    return (shortest, max(shortest, longest // 2)) if method == "knn" else (shortest, longest)
