@@ -1,0 +1,54 @@
+"""``gallae serve``."""
+
+import logging
+from typing import Annotated
+
+from typer import Option
+
+from gallae.cli.console import Threads, new_app, note
+from gallae.cli.training_flags import ModelFile
+from gallae.model.batch import LONGEST_TEXT
+from gallae.runtime.extras import require_extra
+from gallae.runtime.threads import limit_threads
+from gallae.server.limits import Limits
+
+app = new_app()
+_USUAL = Limits()
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(self.format(record))
+
+
+@app.command()
+def serve(
+    model_file: ModelFile,
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Beyond loopback, set GALLAE_TOKEN too.")
+    ] = "127.0.0.1",
+    no_auth: Annotated[
+        bool, Option("--no-auth", help="Serve beyond loopback without a token.")
+    ] = False,
+    max_body: Annotated[
+        int, Option(min=1, metavar="N", help="Bytes in a request.")
+    ] = _USUAL.body_bytes,
+    max_batch: Annotated[
+        int, Option(min=1, metavar="N", help="Texts in a request.")
+    ] = _USUAL.batch_texts,
+    max_text: Annotated[
+        int, Option(min=1, max=LONGEST_TEXT, metavar="N", help="Characters in a text.")
+    ] = _USUAL.text_characters,
+    threads: Threads = None,
+) -> None:
+    """Serve a model over HTTP. Replace its file to change the model."""
+    require_extra("serve", "gallae serve", "fastapi", "uvicorn", "prometheus_client")
+    from gallae.server import running
+
+    handler = _Notes()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    running.log.handlers, running.log.propagate = [handler], False
+    running.log.setLevel(logging.INFO)
+    with limit_threads(threads):
+        running.serve(model_file, host, port, no_auth, Limits(max_body, max_batch, max_text))

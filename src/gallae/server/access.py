@@ -1,0 +1,81 @@
+"""Who may ask: the address that the server listens on, its token, and the names it answers to."""
+
+import hashlib
+import hmac
+import ipaddress
+import os
+import re
+import socket
+from dataclasses import dataclass, field
+
+from gallae.errors import GallaeError, GallaeValueError
+
+TOKEN_VARIABLE = "GALLAE_TOKEN"
+_HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d*)?")
+
+
+@dataclass(frozen=True)
+class Access:
+    token: str | None = field(default=None, repr=False)
+    loopback: bool = True
+
+    def accepts_host(self, header: str) -> bool:
+        """A web page can point its own name at this machine, and only Host gives that away."""
+        if self.token or not self.loopback:
+            return True
+        found = _HOST.fullmatch(header.lower())
+        return found is not None and _is_loopback(found[1] or found[2])
+
+    def accepts_authorization(self, header: str) -> bool:
+        if not self.token:
+            return True
+        scheme, _, given = header.partition(" ")
+        # Digests are of one length, so the time taken doesn't tell the token's.
+        digests = [hashlib.sha256(each.encode()).digest() for each in (given.strip(), self.token)]
+        return hmac.compare_digest(*digests) and scheme.lower() == "bearer"
+
+
+def _is_loopback(name: str) -> bool:
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name == "localhost"
+
+
+def choose_access(address: str, no_auth: bool) -> Access:
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    if token and not re.fullmatch("[!-~]+", token):
+        raise GallaeValueError(
+            f"{TOKEN_VARIABLE} has a space or a character that a header can't carry. Use ASCII "
+            "letters, digits and punctuation."
+        )
+    if token and no_auth:
+        raise GallaeValueError(f"--no-auth contradicts {TOKEN_VARIABLE}, which is set. Drop one.")
+    if not (token or no_auth or _is_loopback(address)):
+        raise GallaeValueError(
+            f"On {address}, other machines could use the model. Set {TOKEN_VARIABLE} to a secret "
+            "that clients send as a bearer token, or pass --no-auth to go without."
+        )
+    return Access(token, _is_loopback(address))
+
+
+def listen(host: str, port: int, no_auth: bool) -> tuple[socket.socket, Access]:
+    """The rules follow the address that ``host`` stands for, whatever its name suggests."""
+    try:
+        choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise GallaeValueError(
+            f"--host {host!r} is not a known name or an address. Give one such as 127.0.0.1."
+        ) from None
+    family, *_, address = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
+    access = choose_access(str(address[0]), no_auth)
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        raise GallaeError(
+            f"Port {port} on {host} can't be opened: {os.strerror(error.errno or 0)}. Choose "
+            "another with --port or --host."
+        ) from error
+    # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener, access

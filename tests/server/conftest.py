@@ -1,0 +1,60 @@
+import socket
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+import gallae
+from gallae.server.access import Access
+from gallae.server.app import make_app
+from gallae.server.limits import Limits
+from gallae.server.metrics import Metrics
+from gallae.server.running import make_server
+from gallae.server.watching import WatchedModel
+
+
+@pytest.fixture(scope="session")
+def tickets(examples):
+    return gallae.read_documents(examples / "support_en.csv")
+
+
+@pytest.fixture(scope="session")
+def model_files(tickets, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    texts, labels = tickets.texts, tickets.labels
+    several = [
+        [x, "<i>question</i>"] if "?" in t else [x] for t, x in zip(texts, labels, strict=True)
+    ]
+    models = {
+        "plain": gallae.train(texts, labels, effort="fast"),
+        "threshold": gallae.train(
+            texts, [x == "billing" for x in labels], effort="fast", positive=True, threshold=0.02
+        ),
+        "several": gallae.train(texts, several, effort="fast"),
+    }
+    for name, model in models.items():
+        model.save(folder / name)
+    return {name: folder / name for name in models}
+
+
+@pytest.fixture
+def serving(model_files):
+    """Serve on a free loopback port, in a thread. Returns a client, which has ``watched`` too."""
+    with ExitStack() as stack:
+
+        def start(model="plain", token=None, **limits):
+            metrics = Metrics()
+            watched = WatchedModel(model_files.get(model, model), metrics)
+            server = make_server(make_app(watched, metrics, Access(token), Limits(**limits)))
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            thread = threading.Thread(target=server.run, args=[[listener]])
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            client = stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
+            client.watched = watched
+            return client
+
+        yield start

@@ -1,0 +1,68 @@
+import shutil
+
+import pytest
+
+import gallae
+
+sync_api = pytest.importorskip("playwright.sync_api")
+expect = sync_api.expect
+pytestmark = pytest.mark.browser
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        expect.set_options(timeout=30_000)
+        yield browser
+        browser.close()
+
+
+def classify(page, text):
+    page.fill("#text", text)
+    page.click("button")
+
+
+def test_the_page_shows_the_label_and_its_evidence_as_text(serving, browser, model_files):
+    url, model = str(serving("several").base_url), gallae.load(model_files["several"])
+    text = "🙂 <img src=x> 환불  why was my card\ncharged twice?"
+    (prediction,) = model.classify([text])
+    assert "<i>question</i>" in prediction.label
+    with browser.new_page(locale="en-US") as page:
+        requests, errors = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(url)
+        classify(page, text)
+        expect(page.locator("#label")).to_have_text(", ".join(prediction.label))
+        expect(page.locator("#confidence")).to_have_text(f"{prediction.confidence:.1%}")
+        passage, parts = (
+            page.locator(".passage").first,
+            model.explain(text, prediction.label[0]).parts,
+        )
+        assert passage.text_content() == text
+        assert passage.locator("mark").all_text_contents() == text.split()
+        against = [part.text for part in parts if part.share < 0]
+        assert passage.locator(".against").all_text_contents() == against
+        assert page.locator("img, #label i, h3 i").count() == 0
+        classify(page, "qzxv wkpj")
+        expect(page.locator("#review")).to_be_visible()
+    assert all(request.startswith(url) for request in requests)
+    assert not errors
+
+
+def test_the_page_asks_for_the_token_and_shows_refusals(serving, browser):
+    url = str(serving(token="sesame", text_characters=30).base_url)
+    with browser.new_page(locale="ko-KR") as page:
+        page.goto(url)
+        page.fill("#token", "wrong")
+        classify(page, "my card was charged twice")
+        expect(page.locator("#error")).to_contain_text("토큰")
+        page.fill("#token", "sesame")
+        page.press("#text", "Control+Enter")
+        expect(page.locator("#label")).to_have_text("billing")
+        expect(page.locator("#error")).to_be_hidden()
+        classify(page, "x" * 31)
+        expect(page.locator("#error")).to_contain_text("limit is 30")
+        expect(page.locator("#result")).to_be_hidden()
