@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from gallae.estimators.naive_bayes import NaiveBayes as NaiveBayes
     from gallae.estimators.term_weighting import TermWeighting as TermWeighting
     from gallae.estimators.text_classifier import TextClassifier as TextClassifier
+    from gallae.estimators.vectorizer import Vectorizer as Vectorizer
     from gallae.files.documents import read_documents as read_documents
     from gallae.model.explanation import Explanation as Explanation
     from gallae.model.model import Model as Model
@@ -24,7 +25,13 @@ if TYPE_CHECKING:
     from gallae.syntax.grammar import Grammar as Grammar
     from gallae.tagging.tagger import load_tagger as load_tagger
     from gallae.tagging.train import train_tagger as train_tagger
+    from gallae.workflow.auditing import audit as audit
+    from gallae.workflow.comparing import compare as compare
+    from gallae.workflow.evaluating import evaluate as evaluate
+    from gallae.workflow.keywords import keywords as keywords
+    from gallae.workflow.streaming import train_files as train_files
     from gallae.workflow.training import train as train
+    from gallae.workflow.tuning import tune as tune
 
 __version__ = "0.1.0"
 
@@ -39,11 +46,18 @@ _EXPORTS = {
     "NaiveBayes": "estimators.naive_bayes",
     "TermWeighting": "estimators.term_weighting",
     "TextClassifier": "estimators.text_classifier",
+    "Vectorizer": "estimators.vectorizer",
     "Explanation": "model.explanation",
     "Model": "model.model",
     "Prediction": "model.model",
     "load": "model.storage",
     "train": "workflow.training",
+    "tune": "workflow.tuning",
+    "train_files": "workflow.streaming",
+    "evaluate": "workflow.evaluating",
+    "audit": "workflow.auditing",
+    "compare": "workflow.comparing",
+    "keywords": "workflow.keywords",
     "Grammar": "syntax.grammar",
     "read_documents": "files.documents",
     "load_tagger": "tagging.tagger",

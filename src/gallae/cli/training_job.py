@@ -122,6 +122,7 @@ class Job:
             say_json(
                 info
                 | {"model": self.model_path, "report": self.report, "skipped": self.skipped}
+                | ({} if trials is None else {"trials": trials})
                 | more
             )
             return

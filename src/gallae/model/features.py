@@ -54,7 +54,8 @@ class Features:
         return side_by_side([block.matrix(batch) for block in self.blocks])
 
     def to_data(self) -> Data:
-        blocks, arrays = [], {}
+        blocks = []
+        arrays: dict[str, np.ndarray] = {}
         for number, block in enumerate(self.blocks):
             view = block.view.to_json()
             terms, own = block.vocabulary.to_data()

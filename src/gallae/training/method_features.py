@@ -19,10 +19,6 @@ from gallae.training.method_plan import FeaturePlan
 _KEPT_ENTRIES = 100_000_000
 
 
-class NoTermsError(GallaeValueError):
-    """The settings leave nothing to learn from."""
-
-
 class Counted(NamedTuple):
     """The terms that at least ``min_df`` of all the rows hold, which covers those of any fold."""
 
@@ -111,11 +107,11 @@ class FoldFeatures:
         plan, batch = self._plan, self._counter.batch
         before = sum(learn_vocabulary(v.ngrams, v.read(batch)).vocabulary.size for v in plan.views)
         if not before:
-            raise NoTermsError(
+            raise GallaeValueError(
                 f"The texts have no terms of {' + '.join(map(str, plan.views))}. Choose another "
                 "analyzer, a shorter ngram_range, or fewer stop words."
             )
-        raise NoTermsError(
+        raise GallaeValueError(
             f"min_df={plan.min_df[1]} and max_df={plan.max_df[1]} leave 0 of {before:,} terms. "
             "Lower min_df or raise max_df."
         )
@@ -124,7 +120,7 @@ class FoldFeatures:
 def _kept_terms(counts: sparse.csr_matrix, plan: FeaturePlan) -> np.ndarray:
     frequencies = fit_weighting(counts).frequencies
     least, most = (
-        value * (1 if kind is int else counts.shape[0])
+        value if kind is int else round(value * counts.shape[0], 6)
         for kind, value in (plan.min_df, plan.max_df)
     )
     kept = np.flatnonzero((frequencies >= max(least, 1)) & (frequencies <= most))

@@ -24,17 +24,19 @@ NAMES = {
     "logistic": "logistic regression",
     "nbsvm": "NB-SVM",
 }
+FILTERS = ("pos", "stop_words", "tokenizer")
 _CONSTANTS = ("log_base", "slope", "length_power", "k1", "b")
 FEATURE_SETTINGS = (
     *("analyzer", "ngram_range", "weighting", "min_df", "max_df", "max_features", "binary"),
-    *("stop_words", "pos", "lowercase", "tokenizer", *_CONSTANTS),
+    *("lowercase", *FILTERS, *_CONSTANTS),
 )
+_BY_SIZE = object()
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "nb": {"alpha": 1.0, "variant": "multinomial"},
-    "knn": {"k": 15, "metric": "cosine", "vote": "weighted", "cutoff": None, "scaling": None},
-    "svm": {"C": 0.3, "class_weight": None},
+    "knn": {"k": _BY_SIZE, "metric": "cosine", "vote": "majority", "cutoff": None, "scaling": None},
+    "svm": {"C": _BY_SIZE, "class_weight": None},
     "logistic": {"C": 10.0, "class_weight": None},
-    "nbsvm": {"C": 0.3, "alpha": 0.1, "class_weight": None},
+    "nbsvm": {"C": _BY_SIZE, "alpha": 0.1, "class_weight": None},
 }
 _WEIGHTINGS = {"nb": "nnn", "nbsvm": "bnc"}
 _CHOICES: dict[str, tuple[str | None, ...]] = {
@@ -82,6 +84,7 @@ def plan_method(
 ) -> Plan:
     check_names(settings, setting_names(method), method)
     own = {name: settings.get(name, usual) for name, usual in _DEFAULTS[method].items()}
+    own = {name: _by_size(name, profile) if x is _BY_SIZE else x for name, x in own.items()}
     for name in own.keys() & _CHOICES.keys():
         check_choice(name, own[name], _CHOICES[name])
     if "C" in own:
@@ -93,6 +96,16 @@ def plan_method(
         neighbors.check_k(own["k"])
         check_number("k", own["k"], 1, MOST_NEIGHBORS)
     return Plan(method, _plan_features(method, settings, profile), own)
+
+
+def _by_size(name: str, profile: Profile) -> float:
+    """More rows to a class allow more voters, and bring more noise for a margin to ignore."""
+    root = (profile.rows / profile.labels) ** 0.5
+    return (
+        min(max(int(root - 1), 0) | 1, 25)
+        if name == "k"
+        else round(min(max(22 / root, 0.2), 1.0), 1)
+    )
 
 
 def _class_weight(setting: Any, labels: list[Any]) -> Any:
@@ -118,7 +131,8 @@ def _plan_features(method: str, settings: Mapping[str, Any], profile: Profile) -
             raise GallaeValueError(f"{name} is {settings[name]!r}. Give true or false.")
     views = _views(method, settings, profile)
     constants = {name: settings[name] for name in _CONSTANTS if name in settings}
-    scheme = Scheme(settings.get("weighting", _WEIGHTINGS.get(method, "ltc")), **constants)
+    weighting = settings.get("weighting", _WEIGHTINGS.get(method, "ltc"))
+    scheme = Scheme("nnn" if weighting in (None, "none") else weighting, **constants)
     most = settings.get("max_features", max(_MOST_WEIGHTS // (profile.labels * len(views)), 50_000))
     if most is not None and (not _is_whole(most) or most < 1):
         raise GallaeValueError(f"max_features is {most!r}. Give a whole number of 1 or more.")
@@ -147,7 +161,11 @@ def _rows_or_share(name: str, value: Any) -> tuple[type, float]:
 
 
 def _views(method: str, settings: Mapping[str, Any], profile: Profile) -> tuple[View, ...]:
-    filters = {name: settings.get(name) for name in ("pos", "stop_words", "tokenizer")}
+    filters: dict[str, Any] = {name: settings.get(name) for name in FILTERS}
+    if callable(settings.get("analyzer")):
+        return _views(
+            method, {**settings, "analyzer": "word", "tokenizer": settings["analyzer"]}, profile
+        )
     if filters["tokenizer"] is not None:
         usual = ["word"]
     elif any(value is not None for value in filters.values()):

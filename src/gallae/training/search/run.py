@@ -1,0 +1,168 @@
+"""One search: set rows aside, compare trials on the rest, and validate the winner on those."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gallae.errors import GallaeValueError
+from gallae.evaluation.splits import TRAIN_ONLY
+from gallae.training.dataset import Dataset
+from gallae.training.deciding import positive_number
+from gallae.training.finishing import TrainingRun, finish
+from gallae.training.folds import Split, choose_split
+from gallae.training.learners import Progress, silent
+from gallae.training.method_folds import folds_of
+from gallae.training.method_plan import Plan
+from gallae.training.method_scores import Metric
+from gallae.training.methods import fit_method, plan_for
+from gallae.training.options import Options
+from gallae.training.recipe import Profile
+from gallae.training.search import strategies
+from gallae.training.search.bench import Bench, Runner
+from gallae.training.search.default_space import default_space
+from gallae.training.search.journal import Journal, fingerprint
+from gallae.training.search.request import Request
+from gallae.training.search.space import Settings, Space
+from gallae.training.search.space_file import read_space
+from gallae.training.search.strategies import MOST_TRIALS, key_of
+
+Spread = Callable[[Bench], AbstractContextManager[Runner]]
+
+_USUAL_TRIALS = 30
+
+
+@dataclass(eq=False)
+class SearchRun:
+    """``trials`` are the leaderboard, best first. ``about`` is JSON that describes the search."""
+
+    run: TrainingRun
+    trials: list[dict[str, Any]]
+    about: dict[str, Any]
+
+
+def run_search(
+    dataset: Dataset,
+    options: Options,
+    request: Request,
+    progress: Progress = silent,
+    spread: Spread = nullcontext,
+) -> SearchRun:
+    """``spread`` gives what runs the trials. By default the bench runs them itself."""
+    metric = Metric(request.metric, positive_number(options, dataset.labels), options.beta or 1.0)
+    profile = Profile.of(dataset.batch.normalized(), len(dataset.labels))
+    space = _space(request, options, profile)
+    search = request.search or strategies.choose_search(space)
+    grid = strategies.whole_grid(space, search) if search in ("manual", "grid") else None
+
+    def plan(settings: Settings) -> Plan:
+        return plan_for(dataset, _options_of(settings, options), profile)
+
+    # Planning these refuses a bad value now, and not after an hour of other trials.
+    expected = [plan(settings).features for settings in grid or space.each_value()]
+    if request.journal is not None and any(callable(v.tokens) for f in expected for v in f.views):
+        raise GallaeValueError(
+            "A search with your own tokenizer can't resume, because the function may have changed. "
+            "Leave out journal."
+        )
+    outer, rows, inner = _splits(dataset, options)
+    folds, labels = folds_of(inner, rows), len(dataset.labels)
+    bench = Bench(dataset.batch, dataset.truth, labels, folds, metric, options.seed, expected)
+    journal = Journal(request.journal, fingerprint(bench, dataset.labels))
+    earlier = set(journal.scores)
+    most = request.trials or (
+        len(grid) if grid else MOST_TRIALS if request.seconds else _USUAL_TRIALS
+    )
+
+    def score(settings: Settings) -> float:
+        return journal.scores[key_of(settings)].validation
+
+    with spread(bench) as runner:
+        rounds: Iterable[list[Settings]]
+        if grid:
+            rounds = [grid]
+        elif search == "random":
+            rounds = strategies.random_rounds(space, options.seed)
+        else:
+            rounds = strategies.bayes_rounds(space, options.seed, runner.width, score)
+        tried = _try(rounds, plan, runner, journal, most, request.seconds, progress)
+    ranked = sorted(enumerate(tried, 1), key=lambda pair: -score(pair[1]))
+    trials = [
+        {"number": number, "settings": _plain(settings, options)}
+        | journal.scores[key_of(settings)]._asdict()
+        | {"metric": metric.name}
+        for number, settings in ranked
+    ]
+    winner = _options_of(ranked[0][1], options)
+    fitted = fit_method(dataset, outer, winner, progress, bench.counter)
+    about = {
+        "search": search,
+        "metric": metric.name,
+        "split": inner.name,
+        "rows": len(rows),
+        "grid": len(grid) if grid else None,
+        "resumed": sum(key_of(settings) in earlier for settings in tried),
+    }
+    return SearchRun(finish(dataset, outer, [fitted], winner), trials, about)
+
+
+def _space(request: Request, options: Options, profile: Profile) -> Space:
+    fixed = ({} if options.method == "auto" else {"method": options.method}) | options.settings
+    if request.space is not None:
+        return read_space(request.space, fixed)
+    space = default_space(profile, fixed, request.search == "grid")
+    return Space(space.methods[:1], fixed=fixed) if request.search == "manual" else space
+
+
+def _options_of(settings: Settings, options: Options) -> Options:
+    own = {name: value for name, value in settings.items() if name != "method"}
+    return replace(options, method=settings["method"], settings=own)
+
+
+def _plain(settings: Settings, options: Options) -> Settings:
+    return {"method": settings["method"]} | _options_of(settings, options).to_json()["settings"]
+
+
+def _splits(dataset: Dataset, options: Options) -> tuple[Split, np.ndarray, Split]:
+    """The rows set aside, the numbers of the others, and how the search splits those."""
+    outer = choose_split(dataset, replace(options, validation="holdout", folds=None))
+    rows = np.flatnonzero(outer.folds == TRAIN_ONLY)
+    times = dataset.times and [dataset.times[row] for row in rows.tolist()]
+    rest = replace(dataset, truth=dataset.truth[rows], groups=dataset.groups[rows], times=times)
+    inner = choose_split(rest, options)
+    return outer._replace(name=f"{outer.name} that the search never saw"), rows, inner
+
+
+def _try(
+    rounds: Iterable[list[Settings]],
+    plan: Callable[[Settings], Plan],
+    runner: Runner,
+    journal: Journal,
+    most: int,
+    seconds: float | None,
+    progress: Progress,
+) -> list[Settings]:
+    """The trials that have scores when the budget ends, in the order of their proposal."""
+    deadline = time.monotonic() + (seconds or np.inf)
+    goal = "" if most == MOST_TRIALS else f" of {most:,}"
+    proposed: list[Settings] = []
+    progress("Searching")
+    for batch in rounds:
+        batch = batch[: most - len(proposed)]
+        proposed += batch
+        waiting = [settings for settings in batch if key_of(settings) not in journal.scores]
+        if waiting:
+            with closing(runner.run(list(map(plan, waiting)))) as results:
+                for done, (position, scores) in enumerate(
+                    results, len(proposed) - len(waiting) + 1
+                ):
+                    journal.add(key_of(waiting[position]), scores)
+                    progress(f"Searching: {done:,}{goal} trials")
+                    if time.monotonic() >= deadline:
+                        return [each for each in proposed if key_of(each) in journal.scores]
+        if len(proposed) == most:
+            break
+    return proposed
