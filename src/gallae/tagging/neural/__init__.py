@@ -1,0 +1,1 @@
+"""Taggers that are neural networks. They need the ``neural`` extra."""
