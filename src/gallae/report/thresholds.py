@@ -16,7 +16,8 @@ def threshold_charts(subject: Subject) -> list[dict[str, Any]]:
     """One entry for each label that some rows have and some lack, the one to open first."""
     own = {each["label"]: each["threshold"] for each in subject.info["thresholds"]}
     labels = subject.rows.labels
-    numbers = sorted(subject.detailed, key=lambda number: labels[number] not in own)
+    first = [labels.index(label) for label in own] if len(own) == 1 else []
+    numbers = dict.fromkeys([*first, *subject.detailed])
     points = min(200, _POINTS // len(numbers))
     charts = (_chart(subject, number, own.get(labels[number]), points) for number in numbers)
     return [chart for chart in charts if chart is not None]

@@ -55,7 +55,7 @@ def _steps(subject: Subject, say: Wording, weak: list[int]) -> Iterator[Markup]:
     if subject.model.multilabel and weak:
         missed, extra = (scores["classes"][weak[0]][name] for name in ("fn", "fp"))
         yield say("next.label", label=quoted([names[weak[0]]]), missed=missed, extra=extra)
-    elif len(names) > 2:
+    elif not subject.model.multilabel and len(names) > 2:
         confusion = np.array(scores["confusion"])
         mixed = np.triu(confusion + confusion.T, 1)
         first, second = divmod(int(mixed.argmax()), len(names))
