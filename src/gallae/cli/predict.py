@@ -7,7 +7,7 @@ import typer
 from gallae.cli import inputs
 from gallae.cli.console import JsonFlag, Threads, new_app, note, say_json, say_table
 from gallae.cli.console import say as print_line
-from gallae.cli.training_flags import ModelFile
+from gallae.cli.training_flags import Cluster, ModelFile
 from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
 from gallae.model.answers import answer_columns, excerpt
@@ -46,12 +46,26 @@ def predict(
     encoding: inputs.Encoding = None,
     separator: inputs.Separator = None,
     raw: inputs.Raw = False,
+    cluster: Cluster = None,
     threads: Threads = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Label new texts. Every row and column is kept, and the answers are added."""
     if bool(data) == bool(say):
         raise GallaeValueError("Give either a file to label, - for standard input, or --say TEXT.")
+    if cluster is not None:
+        if say:
+            raise GallaeValueError("--cluster labels files, and --say needs none. Leave one out.")
+        from gallae.cluster.prediction import Answers, predict_on_cluster
+        from gallae.files.table import ReadOptions
+
+        asked, layout = Answers(top_k, explain, raw), ReadOptions(sheet, encoding, separator)
+        with limit_threads(threads):
+            done = predict_on_cluster(
+                load(model_file), data or [], output, cluster, asked, text, layout, note
+            )
+        _sum_up(done.rows, done.doubtful, output)
+        return
     if output not in (None, "-"):
         check_output(output, [model_file])
     model = load(model_file)
@@ -94,6 +108,10 @@ def predict(
             stdout_format=default,
             note=note,
         )
+    _sum_up(rows, doubtful, output)
+
+
+def _sum_up(rows: int, doubtful: int, output: str | None) -> None:
     place = "" if output in (None, "-") else f" into {output}"
     note(f"Labelled {rows:,} rows{place}. Marked for review: {doubtful:,}.")
 

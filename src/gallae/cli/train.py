@@ -7,6 +7,7 @@ from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.model.storage import load
 from gallae.runtime.threads import limit_threads
+from gallae.training.memory import check_dataset, check_files, parse_size
 from gallae.training.run import run_training
 from gallae.training.settings import parse_settings
 from gallae.workflow.training import make_options
@@ -46,6 +47,9 @@ def train(
     sheet: inputs.Sheet = None,
     encoding: inputs.Encoding = None,
     separator: inputs.Separator = None,
+    stream: flags.Stream = False,
+    memory: flags.Memory = None,
+    cluster: flags.Cluster = None,
     seed: flags.TrainingSeed = None,
     threads: Threads = None,
     as_json: JsonFlag = False,
@@ -84,8 +88,16 @@ def train(
     time = time or (None if validation or folds else columns.get("time"))
     job = Job(data, output, reading, group, time, test, report, lang, not no_examples)
     job.check([label_map, user_words])
+    limit = parse_size(memory)
     with limit_threads(threads):
+        if stream or cluster is not None:
+            from gallae.cli.sharded_job import train_in_shards
+
+            job.conclude(train_in_shards(job, options, limit, cluster), as_json)
+            return
+        check_files(data, reading, options, limit)
         dataset = job.read(options)
+        check_dataset(dataset, options, limit)
         with showing_progress() as progress:
             run = run_training(dataset, options, progress)
         job.conclude(run, as_json)

@@ -83,6 +83,10 @@ Mask = Annotated[
     Option("--mask/--no-mask", help="Hide phone, card and resident numbers and e-mail addresses."),
 ]
 NoExamples = Annotated[bool, Option("--no-examples", help="Leave users' texts out of the report.")]
+Stream = Annotated[bool, Option("--stream", help="Read the files in parts, to save memory.")]
+Memory = Annotated[
+    str | None, Option("--memory", metavar="LIMIT", help="The most memory to use, such as 2GB.")
+]
 Cluster = Annotated[
     str | None,
     Option("--cluster", metavar="ADDRESS|local", help="Run on this Dask scheduler, or start one."),

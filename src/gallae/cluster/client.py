@@ -23,12 +23,16 @@ def connect(address: str) -> Iterator[Any]:
     require_extra("cluster", "--cluster", "distributed")
     import dask
     from distributed import Client
+    from distributed.comm import resolve_address
 
     with ExitStack() as stack:
         # Neither Kiwi nor a pool of threads survives a fork.
         stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": "spawn"}))
         target = stack.enter_context(_local_cluster()) if address == LOCAL else address
         try:
+            if address != LOCAL:
+                # A client whose address can't be parsed would hang when it is collected.
+                resolve_address(address)
             client = Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise GallaeError(

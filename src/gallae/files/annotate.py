@@ -67,7 +67,7 @@ def annotate(
                     for name in new:
                         added.setdefault(name, free_name(name, {*columns, *added.values()}))
                     count += len(batch)
-                    yield _extended(batch, {added[name]: new[name] for name in new})
+                    yield extended(batch, {added[name]: new[name] for name in new})
                 _report(table.notes, note)
 
     rest = batches()
@@ -101,7 +101,7 @@ def _survey(paths: list[str], options: ReadOptions) -> dict[str, None]:
     return columns
 
 
-def _extended(batch: Batch, new: dict[str, Any]) -> Batch:
+def extended(batch: Batch, new: dict[str, Any]) -> Batch:
     lists = {name: x.tolist() if hasattr(x, "tolist") else list(x) for name, x in new.items()}
     if any(len(values) != len(batch) for values in lists.values()):
         raise ValueError("Each new column needs one value for each text.")

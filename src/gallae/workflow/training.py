@@ -12,6 +12,7 @@ from gallae.model.testing import run_test
 from gallae.runtime.threads import limit_threads
 from gallae.training.dataset import prepare
 from gallae.training.learners import Progress, silent
+from gallae.training.memory import check_dataset, parse_size
 from gallae.training.options import Options
 from gallae.training.run import run_training
 
@@ -25,6 +26,7 @@ def train(
     set: Mapping[str, Any] | None = None,
     seed: int | None = None,
     threads: int | None = None,
+    memory: str | int | None = None,
     validation: str | None = None,
     folds: int | None = None,
     group: Iterable[Any] | None = None,
@@ -84,6 +86,7 @@ def train(
     with limit_threads(threads):
         dataset = prepare(texts, labels, options, group, time)
         dataset.warn_of_skipped()
+        check_dataset(dataset, options, parse_size(memory))
         run = run_training(dataset, options, progress or silent)
         parts = parts_of(run.model)
         tested = None if test is None else run_test(parts, *test, beta=options.beta or 1.0)

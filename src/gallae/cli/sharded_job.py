@@ -1,0 +1,25 @@
+"""``gallae train`` with ``--stream`` or ``--cluster``."""
+
+from gallae.cli.console import note
+from gallae.cli.progress import showing_progress
+from gallae.cli.training_job import Job
+from gallae.files.documents import Documents
+from gallae.training.finishing import TrainingRun
+from gallae.training.options import Options
+from gallae.training.streaming.files import FileJob
+from gallae.workflow.streaming import train_sharded
+
+
+def train_in_shards(
+    job: Job, options: Options, memory: int | None, cluster: str | None
+) -> TrainingRun:
+    def remember(text: list[str], label: list[str]) -> None:
+        job.remember(Documents(text_columns=text, label_columns=label))
+
+    with showing_progress() as progress:
+        files = FileJob(
+            job.data, job.reading, options, job.group, job.time, memory, progress, note, remember
+        )
+        run, census = train_sharded(files, cluster)
+    job.skipped.update(census.skipped)
+    return run

@@ -1,0 +1,111 @@
+"""Labelling the partitions of files on the workers of a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gallae.cluster.engine import dask_engine
+from gallae.cluster.output import check_folder, part_name, staging_folder
+from gallae.cluster.partitions import Partition, divide, open_partition, shared_paths, survey_files
+from gallae.errors import GallaeValueError
+from gallae.files.annotate import extended
+from gallae.files.atomic import PathLike
+from gallae.files.documents import Request, read_texts
+from gallae.files.reading import Sources
+from gallae.files.table import ReadOptions, free_name
+from gallae.files.writing import is_stdout, output_format, write_batches
+from gallae.model.answers import answer_columns
+from gallae.model.model import Model
+
+
+class Labelled(NamedTuple):
+    rows: int
+    doubtful: int
+
+
+@dataclass(frozen=True)
+class Answers:
+    """What to add to each row, and how to write it."""
+
+    top_k: int | None = None
+    explain: bool = False
+    raw: bool = False
+
+
+class _Layout(NamedTuple):
+    folder: Path
+    ending: str
+    columns: list[str]
+    titles: dict[str, str]
+
+
+def predict_on_cluster(
+    model: Model,
+    source: Sources,
+    output: PathLike | None,
+    address: str,
+    answers: Answers,
+    text: list[str] | None,
+    options: ReadOptions,
+    note: Callable[[str], None],
+) -> Labelled:
+    """Write one part in the folder ``output`` for each batch of ``source``."""
+    if output is None or is_stdout(output):
+        raise GallaeValueError(
+            "With --cluster the workers write a folder of parts. Name it with -o, such as "
+            "-o labelled.parquet."
+        )
+    paths = shared_paths(source)
+    target = check_folder(output, paths)
+    ending = _ending(Path(output), paths[0])
+    request = Request.of(text, labelled=False, prefer_text=model.info()["columns"].get("text"))
+    options = request.hinting(replace(options, typed=True))
+    with staging_folder(target) as folder, dask_engine(address) as engine:
+        surveys = survey_files(engine, paths, request, options)
+        for survey in surveys:
+            for line in survey.notes:
+                note(line)
+        columns = list(dict.fromkeys(name for survey in surveys for name in survey.columns))
+        titles = {name: title for survey in surveys for name, title in survey.titles.items()}
+        layout, shared = _Layout(folder, ending, columns, titles), engine.share(model)
+        running = [
+            engine.run(_label, partition, shared, answers, layout)
+            for partition in divide(surveys, options, engine.slots)
+        ]
+        done = list(map(engine.fetch, running))
+    return Labelled(sum(each.rows for each in done), sum(each.doubtful for each in done))
+
+
+def _ending(output: Path, first_input: str) -> str:
+    """That of the folder's name or, if it has none, Parquet for Parquet and else CSV."""
+    if not output.suffix:
+        return ".parquet" if first_input.lower().endswith(".parquet") else ".csv"
+    return f".{output_format(output)}" + ".gz" * (output.suffix.lower() == ".gz")
+
+
+def _label(partition: Partition, model: Model, answers: Answers, layout: _Layout) -> Labelled:
+    """A batch always goes to the same part, so a task that runs twice repeats no row."""
+    if not layout.folder.is_dir():
+        raise GallaeValueError(
+            f"A worker finds no folder {layout.folder}. Write to a place that every worker sees "
+            "at this same path."
+        )
+    rows = doubtful = 0
+    flat = not layout.ending.startswith(".jsonl")
+    with open_partition(partition) as (table, batches):
+        for number, batch in batches:
+            texts = read_texts(table, batch, partition.survey.text)
+            new = answer_columns(
+                model, texts, top_k=answers.top_k, explain=answers.explain, flat=flat
+            )
+            columns, added = list(layout.columns), {}
+            for name, values in new.items():
+                columns.append(free_name(name, columns))
+                added[columns[-1]] = values
+            path = layout.folder / part_name(partition.file, number, layout.ending)
+            write_batches(
+                path, columns, [extended(batch, added)], raw=answers.raw, titles=layout.titles
+            )
+            rows, doubtful = rows + len(batch), doubtful + sum(new["needs_review"])
+    return Labelled(rows, doubtful)

@@ -1,0 +1,154 @@
+"""Whether a training run will fit in memory, judged before the work is done."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from gallae.errors import GallaeValueError
+from gallae.features.ngrams import WORD_UNITS
+from gallae.files.atomic import as_path
+from gallae.files.documents import stream_documents
+from gallae.files.reading import expand_sources
+from gallae.model.views import LINGUISTIC, View
+from gallae.runtime.threads import thread_count
+from gallae.text.normalize import normalize
+from gallae.training.dataset import Dataset
+from gallae.training.method_plan import plan_method
+from gallae.training.options import Options
+from gallae.training.recipe import Profile, choose_recipe
+
+# The interpreter with its libraries, and the compiler on a first run.
+_BASE_BYTES = 400_000_000
+_KIWI_BYTES = 700_000_000
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?)b?|b?)", re.IGNORECASE)
+# Files that are smaller than the limit by this factor can be read without a look at them.
+_SAFE_FACTOR = 300
+# A workbook or a JSON file is read whole, and takes about this many times its size.
+_WHOLE = {".xlsx": 40, ".xlsm": 40, ".xls": 10, ".json": 10}
+
+
+def parse_size(size: str | int | None) -> int | None:
+    """Bytes, from a number or from text such as ``2GB`` or ``1.5GiB``."""
+    if size is None:
+        return None
+    if not (found := _SIZE.fullmatch(str(size).strip())) or not float(found[1]):
+        raise GallaeValueError(f"--memory is {size!r}. Give a size such as 2GB or 800MB.")
+    power = " kmgt".index((found[2] or " ").lower())
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
+
+
+def size_text(size: float) -> str:
+    if size < 1e6:
+        return f"{size:,.0f} bytes"
+    return f"{size / 1e9:,.1f}GB" if size >= 1e9 else f"{size / 1e6:.0f}MB"
+
+
+def available_memory() -> int:
+    """What this process could hold in all, on the machine and in its container."""
+    sizes = [psutil.virtual_memory().available + psutil.Process().memory_info().rss]
+    for path in map(Path, _CONTAINER_LIMITS):
+        if path.is_file() and (text := path.read_text("ascii").strip()).isdigit():
+            sizes.append(int(text))
+    return min(sizes)
+
+
+def base_bytes(options: Options) -> int:
+    """What a run takes before it holds any row."""
+    asked = options.settings.get("analyzer")
+    analyzers = asked if isinstance(asked, list | tuple) else [asked]
+    filtered = asked is None and options.settings.get("stop_words") is not None
+    analysed = filtered or options.settings.get("pos") or any(x in LINGUISTIC for x in analyzers)
+    return _BASE_BYTES + _KIWI_BYTES * bool(analysed)
+
+
+def estimate(profile: Profile, options: Options) -> float:
+    """The peak of a run in memory, in bytes. benchmarks/scale.py sets it beside the true one."""
+    rows, threads = profile.rows, min(thread_count(), 8)
+    if options.method == "auto":
+        recipe = choose_recipe(profile, options)
+        views, most = [each.view for each in recipe.ingredients], recipe.most_terms
+        per_entry = 5
+    else:
+        plan = plan_method(options.method, without_labels(options.settings), profile, [])
+        views, most = list(plan.features.views), plan.features.max_features or 10**9
+        # The counts and their weights, and the copies of the folds that are being fitted.
+        per_entry = 16 + 10 * min(threads, 5)
+    entries = rows * sum(_terms_a_row(view, profile) for view in views)
+    # A vocabulary grows more slowly than its texts.
+    terms = min(2.5 * entries**0.75, most)
+    problems = 1 if profile.labels == 2 else profile.labels
+    kiwi = _KIWI_BYTES * any(isinstance(view.tokens, str) for view in views)
+    return (
+        _BASE_BYTES * 0.6
+        + kiwi
+        + rows * (500 + 10 * profile.length + 200 * threads + 4 * profile.labels)
+        + entries * per_entry
+        + terms * (120 + 40 * threads + 16 * problems)
+    )
+
+
+def without_labels(settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that can be checked before the labels are known."""
+    return {name: value for name, value in settings.items() if name != "class_weight"}
+
+
+def _terms_a_row(view: View, profile: Profile) -> float:
+    ngrams, length = view.ngrams, min(profile.length, abs(view.crop) or profile.length)
+    if ngrams.unit in WORD_UNITS:
+        length *= 0.6 if ngrams.unit == "pair" else 0.2
+    elif ngrams.unit == "jamo":
+        length *= 1 + profile.hangul
+    # A long text repeats its terms, and rare ones are left out.
+    return length * (ngrams.longest - ngrams.shortest + 1) * (0.5 if profile.long else 0.8)
+
+
+def check_dataset(dataset: Dataset, options: Options, limit: int | None) -> None:
+    """Refuse, before counting, rows that won't fit."""
+    profile = Profile.of(dataset.batch.normalized(), len(dataset.labels))
+    _check(estimate(profile, options), limit, f"{profile.rows:,} rows")
+
+
+def check_files(
+    sources: Iterable[str], reading: dict[str, Any], options: Options, limit: int | None
+) -> None:
+    """Refuse files that won't fit, having held no more than a batch of them."""
+    room = limit or available_memory()
+    files = [path for path in map(as_path, expand_sources(list(sources))) if path.is_file()]
+    check_whole_files(files, room)
+    files = [path for path in files if path.suffix.lower() not in _WHOLE]
+    packed = (".gz", ".parquet")
+    size = sum(path.stat().st_size * (10 if path.suffix.lower() in packed else 1) for path in files)
+    if not files or size * _SAFE_FACTOR < room:
+        return
+    rows = characters = cells = 0
+    profile = None
+    for documents in stream_documents(files, **reading, labelled=True):
+        profile = profile or Profile.of(normalize(documents.texts), 2)
+        rows, characters = rows + len(documents), characters + sum(map(len, documents.texts))
+        cells += len(documents) * len(documents.columns)
+        need = estimate(profile._replace(rows=rows, length=characters / rows), options)
+        _check(need + 60 * (cells - 2 * rows), limit, f"the first {rows:,} rows alone")
+
+
+def check_whole_files(files: Iterable[Path], room: int) -> None:
+    for path in files:
+        if (need := path.stat().st_size * _WHOLE.get(path.suffix.lower(), 0)) > room:
+            raise GallaeValueError(
+                f"{path} is read whole, which takes about {size_text(need)} of memory, and there "
+                f"is room for {size_text(room)}. Save it as CSV, JSON Lines or Parquet, which "
+                "--stream reads in parts."
+            )
+
+
+def _check(need: float, limit: int | None, what: str) -> None:
+    if need > (room := limit or available_memory()):
+        raise GallaeValueError(
+            f"Training on {what} would take about {size_text(need)} of memory, and "
+            f"{'--memory allows' if limit else 'this machine has room for'} {size_text(room)}. "
+            f"Add --stream (in Python, use gallae.train_files), or {'raise' if limit else 'set'} "
+            "--memory if you know that there is more."
+        )

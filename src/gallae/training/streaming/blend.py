@@ -1,0 +1,203 @@
+"""The default recipe's learners, from statistics that add up over shards."""
+
+from dataclasses import replace
+from functools import partial
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from gallae.classify.panel import Tuning
+from gallae.classify.rows import Rows
+from gallae.errors import GallaeValueError
+from gallae.features.ngrams import WORD_UNITS
+from gallae.features.trie import ROOT
+from gallae.features.vocabulary import Vocabulary
+from gallae.model.scorers import Scorer
+from gallae.model.views import View
+from gallae.runtime.threads import thread_count
+from gallae.training.learners import Learners, Progress
+from gallae.training.ngram_learners import table_scorer
+from gallae.training.options import Options
+from gallae.training.recipe import Profile, Recipe, choose_recipe
+from gallae.training.streaming.budget import Budget
+from gallae.training.streaming.corpus import Corpus, Shard
+from gallae.training.streaming.engine import Engine, Handle
+from gallae.training.streaming.machines import Machines, lane_blocks, row_scales
+from gallae.training.streaming.rounds import Block, descend
+from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
+
+_NAMES = {"nbsvm": "NB-SVM", "nb": "naive Bayes", "svm": "SVM"}
+# The vocabulary comes from this much text. Terms that it lacks are too rare to earn a place.
+_SAMPLE_CHARACTERS = 16_000_000
+_PASSES = 4
+
+
+class _Sums(NamedTuple):
+    """``table[term]`` holds the term's rows, their squared scales, and its rows in each problem."""
+
+    rows: int
+    table: np.ndarray
+
+
+class _Plan(NamedTuple):
+    """``complement`` is as in ``Panel``."""
+
+    learners: list[str]
+    problems: np.ndarray
+    complement: bool
+    tuning: Tuning
+
+
+def sharded_recipe(profile: Profile, options: Options) -> Recipe:
+    """The recipe of one step less effort, because every view's counts are stored in full."""
+    lighter = replace(options, effort="normal" if options.effort == "best" else "fast")
+    recipe = choose_recipe(profile, lighter)
+    if "min_df" in options.settings:
+        return recipe
+    return replace(recipe, tuning=replace(recipe.tuning, min_df=max(recipe.tuning.min_df, 2)))
+
+
+def fit_blend_learners(
+    engine: Engine, corpus: Corpus, recipe: Recipe, budget: Budget, progress: Progress
+) -> Learners:
+    problems, multilabel = corpus.problems, corpus.census.multilabel
+    binary = len(problems) < len(corpus.labels)
+    room = min(recipe.most_terms, budget.terms(len(problems), thread_count()))
+    share = _SAMPLE_CHARACTERS / corpus.census.characters
+    sampled = corpus.training[: ceil(share * len(corpus.training))]
+    names, scores, fitted = [], [], []
+    for number, (view, learners) in enumerate(recipe.ingredients):
+        progress(f"Counting {view}")
+        tally = engine.fold(
+            partial(merge_tallies, budget.tallied_terms), tally_shard, sampled, view
+        )
+        most = max(room // (len(recipe.ingredients) - number), 1)
+        chosen = engine.run(_choose_terms, tally, most, recipe.tuning.min_df)
+        del tally
+        if not (vocabulary := engine.fetch(chosen)).size:
+            continue
+        room -= vocabulary.size
+        plan = _Plan(
+            sorted(learners, key="nb".__eq__), problems, not (binary or multilabel), recipe.tuning
+        )
+        held_out, weights = _fit_view(engine, corpus, view, chosen, plan, progress)
+        names += [f"{_NAMES[name]} on {view}" for name in plan.learners]
+        scores.append(held_out)
+        fitted.append((view, vocabulary, weights))
+    if not fitted:
+        raise GallaeValueError(
+            f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
+        )
+
+    def spread(columns: np.ndarray) -> np.ndarray:
+        return np.concatenate([-columns / 2, columns / 2], axis=-1) if binary else columns
+
+    def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
+        scorers: list[Scorer] = []
+        bias, first = np.zeros(len(corpus.labels)), 0
+        for view, vocabulary, weights in fitted:
+            own = blend[first : first + weights.shape[1], problems].astype(np.float32)
+            total = spread(np.einsum("tlp,lp->tp", weights, own))
+            scorers.append(table_scorer(view, vocabulary, total[:-1].T, not multilabel))
+            bias += total[-1]
+            first += len(own)
+        return scorers, bias
+
+    return Learners(names, spread(np.concatenate(scores, axis=1)), build)
+
+
+def _fit_view(
+    engine: Engine, corpus: Corpus, view: View, vocabulary: Handle, plan: _Plan, progress: Progress
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sample's ``scores[row, learner, problem]``, and ``weights[term, learner, problem]``."""
+
+    def fit(blocks: list[Handle], sums: Handle, stage: str) -> Handle:
+        machines = engine.run(_machines, sums, plan)
+        weights = descend(
+            engine,
+            machines,
+            blocks,
+            # A few small shards cost little, and need more passes to settle.
+            max(_PASSES, plan.tuning.passes // len(blocks)),
+            plan.tuning.seed,
+            lambda done: progress(f"{stage}: {done:.0%}"),
+        )
+        return engine.run(_with_bayes, weights, sums, plan)
+
+    training, held, (sample,) = (
+        [engine.store(_count, shard, view, vocabulary) for shard in shards]
+        for shards in (corpus.training, corpus.held, [corpus.sample_shard])
+    )
+    sums = engine.fold(_add, _sum_up, training, plan.problems)
+    scores = engine.run(_score, sample, fit(training, sums, f"Fitting {view} for validation"))
+    sums = engine.run(_add, sums, engine.fold(_add, _sum_up, held, plan.problems))
+    weights = fit(training + held, sums, f"Fitting {view} on all rows")
+    shape = -1, len(plan.learners), len(plan.problems)
+    return engine.fetch(scores).reshape(shape), engine.fetch(weights).reshape(shape)
+
+
+def _choose_terms(tally: Tally, most: int, min_df: int) -> Vocabulary:
+    """The commonest terms, but for the one that every text has: its edge."""
+    tally = tally.commonest(most, min_df)
+    trie = tally.vocabulary
+    edge = 0 if trie.ngrams.unit in WORD_UNITS else ord(" ")
+    blank = (trie.parents == ROOT) & (trie.last_symbols == edge)
+    return tally.select(~blank[: trie.size]).sorted().vocabulary
+
+
+def _count(shard: Shard, view: View, vocabulary: Vocabulary) -> Block:
+    _, indices, indptr = vocabulary.count(view.read(shard.batch()))
+    return Block(Rows.from_csr(None, indices, indptr, vocabulary.size), shard.truth)
+
+
+def _sum_up(block: Block, problems: np.ndarray) -> _Sums:
+    squares = row_scales(block.rows) ** 2
+    factors = np.hstack([np.ones_like(squares), squares, block.members(problems)])
+    table = np.empty((block.rows.terms, factors.shape[1]), np.float32)
+    for lanes in lane_blocks(factors.shape[1]):
+        table[:, lanes] = block.rows.totals(factors[:, lanes])
+    return _Sums(len(squares), table)
+
+
+def _add(first: _Sums, second: _Sums) -> _Sums:
+    return _Sums(first.rows + second.rows, first.table + second.table)
+
+
+def _log_ratios(sums: _Sums, alpha: float, complement: bool = False) -> np.ndarray:
+    """The log of each term's smoothed share of a problem's rows, or all, over that of the rest."""
+    everywhere, inside = sums.table[:, :1], sums.table[:, 2:]
+    above, below = (everywhere if complement else inside) + alpha, everywhere - inside + alpha
+    scale = below.sum(axis=0, dtype=np.float64) / above.sum(axis=0, dtype=np.float64)
+    return np.log(above / below * scale.astype(np.float32))
+
+
+def _machines(sums: _Sums, plan: _Plan) -> Machines:
+    columns = []
+    for name in plan.learners:
+        if name == "nbsvm":
+            columns.append(np.abs(_log_ratios(sums, plan.tuning.ratio_smoothing)))
+        elif name == "svm":
+            rarity = np.log((sums.rows + 1) / (sums.table[:, :1] + 1)) + 1
+            columns.append(np.repeat(rarity**2, len(plan.problems), axis=1))
+    squares = np.hstack(columns)
+    # Scaled so that the mean training row has length 1, which lets one C suit every view.
+    lengths = np.einsum("t,tm->m", sums.table[:, 1], squares, dtype=np.float64) / sums.rows
+    squares /= np.maximum(lengths, 1e-6).astype(np.float32)
+    costs = np.full((2, squares.shape[1]), plan.tuning.C, np.float32)
+    problems = np.tile(plan.problems, len(columns))
+    return Machines(problems, squares, costs, 0.5, plan.tuning.tolerance)
+
+
+def _with_bayes(weights: np.ndarray, sums: _Sums, plan: _Plan) -> np.ndarray:
+    if "nb" not in plan.learners:
+        return weights
+    ratios = _log_ratios(sums, plan.tuning.bayes_smoothing, plan.complement)
+    return np.hstack([weights, np.pad(ratios, ((0, 1), (0, 0)))])
+
+
+def _score(block: Block, weights: np.ndarray) -> np.ndarray:
+    sums = np.empty((len(block.truth), weights.shape[1]), np.float32)
+    for lanes in lane_blocks(weights.shape[1]):
+        sums[:, lanes] = block.rows.times(weights[:-1, lanes])
+    return sums * row_scales(block.rows) + weights[-1]

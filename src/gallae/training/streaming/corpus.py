@@ -1,0 +1,190 @@
+"""From pieces in the order of the files to shuffled shards and a sample to validate on."""
+
+from dataclasses import dataclass
+from itertools import accumulate, zip_longest
+from math import ceil
+from operator import or_
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gallae.errors import GallaeValueError, warn
+from gallae.evaluation.metrics import encode_label_sets, encode_labels
+from gallae.files.table import listed
+from gallae.model.batch import TextBatch
+from gallae.text.packing import Packed, pack, unpack
+from gallae.training.dataset import Dataset, label_names, warn_of_rare
+from gallae.training.options import Options
+from gallae.training.streaming.budget import Budget
+from gallae.training.streaming.census import Census, Extent
+from gallae.training.streaming.engine import Engine, Handle
+from gallae.training.streaming.pieces import Piece, join_pieces
+
+_HELD_SHARE = 0.2
+# A shard mixes at most this many pieces, from all over the files, which keeps shuffling linear.
+_MIXED = 64
+# Below this many characters, a shard isn't worth a worker of its own.
+_SMALL_SHARD = 250_000
+
+
+class Shard(NamedTuple):
+    """``truth`` is as in ``Dataset``."""
+
+    texts: Packed
+    truth: np.ndarray
+    user_words: tuple[Any, ...]
+
+    def batch(self) -> TextBatch:
+        return TextBatch(unpack(self.texts), self.user_words)
+
+
+@dataclass(eq=False)
+class Corpus:
+    """Every row is in one shard of ``training`` or of ``held``. ``sample`` is part of ``held``."""
+
+    census: Census
+    training: list[Handle]
+    held: list[Handle]
+    sample: Dataset
+    sample_shard: Handle
+
+    @property
+    def labels(self) -> list[Any]:
+        return self.sample.labels
+
+    @property
+    def problems(self) -> np.ndarray:
+        """The labels that get a machine. Two classes are one problem."""
+        binary = len(self.labels) == 2 and not self.census.multilabel
+        return np.arange(int(binary), len(self.labels))
+
+
+class _Coding(NamedTuple):
+    labels: list[Any]
+    multilabel: bool
+    user_words: tuple[Any, ...]
+
+
+def arrange(
+    engine: Engine, pieces: list[Handle], census: Census, options: Options, budget: Budget
+) -> Corpus:
+    labels = label_names(census.labels, census.multilabel)
+    warn_of_rare(labels, np.array([census.labels[label] for label in labels]))
+    coding = _Coding(labels, census.multilabel, options.user_words)
+    rows, characters = census.rows, census.characters
+    most_held = budget.held_rows(len(labels), characters / rows)
+    cut = _cut(census.extents, min(_HELD_SHARE, most_held / rows))
+    counting = [engine.run(_count_held, piece, cut) for piece in pieces]
+    held = list(map(engine.fetch, counting))
+    size = min(budget.shard_characters, max(characters / engine.slots, _SMALL_SHARD))
+
+    def deal(spans: list[tuple[int, int]]) -> list[Handle]:
+        loads = [
+            (stop - start) * max(e.characters / e.rows / size, 1 / budget.shard_rows(len(labels)))
+            for (start, stop), e in zip(spans, census.extents, strict=True)
+            if stop > start
+        ]
+        filled = [(p, *span) for p, span in zip(pieces, spans, strict=True) if span[1] > span[0]]
+        step = ceil(len(filled) / _MIXED)
+        hands = [
+            _deal(engine, filled[first::step], ceil(sum(loads[first::step])), coding)
+            for first in range(step)
+        ]
+        return [shard for turn in zip_longest(*hands) for shard in turn if shard is not None]
+
+    sample = _sample(engine, pieces, census.extents, held, most_held)
+    leaked = engine.fetch(engine.fold(or_, _trained_on, pieces, cut, sample.hashes))
+    if sum(held) == rows or np.count_nonzero(~leaked) < 2:
+        raise GallaeValueError(
+            f"The {rows:,} rows are too few to split, once identical texts and groups are kept "
+            "together. Add different examples, or train in memory."
+        )
+    sample = _without(sample, leaked)
+    shard = _shard(coding, sample)
+    groups = np.unique(sample.keys, return_inverse=True)[1]
+    dataset = Dataset(
+        shard.batch(), shard.truth, labels, sample.positions, sample.hashes, groups, None, {}
+    )
+    if missing := [str(x) for x, n in zip(labels, dataset.counts, strict=True) if not n]:
+        warn(f"No held-out row has the label {listed(missing, 10)}, so none was validated.")
+    training = deal([(count, e.rows) for count, e in zip(held, census.extents, strict=True)])
+    aside = deal([(0, count) for count in held])
+    return Corpus(census, training, aside, dataset, engine.store(_shard, coding, sample))
+
+
+def _cut(extents: list[Extent], share: float) -> np.uint64:
+    """The key up to which about ``share`` of the rows lie, even if groups are few and uneven."""
+    keys = np.concatenate([e.keys for e in extents])
+    weights = np.concatenate([np.full(len(e.keys), e.rows / max(len(e.keys), 1)) for e in extents])
+    distinct, which = np.unique(keys, return_inverse=True)
+    below = np.cumsum(np.bincount(which, weights)) / weights.sum()
+    return distinct[np.abs(below - share).argmin()]
+
+
+def _count_held(piece: Piece, cut: np.uint64) -> int:
+    return int(np.searchsorted(piece.keys, cut, "right"))
+
+
+def _trained_on(piece: Piece, cut: np.uint64, hashes: np.ndarray) -> np.ndarray:
+    """Which of the texts are also in a group that isn't held out."""
+    if not len(trained := np.sort(piece.hashes[piece.keys > cut])):
+        return np.zeros(len(hashes), bool)
+    return trained.take(np.searchsorted(trained, hashes), mode="clip") == hashes
+
+
+def _sample(
+    engine: Engine, pieces: list[Handle], extents: list[Extent], held: list[int], most: int
+) -> Piece:
+    quotas = np.diff(np.cumsum([0, *held]) * min(most, sum(held)) // sum(held)).tolist()
+    starts = accumulate((extent.given for extent in extents), initial=0)
+    parts = [
+        engine.run(_first_rows, piece, quota, start)
+        for piece, quota, start in zip(pieces, quotas, starts, strict=False)
+        if quota
+    ]
+    return engine.fetch(engine.run(join_pieces, *parts))
+
+
+def _first_rows(piece: Piece, rows: int, start: int) -> Piece:
+    part = piece.take(0, rows)
+    return part._replace(positions=part.positions + start)
+
+
+def _without(piece: Piece, dropped: np.ndarray) -> Piece:
+    """The other rows, in the order of the files."""
+    rows = np.flatnonzero(~dropped)
+    rows = rows[np.argsort(piece.positions[rows])]
+    texts, order = unpack(piece.texts), rows.tolist()
+    labels = [piece.labels[row] for row in order]
+    return Piece(pack([texts[row] for row in order]), labels, *(x[rows] for x in piece[2:]))
+
+
+def _deal(
+    engine: Engine, spans: list[tuple[Handle, int, int]], shards: int, coding: _Coding
+) -> list[Handle]:
+    """Give every shard an equal part of each span of rows."""
+    hands = []
+    for number in range(shards):
+        parts, dealt = [], 0
+        for piece, start, stop in spans:
+            # Carrying the remainder on spreads tiny spans over the shards.
+            low, high = (
+                start + ((stop - start) * end + dealt % shards) // shards
+                for end in (number, number + 1)
+            )
+            dealt += stop - start
+            if high > low:
+                parts.append(engine.run(Piece.take, piece, low, high))
+        if parts:
+            hands.append(engine.store(_shard, coding, *parts))
+    return hands
+
+
+def _shard(coding: _Coding, *parts: Piece) -> Shard:
+    piece = join_pieces(*parts)
+    if coding.multilabel:
+        lists = [row if isinstance(row, list) else [row] for row in piece.labels]
+        truth = encode_label_sets(lists, coding.labels)[0]
+    else:
+        truth = encode_labels(piece.labels, coding.labels)[0]
+    return Shard(piece.texts, truth, coding.user_words)

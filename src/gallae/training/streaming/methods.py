@@ -1,0 +1,193 @@
+"""A method that the user chose by name, fitted a shard at a time."""
+
+from functools import partial
+from operator import add, attrgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gallae.classify.linear import LinearModel, class_weights, log_count_ratios
+from gallae.classify.naive_bayes import BayesModel
+from gallae.errors import warn
+from gallae.model.linear import LinearScorer
+from gallae.model.scorers import Scorer
+from gallae.runtime.threads import thread_count
+from gallae.training.learners import Learners, Progress
+from gallae.training.method_plan import NAMES, Plan
+from gallae.training.streaming import method_features as features
+from gallae.training.streaming.budget import Budget
+from gallae.training.streaming.corpus import Corpus
+from gallae.training.streaming.engine import Engine, Handle
+from gallae.training.streaming.machines import Machines
+from gallae.training.streaming.regression import Regressions
+from gallae.training.streaming.rounds import Block, Solver, descend
+from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
+
+_PASSES = 10
+_PASSES_OF_ONE_SHARD = 40
+_TOLERANCE = 0.02
+
+
+class _Sums(NamedTuple):
+    """Over all rows: ``inside[term, label]``, ``everywhere[term]``, and the squared values."""
+
+    inside: np.ndarray
+    everywhere: np.ndarray
+    sizes: np.ndarray
+    rows: int
+    squares: float
+    multilabel: bool
+
+    def pairs(self) -> Any:
+        """For each label, the term sums and the sizes of the other rows and of its own."""
+        for inside, size in zip(self.inside.T, self.sizes, strict=True):
+            outside = np.maximum(self.everywhere - inside, 0)
+            yield np.column_stack([outside, inside]), np.array([self.rows - size, size])
+
+
+def fit_method_learner(
+    engine: Engine,
+    corpus: Corpus,
+    plan: Plan,
+    budget: Budget | None,
+    seed: int,
+    progress: Progress,
+) -> Learners:
+    """Without a ``budget``, every term is counted, however many there are."""
+    progress(f"Counting {' + '.join(map(str, plan.features.views))}")
+    vocabularies = _vocabularies(engine, corpus, plan, budget)
+    training, held, (sample,) = (
+        [
+            engine.store(features.count_shard, shard, plan.features, *vocabularies)
+            for shard in shards
+        ]
+        for shards in (corpus.training, corpus.held, [corpus.sample_shard])
+    )
+
+    def fit(counted: list[Handle], stage: str) -> tuple[Handle, Handle]:
+        progress(stage := f"Fitting {NAMES[plan.method]} {stage}")
+        usage = engine.fold(features.add_usage, features.measure_usage, counted)
+        choices = engine.run(features.choose_terms, usage, plan.features)
+        blocks = [engine.store(features.weigh, each, choices, False) for each in counted]
+        sums = engine.fold(_add, _sum_up, blocks, len(corpus.labels))
+        if plan.method == "nb":
+            return choices, engine.run(_bayes, sums, plan)
+        weights = descend(
+            engine,
+            engine.run(_solver, sums, plan, corpus.problems),
+            blocks,
+            max(_PASSES, _PASSES_OF_ONE_SHARD // len(blocks)),
+            seed,
+            lambda done: progress(f"{stage}: {done:.0%}"),
+        )
+        return choices, engine.run(_linear, weights, len(corpus.labels))
+
+    scores = engine.fetch(engine.run(_score, sample, *fit(training, "for validation")))
+    choices, fitted = fit(training + held, "on all rows")
+    model: LinearModel = engine.fetch(fitted)
+    terms = engine.fetch(engine.run(features.model_features, choices, plan.features, *vocabularies))
+
+    def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
+        weights = model.coef * blend[0].astype(np.float32)
+        return [LinearScorer(terms, weights)], model.intercept * blend[0].astype(np.float64)
+
+    return Learners([str(plan)], scores[:, None], build, np.zeros(len(corpus.labels)))
+
+
+def _vocabularies(
+    engine: Engine, corpus: Corpus, plan: Plan, budget: Budget | None
+) -> list[Handle]:
+    views, (kind, min_df) = plan.features.views, plan.features.min_df
+    most = (
+        None if budget is None else budget.terms(len(corpus.labels), thread_count()) // len(views)
+    )
+    merge = partial(merge_tallies, None if budget is None else budget.tallied_terms)
+    shards, least = corpus.training + corpus.held, min_df if kind is int else 1
+    tallies = [
+        engine.run(_trim, engine.fold(merge, tally_shard, shards, view), most, least)
+        for view in views
+    ]
+    if not all(engine.fetch(engine.run(attrgetter("exact"), tally)) for tally in tallies):
+        warn("The rarest terms were left out, to stay within --memory. Raise it to keep more.")
+    return [engine.run(attrgetter("vocabulary"), tally) for tally in tallies]
+
+
+def _trim(tally: Tally, most: int | None, min_df: int) -> Tally:
+    return tally.commonest(most, min_df).sorted()
+
+
+def _matrix(block: Block) -> Any:
+    rows = block.rows
+    return sparse.csr_matrix(
+        (rows.values, rows.indices, rows.indptr), (len(block.truth), rows.terms)
+    )
+
+
+def _sum_up(block: Block, labels: int) -> _Sums:
+    members, rows = block.members(np.arange(labels)), block.rows
+    return _Sums(
+        (sparse.csr_matrix(members.T, dtype=np.float64) @ _matrix(block)).T.toarray(),
+        np.bincount(rows.indices, rows.values, rows.terms),
+        members.sum(axis=0, dtype=np.float64),
+        len(members),
+        float(np.einsum("i,i->", rows.values, rows.values, dtype=np.float64)),
+        block.truth.ndim == 2,
+    )
+
+
+def _add(first: _Sums, second: _Sums) -> _Sums:
+    return _Sums._make([*map(add, first[:-1], second[:-1]), first.multilabel])
+
+
+def _bayes(sums: _Sums, plan: Plan) -> LinearModel:
+    def fit(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        model = BayesModel(**plan.classifier, term_counts=counts, class_counts=sizes)
+        table = np.vstack(model.linear)
+        return table - table.mean(axis=1, keepdims=True)
+
+    if sums.multilabel:
+        table = np.column_stack([2 * fit(*pair)[:, 1] for pair in sums.pairs()])
+    else:
+        table = fit(sums.inside, sums.sizes)
+    return LinearModel(table[:-1].astype(np.float32), table[-1].copy())
+
+
+def _solver(sums: _Sums, plan: Plan, problems: np.ndarray) -> Solver:
+    own, terms = _class_weights(sums, plan.classifier["class_weight"]), len(sums.everywhere)
+    binary = len(problems) < len(own)
+    # Each machine's or regression's cost of the other rows, and of its label's.
+    costs = plan.classifier["C"] * (own[:, None] if binary else np.stack([np.ones_like(own), own]))
+    if plan.method == "logistic":
+        # scikit-learn penalises the difference of two classes: twice what their columns cost.
+        paired = binary or sums.multilabel
+        scale = float(0.1 * sums.squares / sums.rows) or 1.0
+        return Regressions(terms, costs.T / 2 if paired else costs[1:], scale)
+    squares = np.ones((terms, len(problems)), np.float32)
+    if plan.method == "nbsvm":
+        pairs = (pair for number, (pair, _) in enumerate(sums.pairs()) if number in problems)
+        for column, pair in enumerate(pairs):
+            squares[:, column] = log_count_ratios(pair, plan.classifier["alpha"])[:, 1] ** 2
+    return Machines(problems, squares, costs.astype(np.float32), 1.0, _TOLERANCE)
+
+
+def _class_weights(sums: _Sums, setting: Any) -> np.ndarray:
+    if isinstance(setting, np.ndarray):
+        return setting
+    if sums.multilabel and setting == "balanced":
+        return np.maximum(sums.rows - sums.sizes, 1) / np.maximum(sums.sizes, 1)
+    numbers = np.arange(len(sums.sizes))
+    return class_weights(setting, numbers.tolist(), numbers, sums.sizes)
+
+
+def _linear(weights: np.ndarray, labels: int) -> LinearModel:
+    """From a solver's columns, of which there is one for two labels, or one or two for each."""
+    if weights.shape[1] < labels:
+        weights = np.hstack([-weights / 2, weights / 2])
+    elif weights.shape[1] > labels:
+        weights = weights[:, 1::2] - weights[:, ::2]
+    return LinearModel(np.ascontiguousarray(weights[:-1]), weights[-1].astype(np.float64))
+
+
+def _score(counted: Any, choices: list[features.Choice], model: LinearModel) -> np.ndarray:
+    return model.scores(_matrix(features.weigh(counted, choices, True))).astype(np.float32)
