@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gallae.errors import GallaeValueError
 from gallae.features import symbols, trie
@@ -31,10 +32,10 @@ class Learnt:
         vocabulary = self.vocabulary.select(terms, keep_words=True)
         return Learnt(vocabulary, self.document_frequencies[terms], self.encoded)
 
-    def count(self, presence: bool = False) -> Counts:
+    def count(self, presence: bool = False, dtype: DTypeLike = np.float32) -> Counts:
         """Count the texts. With ``presence``, the result's ``data`` is empty."""
         entries = self.entries
-        room = np.empty(0 if presence else entries, np.float32), np.empty(entries, np.int32)
+        room = np.empty(0 if presence else entries, dtype), np.empty(entries, np.int32)
         return self.vocabulary.count_symbols(self.encoded, lambda chunk: chunk, room)
 
 
