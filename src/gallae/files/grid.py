@@ -55,6 +55,8 @@ def grid_table(
         raise GallaeValueError(
             f"{name} has more than the limit of {MAX_COLUMNS:,} columns. Check --separator."
         )
+    if options.headless:
+        return _bare(name, format, [*head, *rows], notes)
     found = find_header(sample, options)
     common = usual([len(row) for row in sample[found or 0 :]])
     header: list[str] | None = None
@@ -71,6 +73,13 @@ def grid_table(
     checked = _checked(name, chain(body, rows), len(columns), common, header, notes)
     batches = (_batch(columns, group) for group in batched(checked, options.batch_rows))
     return Table(name, format, columns, batches, notes, titles)
+
+
+def _bare(name: str, format: str, rows: list[Row], notes: list[str]) -> Table:
+    width = min(max(len(row[2]) for row in rows), MAX_COLUMNS)
+    columns = column_names([""] * width)
+    cells = {c: [r[2][i] if i < len(r[2]) else "" for r in rows] for i, c in enumerate(columns)}
+    return Table(name, format, columns, iter([Batch(cells, [row[0] for row in rows])]), notes)
 
 
 def _batch(columns: list[str], rows: list[Row]) -> Batch:

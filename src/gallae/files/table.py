@@ -21,6 +21,8 @@ class ReadOptions:
     #: Keep a workbook's numbers and dates as such, which takes more passes over it.
     typed: bool = False
     batch_rows: int = BATCH_ROWS
+    #: Read every row of a grid as data, also a title or a header, and pad the short ones.
+    headless: bool = False
 
 
 @dataclass
