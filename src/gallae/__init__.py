@@ -6,6 +6,8 @@ The names in ``__all__`` are the public interface. The subpackages are internal.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gallae.runtime.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from gallae.analysis.analyzer import Analyzer as Analyzer
     from gallae.analysis.analyzer import analyze as analyze
@@ -32,8 +34,6 @@ if TYPE_CHECKING:
     from gallae.workflow.streaming import train_files as train_files
     from gallae.workflow.training import train as train
     from gallae.workflow.tuning import tune as tune
-
-__version__ = "0.1.0"
 
 # Names load on first use, so that predicting imports neither scikit-learn nor Kiwi.
 _EXPORTS = {

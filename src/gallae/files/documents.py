@@ -10,6 +10,7 @@ from gallae.errors import GallaeValueError
 from gallae.files.cells import cell_text, tidy, unguard
 from gallae.files.columns import ColumnChooser, Names, as_names, no_rows, require_column
 from gallae.files.labels import read_labels, spelling_notes
+from gallae.files.names import stated_separator
 from gallae.files.reading import Sources, expand_sources, open_table
 from gallae.files.table import BATCH_ROWS, Batch, ReadOptions, Table, listed
 
@@ -43,6 +44,10 @@ class Documents:
         """The name of every column."""
         return list(dict.fromkeys(name for _, columns, _ in self._parts for name in columns))
 
+    def cells(self, name: str) -> list[Any]:
+        """A column's cells as they were read, with None for the rows of a file that lacks it."""
+        return [value for _, _, batch in self._parts for value in batch.values(name)]
+
     def column(self, name: str) -> list[str | None]:
         """Any column's cells, as text tidied like labels, with None for a blank."""
         return [
@@ -72,7 +77,10 @@ def read_documents(
     is True to insist on labels, False to look for none, and None to read them if they are there.
     """
     request = Request.of(text, label, label_separator, labelled, prefer_text, prefer_label)
-    options = ReadOptions(sheet, encoding, separator)
+    return gather_documents(source, request, ReadOptions(sheet, encoding, separator))
+
+
+def gather_documents(source: Sources, request: "Request", options: ReadOptions) -> Documents:
     whole = Documents()
     for part in _read(source, request, options, whole.notes, streaming=False):
         if not whole._parts:
@@ -203,7 +211,7 @@ def _read(
                 )
             for batch in chain(seen, table.batches):
                 _move(table.notes, notes)
-                yield _documents(table, batch, texts, labels, request.label_separator, notes)
+                yield batch_documents(table, batch, texts, labels, request.label_separator, notes)
             _move(table.notes, notes)
 
 
@@ -212,7 +220,7 @@ def _move(source: list[str], target: list[str]) -> None:
     source.clear()
 
 
-def _documents(
+def batch_documents(
     table: Table,
     batch: Batch,
     texts: list[str],
@@ -220,6 +228,7 @@ def _documents(
     separator: str | None,
     notes: list[str],
 ) -> Documents:
+    separator = separator or (stated_separator(labels[0]) if labels else None)
     found = read_labels(table, batch, labels, separator)
     files, rows = [table.name] * len(batch), batch.numbers
     if table.format == "folder":

@@ -26,7 +26,7 @@ _TEXT_ENDINGS = _words(
     "text body content message comment comments review description 내용 본문 텍스트 문장 리뷰 의견"
 )
 _LABEL = (
-    _words("label labels 라벨 레이블"),
+    _words("label labels labelsseparatedby 라벨 레이블"),
     _words(
         """category categories class classes classification target intent sentiment topic topics
         polarity emotion genre y
@@ -80,6 +80,16 @@ def is_known(name: str) -> bool:
 
 def is_likely(name: str) -> bool:
     return text_rank(name) is not None or label_rank(name) is not None or is_bookkeeping(name)
+
+
+def stating_separator(separator: str) -> str:
+    """The name of a column of several labels a row, which is read with no --label-separator."""
+    return f"labels (separated by {separator})"
+
+
+def stated_separator(name: str) -> str | None:
+    found = re.fullmatch(r"labels \(separated by (\S)\)", name)
+    return found[1] if found else None
 
 
 def positional(index: int) -> str:

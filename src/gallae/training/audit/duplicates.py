@@ -1,0 +1,65 @@
+"""Grouping texts that are nearly the same, in about linear time, by min-hashing."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from gallae.evaluation.splits import merge_groups
+from gallae.features.counting import learn_vocabulary
+from gallae.features.ngrams import Ngrams
+from gallae.model.familiarity import text_hashes
+from gallae.text.normalize import LETTER, PICTURE, character_kinds
+from gallae.text.packing import Packed
+from gallae.training.audit import minhash
+from gallae.training.recipe import Profile
+
+#: The share of their shingles that near-duplicates have in common.
+SIMILARITY = 0.8
+# Two texts that are so similar agree in at least one band with probability 0.998.
+_BANDS, _WIDTH = 16, 5
+# A text meets only this many of those with its key, so a crowd of them takes linear time.
+_REACH = 3
+
+
+def similar_groups(texts: Packed) -> np.ndarray:
+    """Number normalised texts so that near-duplicates, and those they link, share a number."""
+    letters = _letters(texts)
+    profile = Profile.of(texts, 0)
+    # Long texts in an alphabet share most of their short shingles by chance.
+    size = 3 if profile.wide > 0.1 else 6 if profile.long else 4
+    learnt = learn_vocabulary(Ngrams("char", size, size), letters)
+    _, indices, indptr = learnt.count(presence=True)
+    pairs = _candidates(indices, indptr)
+    pairs = pairs[minhash.jaccard(indices, indptr, pairs, learnt.vocabulary.size) >= SIMILARITY]
+    links = sparse.coo_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), (texts.rows,) * 2)
+    hashes = np.where(np.diff(letters.offsets) > 0, text_hashes(letters), text_hashes(texts))
+    same = np.unique(hashes, return_inverse=True)[1]
+    return merge_groups(connected_components(links, directed=False)[1], same)
+
+
+def members(groups: np.ndarray) -> list[np.ndarray]:
+    """The rows of each group of two or more, in order of first appearance."""
+    rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
+    rows = rows[np.argsort(groups[rows], kind="stable")]
+    parts = np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1) if len(rows) else []
+    return sorted(parts, key=lambda part: int(part[0]))
+
+
+def _letters(texts: Packed) -> Packed:
+    """The texts without spaces and punctuation, which copies differ in most."""
+    kinds = character_kinds()[texts.values]
+    kept = np.flatnonzero((kinds == LETTER) | (kinds == PICTURE))
+    return Packed(texts.values[kept], np.searchsorted(kept, texts.offsets))
+
+
+def _candidates(indices: np.ndarray, indptr: np.ndarray) -> np.ndarray:
+    """The distinct pairs of rows that have a band in common, sorted."""
+    multipliers = np.random.default_rng(0).integers(2**32, size=_BANDS * _WIDTH, dtype=np.uint32)
+    filled, rows = np.flatnonzero(np.diff(indptr)), len(indptr)
+    codes = []
+    for keys in minhash.band_keys(indices, indptr, multipliers | np.uint32(1), _WIDTH):
+        order = filled[np.argsort(keys[filled], kind="stable")]
+        for step in range(1, _REACH + 1):
+            earlier, later = order[:-step], order[step:]
+            codes.append((earlier * rows + later)[keys[earlier] == keys[later]])
+    return np.column_stack(np.divmod(np.unique(np.concatenate(codes)), rows))

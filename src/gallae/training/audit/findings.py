@@ -1,0 +1,117 @@
+"""One audit: a validated training run, and every check on its rows and labels."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gallae.errors import GallaeValueError
+from gallae.model.model import parts_of
+from gallae.training.audit.doubts import LIKELY_WRONG, doubt_labels
+from gallae.training.audit.duplicates import members, similar_groups
+from gallae.training.audit.giveaways import Giveaway, find_giveaways
+from gallae.training.audit.spellings import find_spellings
+from gallae.training.dataset import RARE, Dataset
+from gallae.training.learners import Progress, silent
+from gallae.training.options import Options
+from gallae.training.run import run_training
+
+# Every learner's score for every row and label is in memory at once.
+MOST_SCORES = 30_000_000
+# A class is also rare if it has under this share of the rows of the median class.
+_RARE_SHARE = 0.05
+
+
+class Suspect(NamedTuple):
+    row: int
+    label: Any
+    suggestion: Any
+    doubt: float
+
+
+class Copies(NamedTuple):
+    """Rows with the same or nearly the same text, and the different labels that they have."""
+
+    rows: list[int]
+    labels: list[Any]
+
+
+class RareClass(NamedTuple):
+    label: Any
+    size: int
+
+
+class Spelling(NamedTuple):
+    label: Any
+    suggestion: Any
+
+
+@dataclass(repr=False)
+class Audit:
+    """What an audit found. A ``row`` is a position among the texts, from 0.
+
+    ``ranking`` holds every row that could be held out, the most doubtful first, and ``suspects``
+    is its start. ``skipped`` lists the rows with no text or no label.
+    """
+
+    ranking: list[Suspect]
+    suspects: list[Suspect]
+    conflicts: list[Copies] = field(default_factory=list)
+    near_duplicates: list[Copies] = field(default_factory=list)
+    rare_classes: list[RareClass] = field(default_factory=list)
+    spellings: list[Spelling] = field(default_factory=list)
+    giveaways: list[Giveaway] = field(default_factory=list)
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        sizes = (f"{name}={len(x)}" for name, x in vars(self).items() if isinstance(x, list))
+        return f"<gallae audit: {', '.join(sizes)}>"
+
+
+def run_audit(dataset: Dataset, options: Options, progress: Progress = silent) -> Audit:
+    rows, classes = len(dataset.truth), len(dataset.labels)
+    if rows * classes > MOST_SCORES:
+        raise GallaeValueError(
+            f"{rows:,} rows with {classes:,} labels need {rows * classes:,} scores, and an audit's "
+            f"limit is {MOST_SCORES:,}. Audit the rows in parts."
+        )
+    run = run_training(dataset, replace(options, validation="kfold"), progress)
+    held, name = run.validated, parts_of(run.model).name
+    doubts, suggested = doubt_labels(held.truth, held.probabilities)
+    ranking = list(
+        map(Suspect, held.rows.tolist(), name(held.truth), name(suggested), doubts.tolist())
+    )
+    ranking.sort(key=lambda suspect: -suspect.doubt)
+    found = Audit(ranking, [x for x in ranking if x.doubt >= LIKELY_WRONG], skipped=dataset.skipped)
+
+    progress("Looking for duplicates")
+    given = name(dataset.truth)
+
+    def copies(group: np.ndarray) -> Copies:
+        distinct = {repr(given[row]): given[row] for row in group.tolist()}
+        return Copies(dataset.rows[group].tolist(), list(distinct.values()))
+
+    same = map(copies, members(np.unique(dataset.hashes, return_inverse=True)[1]))
+    found.conflicts = [group for group in same if len(group.labels) > 1]
+    reported = {tuple(group.rows) for group in found.conflicts}
+    similar = map(copies, members(similar_groups(dataset.batch.normalized())))
+    found.near_duplicates = [group for group in similar if tuple(group.rows) not in reported]
+    found.near_duplicates.sort(key=lambda group: len(group.labels) == 1)
+
+    labels, counts = dataset.labels, dataset.counts
+    rare = np.flatnonzero(counts < max(RARE, _RARE_SHARE * np.median(counts)))
+    found.rare_classes = [RareClass(labels[x], int(counts[x])) for x in rare]
+    found.rare_classes.sort(key=lambda rare_class: rare_class.size)
+    pairs = find_spellings(labels, counts, _confusion(held.truth, held.outcome.chosen, classes))
+    found.spellings = [Spelling(labels[odd], labels[usual]) for odd, usual in pairs]
+    found.giveaways = find_giveaways(dataset)
+    return found
+
+
+def _confusion(truth: np.ndarray, chosen: np.ndarray, classes: int) -> np.ndarray:
+    """How often each label was missed where each other was chosen in error."""
+    if truth.ndim == 1:
+        return np.bincount(truth * classes + chosen, minlength=classes**2).reshape(classes, -1)
+    missed, extra = (sparse.csr_matrix(x, dtype=np.int64) for x in (truth > chosen, chosen > truth))
+    return (missed.T @ extra).toarray()

@@ -1,0 +1,144 @@
+"""The audit's sheet: every source row, ranked, in a layout that trains with no flags."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from gallae.errors import GallaeValueError
+from gallae.files import names
+from gallae.files.documents import Documents, Request
+from gallae.files.places import place_columns, place_names
+from gallae.files.table import Batch, Table, free_name
+from gallae.training.audit.findings import Audit
+
+# In the order in which the sheet lists them. Copies that agree are harmless, and don't move up.
+WRONG, CONFLICT, NEAR_CONFLICT, SPELLING, RARE, NO_LABEL, NO_TEXT, COPY = FINDINGS = (
+    "likely wrong label",
+    "same text, different label",
+    "similar text, different label",
+    "label spelling",
+    "rare class",
+    "no label",
+    "no text",
+    "near-duplicate",
+)
+_ADDED = ("finding", "suggestion", "doubt", "related_rows")
+_SEPARATORS = "|;/+¦"
+
+
+@dataclass(slots=True)
+class _Remark:
+    findings: list[str] = field(default_factory=list)
+    suggestion: Any = None
+    doubt: float | None = None
+    related: str | None = None
+    group: int = -1
+
+    @property
+    def rank(self) -> tuple[int, int, float]:
+        first = self.findings[0] if self.findings else COPY
+        group = self.group if first in (CONFLICT, NEAR_CONFLICT) else -1
+        return FINDINGS.index(first), group, -(self.doubt or 0)
+
+
+def make_sheet(
+    documents: Documents, labels: list[Any], audit: Audit, separator: str | None = None
+) -> tuple[list[str], list[tuple[Any, ...]]]:
+    """The header and the rows. ``labels`` are the documents', after any label map."""
+    remarks = _remarks(documents, labels, audit)
+    mark = _separator(labels, separator) if documents.multilabel else ""
+
+    def cell(label: Any) -> Any:
+        # A blank drops the row, so a row that has none of the labels gets the bare separator.
+        return (mark.join(label) or mark) if isinstance(label, list) else label
+
+    added = [
+        ["; ".join(remark.findings) or None for remark in remarks],
+        [cell(remark.suggestion) for remark in remarks],
+        [remark.doubt and round(remark.doubt, 4) for remark in remarks],
+        [remark.related for remark in remarks],
+    ]
+    texts, *several = documents.text_columns
+    taken = [*documents.label_columns, *([] if several else [texts])]
+    if {"row", *_ADDED} <= {*documents.columns}:
+        taken += ["row", *_ADDED]  # an earlier audit's remarks are out of date
+    rest = {name: documents.cells(name) for name in documents.columns if name not in taken}
+    places = place_columns(documents)
+    columns = [*places.values(), documents.texts, list(map(cell, labels)), *added, *rest.values()]
+
+    def header(text: str, label: str, others: list[str]) -> list[str]:
+        own = {text, label, *others}
+        leading, remarking = ([free_name(x, own) for x in part] for part in (places, _ADDED))
+        return [*leading, text, label, *remarking, *others]
+
+    label = names.stating_separator(mark) if mark else documents.label_columns[0]
+    titles = header("text" if several else texts, label, list(rest))
+    if not _found_by_name(titles, columns, len(places)):
+        titles = header("text", label if mark else "label", _make_way(list(rest)))
+    order = sorted(range(len(remarks)), key=lambda row: remarks[row].rank)
+    rows = list(zip(*columns, strict=True))
+    return titles, [rows[row] for row in order]
+
+
+def _remarks(documents: Documents, labels: list[Any], audit: Audit) -> list[_Remark]:
+    remarks = [_Remark() for _ in labels]
+    for row, label, suggestion, doubt in audit.ranking:
+        remarks[row].doubt = doubt
+        remarks[row].suggestion = None if suggestion == label else suggestion
+    for suspect in audit.suspects:
+        remarks[suspect.row].findings.append(WRONG)
+    for number, (rows, distinct) in enumerate([*audit.conflicts, *audit.near_duplicates]):
+        exact = number < len(audit.conflicts)
+        finding = CONFLICT if exact else NEAR_CONFLICT if len(distinct) > 1 else COPY
+        related = place_names(documents, rows)
+        for remark in (remarks[row] for row in rows if remarks[row].related is None):
+            remark.findings.append(finding)
+            remark.related, remark.group = related, number
+    usual, rare = dict(audit.spellings), {label for label, _ in audit.rare_classes}
+    for remark, label in zip(remarks, labels, strict=True):
+        own = label if isinstance(label, list) else [label]
+        if not usual.keys().isdisjoint(own):
+            remark.findings.append(SPELLING)
+            mended = list(dict.fromkeys(usual.get(each, each) for each in own))
+            remark.suggestion = mended if isinstance(label, list) else mended[0]
+        if not rare.isdisjoint(own):
+            remark.findings.append(RARE)
+    for reason, skipped in audit.skipped.items():
+        for row in skipped:
+            remarks[row].findings.append(reason)
+    for remark in remarks:
+        remark.findings.sort(key=FINDINGS.index)
+    return remarks
+
+
+def _separator(labels: list[Any], given: str | None) -> str:
+    used = set("".join({label for row in labels for label in row or ()}))
+    for mark in f"{given}{_SEPARATORS}" if given in (",", ";") else _SEPARATORS:
+        if mark not in used:
+            return mark
+    raise GallaeValueError(
+        f"The labels hold each of {_SEPARATORS}, so none can part them in the sheet. Rename them "
+        "with --label-map."
+    )
+
+
+def _found_by_name(titles: list[str], columns: list[list[Any]], at: int) -> bool:
+    """Whether reading would pick the two columns from ``at``, however their cells are edited."""
+    text, label = titles[at : at + 2]
+    unique = len(set(titles)) == len(titles)
+    if not unique or names.text_rank(text) is None or names.label_rank(label) is None:
+        return False
+    batch = Batch(dict(zip(titles, columns, strict=True)), columns[at - 1])
+    try:
+        chosen = Request.of(labelled=True).choose(Table("", "", titles, iter([])), [batch])
+    except GallaeValueError:
+        return False
+    return chosen == ([text], [label])
+
+
+def _make_way(others: list[str]) -> list[str]:
+    """Rename the columns that would rival ``text`` and ``label``."""
+    renamed: list[str] = []
+    for name in others:
+        rival = 0 in (names.text_rank(name), names.label_rank(name))
+        renamed.append(free_name(name, {*others, *renamed}) if rival else name)
+    return renamed
