@@ -24,7 +24,7 @@ from sklearn.svm import LinearSVC
 
 import gallae
 
-RANGES = [(1, 2), (1, 3), (1, 4), (2, 4)]
+RANGES = [(1, 2), (1, 3), (2, 3), (1, 4)]
 COSTS = [0.1, 0.3, 1.0, 3.0]
 FOLDS = 5
 

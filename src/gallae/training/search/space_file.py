@@ -83,7 +83,8 @@ def _guess(names: list[str]) -> list[str]:
     for method in _PREFERRED:
         if set(names) <= set(setting_names(method)):
             return [method]
-    owners = (next((m for m in _PREFERRED if name in setting_names(m)), "svm") for name in names)
+    _check_known(names, list(NAMES))
+    owners = (next(m for m in _PREFERRED if name in setting_names(m)) for name in names)
     return list(dict.fromkeys(owners))
 
 

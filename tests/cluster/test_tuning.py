@@ -1,0 +1,17 @@
+import pytest
+
+import gallae
+from gallae.training.search.bench import Bench
+
+pytest.importorskip("distributed")
+
+
+def test_worker_processes_give_the_local_leaderboard(examples, monkeypatch):
+    documents = gallae.read_documents(examples / "support_en.csv")
+    rows = documents.texts, documents.labels
+    space = {"analyzer": ["word", "char"], "svm": {"C": [0.1, 1, 3]}, "knn": {"k": [1, 5]}}
+    local = gallae.tune(*rows, space=space, folds=2)
+    # The workers are fresh processes, so this stops only a trial that runs here.
+    monkeypatch.delattr(Bench, "_run_group")
+    spread = gallae.tune(*rows, space=space, folds=2, cluster="local", threads=2)
+    assert spread.trials == local.trials and len(local.trials) == 10
