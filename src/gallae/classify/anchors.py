@@ -1,0 +1,77 @@
+"""Two learners on dense vectors that both compare a row with stored training rows, the anchors.
+
+One is a vote of all the anchors that fades with distance. The other is ridge regression with a
+Gaussian kernel on the first anchors alone (Nyström's method), so its cost is linear in the rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+# A vote falls to 1/e as the cosine falls by 1/20, and the kernel as it falls by 1/2.
+_VOTE_SHARPNESS = 20
+_KERNEL_SHARPNESS = 2
+# Keeps the score of a label with no votes within reach of the other learners.
+_LEAST_SHARE = 1e-6
+_BLOCK = 512
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-6)
+
+
+def blocks(rows: np.ndarray) -> Iterator[np.ndarray]:
+    return (rows[start : start + _BLOCK] for start in range(0, len(rows), _BLOCK))
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """``directions[anchor, dimension]`` is int8. ``members[anchor, label]`` holds their labels.
+
+    Directions are taken from ``centre``, since some encoders put every text in one narrow cone.
+    """
+
+    centre: np.ndarray
+    directions: np.ndarray
+    members: sparse.csr_matrix
+    multilabel: bool
+
+    @cached_property
+    def units(self) -> np.ndarray:
+        return unit(self.directions.astype(np.float32))
+
+    @classmethod
+    def of(
+        cls, centre: np.ndarray, vectors: np.ndarray, members: sparse.csr_matrix, multilabel: bool
+    ) -> "Anchors":
+        centred = vectors - centre
+        largest = np.maximum(np.abs(centred).max(axis=1, keepdims=True), 1e-6)
+        return cls(centre, np.rint(127 * centred / largest).astype(np.int8), members, multilabel)
+
+    def first(self, count: int) -> "Anchors":
+        return Anchors(self.centre, self.directions[:count], self.members[:count], self.multilabel)
+
+    def cosines(self, vectors: np.ndarray) -> np.ndarray:
+        return unit(vectors - self.centre) @ self.units.T
+
+    def votes(self, cosines: np.ndarray, voting: np.ndarray | None = None) -> np.ndarray:
+        """The log of each label's share of the votes, or its log odds if rows have several."""
+        strengths = np.exp(_VOTE_SHARPNESS * cosines)
+        if voting is not None:
+            strengths *= voting
+        total = np.maximum(strengths.sum(axis=1, keepdims=True, dtype=np.float64), 1e-30)
+        shares = np.minimum((strengths @ self.members) / total, 1)
+        if self.multilabel:
+            # A sum in float32 can't tell a share of 1 from one that is a millionth less.
+            return np.log(shares + 100 * _LEAST_SHARE) - np.log(1 - shares + 100 * _LEAST_SHARE)
+        return np.log(shares + _LEAST_SHARE)
+
+
+def kernel_features(cosines: np.ndarray) -> np.ndarray:
+    """The kernel's value at each anchor, and a last column of ones for the intercept."""
+    features = np.ones((len(cosines), cosines.shape[1] + 1))
+    features[:, :-1] = np.exp(_KERNEL_SHARPNESS * (cosines - 1))
+    return features

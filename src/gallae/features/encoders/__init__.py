@@ -1,0 +1,1 @@
+"""Pretrained sentence encoders: finding, identifying and running them, and keeping the vectors."""
