@@ -5,7 +5,9 @@ from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.files.documents import Documents
 from gallae.training.finishing import TrainingRun
+from gallae.training.memory import check_test_file
 from gallae.training.options import Options
+from gallae.training.streaming.budget import Budget
 from gallae.training.streaming.files import FileJob
 from gallae.workflow.streaming import train_sharded
 
@@ -16,6 +18,8 @@ def train_in_shards(
     def remember(text: list[str], label: list[str]) -> None:
         job.remember(Documents(text_columns=text, label_columns=label))
 
+    if job.test is not None and memory is not None:
+        check_test_file(job.test, Budget.of(memory, options).room // 2)
     with showing_progress() as progress:
         files = FileJob(
             job.data, job.reading, options, job.group, job.time, memory, progress, note, remember

@@ -29,6 +29,7 @@ _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?)b?|b?)", re.IGNORECASE
 _SAFE_FACTOR = 300
 # A workbook or a JSON file is read whole, and takes about this many times its size.
 _WHOLE = {".xlsx": 40, ".xlsm": 40, ".xls": 10, ".json": 10}
+_TEST_FACTOR = 20
 
 
 def parse_size(size: str | int | None) -> int | None:
@@ -142,6 +143,19 @@ def check_whole_files(files: Iterable[Path], room: int) -> None:
                 f"is room for {size_text(room)}. Save it as CSV, JSON Lines or Parquet, which "
                 "--stream reads in parts."
             )
+
+
+def check_test_file(source: str, room: int) -> None:
+    """The rows of ``--test`` are in memory throughout."""
+    files = [path for path in map(as_path, expand_sources(source)) if path.is_file()]
+    need = sum(
+        path.stat().st_size * _WHOLE.get(path.suffix.lower(), _TEST_FACTOR) for path in files
+    )
+    if need > room:
+        raise GallaeValueError(
+            f"--test {source} is read whole, which takes about {size_text(need)} of memory, and "
+            f"there is room for {size_text(room)}. Test on fewer rows, or raise --memory."
+        )
 
 
 def _check(need: float, limit: int | None, what: str) -> None:

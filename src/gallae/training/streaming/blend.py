@@ -19,7 +19,7 @@ from gallae.runtime.threads import thread_count
 from gallae.training.learners import Learners, Progress
 from gallae.training.ngram_learners import table_scorer
 from gallae.training.options import Options
-from gallae.training.recipe import Profile, Recipe, choose_recipe
+from gallae.training.recipe import Ingredient, Profile, Recipe, choose_recipe
 from gallae.training.streaming.budget import Budget
 from gallae.training.streaming.corpus import Corpus, Shard
 from gallae.training.streaming.engine import Engine, Handle
@@ -41,21 +41,29 @@ class _Sums(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """``complement`` is as in ``Panel``."""
+    """Naive Bayes is the last of the ``learners``. ``complement`` is as in ``Panel``."""
 
-    learners: list[str]
+    learners: tuple[str, ...]
     problems: np.ndarray
     complement: bool
     tuning: Tuning
 
 
 def sharded_recipe(profile: Profile, options: Options) -> Recipe:
-    """The recipe of one step less effort, because every view's counts are stored in full."""
-    lighter = replace(options, effort="normal" if options.effort == "best" else "fast")
-    recipe = choose_recipe(profile, lighter)
-    if "min_df" in options.settings:
-        return recipe
-    return replace(recipe, tuning=replace(recipe.tuning, min_df=max(recipe.tuning.min_df, 2)))
+    """The views of one step less effort, because every view's counts are stored in full."""
+    recipe = choose_recipe(profile, replace(options, effort="fast"))
+    ingredients = recipe.ingredients
+    if options.effort == "best":
+        ingredients = choose_recipe(profile, replace(options, effort="normal")).ingredients
+    # With two labels the plain SVM adds nothing that NB-SVM lacks.
+    plain = options.effort != "fast" and profile.labels != 2
+    learners = ("nbsvm", "svm", "nb") if plain else ("nbsvm", "nb")
+    min_df = recipe.tuning.min_df if "min_df" in options.settings else max(recipe.tuning.min_df, 2)
+    return replace(
+        recipe,
+        ingredients=[Ingredient(each.view, learners) for each in ingredients],
+        tuning=replace(recipe.tuning, min_df=min_df),
+    )
 
 
 def fit_blend_learners(
@@ -78,9 +86,7 @@ def fit_blend_learners(
         if not (vocabulary := engine.fetch(chosen)).size:
             continue
         room -= vocabulary.size
-        plan = _Plan(
-            sorted(learners, key="nb".__eq__), problems, not (binary or multilabel), recipe.tuning
-        )
+        plan = _Plan(learners, problems, not (binary or multilabel), recipe.tuning)
         held_out, weights = _fit_view(engine, corpus, view, chosen, plan, progress)
         names += [f"{_NAMES[name]} on {view}" for name in plan.learners]
         scores.append(held_out)
@@ -190,8 +196,6 @@ def _machines(sums: _Sums, plan: _Plan) -> Machines:
 
 
 def _with_bayes(weights: np.ndarray, sums: _Sums, plan: _Plan) -> np.ndarray:
-    if "nb" not in plan.learners:
-        return weights
     ratios = _log_ratios(sums, plan.tuning.bayes_smoothing, plan.complement)
     return np.hstack([weights, np.pad(ratios, ((0, 1), (0, 0)))])
 

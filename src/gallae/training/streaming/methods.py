@@ -25,7 +25,7 @@ from gallae.training.streaming.rounds import Block, Solver, descend
 from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
 
 _PASSES = 10
-_PASSES_OF_ONE_SHARD = 40
+_PASSES_OF_ONE_SHARD = 100
 _TOLERANCE = 0.02
 
 
