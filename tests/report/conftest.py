@@ -93,6 +93,8 @@ def browser():
 def visit(browser):
     """Open a report. The test fails if the page asks for anything, or logs an error."""
     context, faults = browser.new_context(offline=True), []
+    # Plotly is slow to load on a busy machine.
+    context.set_default_timeout(120_000)
 
     def open_page(report, width=1100):
         page, address = context.new_page(), report.path.as_uri()

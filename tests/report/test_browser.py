@@ -73,7 +73,7 @@ def test_many_classes_get_a_map_and_lists_that_fold(visit, marked_up):
     square.click(force=True)
     assert page.locator("#cell h3 b").all_text_contents() == [label, label]
     ticks = page.locator("#confusion-map .ytick").all_text_contents()
-    assert ticks == [f"{name[:16]}…" if len(name) > 16 else name for name in names]
+    assert ticks == [f"{name[:9]}…{name[-8:]}" if len(name) > 18 else name for name in names]
     assert page.locator("main img, main a, main script").count() == 0
 
     visible = page.locator("#classes tbody th:visible")

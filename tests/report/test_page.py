@@ -59,6 +59,8 @@ def test_several_labels_a_row_get_four_cells_each(several_run, report_of):
     for number, scores in enumerate(classes):
         for kind in ("tp", "fn", "fp", "tn"):
             assert counts.get((number, kind), 0) == scores[kind]
+    terms = report.section("terms").split('<div class="terms">')[1:]
+    assert len(terms) == len(classes) and all("<mark" in each for each in terms)
     own = [each["threshold"] for each in several_run.model.info()["thresholds"]]
     for chart in report.data["thresholds"]:
         assert chart["stops"][chart["start"]] == pytest.approx(own[chart["label"]], abs=1e-4)

@@ -21,7 +21,7 @@ _TRIMMED = "".join(set(string.punctuation + "‘’“”…·" + FILLER) - set(
 
 
 class ClassTerms(NamedTuple):
-    """``probed`` terms are words that were scored one by one, and not the model's own weights."""
+    """``probed`` says that some terms were scored one by one, and are not the model's weights."""
 
     by_label: dict[int, list[Word]]
     probed: bool = False
@@ -33,9 +33,9 @@ def class_terms(subject: Subject) -> ClassTerms:
         return ClassTerms({})
     count = 20 if subject.known <= 4 else 10
     own = list(subject.model.strongest_terms(count).values())
-    found = {number: own[number] for number in subject.detailed} if any(own) else _probe(subject)
-    shaded = {number: _shade(terms[:count]) for number, terms in found.items() if terms}
-    return ClassTerms(shaded, not any(own))
+    probed = _probe(subject, [number for number in subject.detailed if not own[number]])
+    shaded = {n: _shade((own[n] or probed.get(n, []))[:count]) for n in subject.detailed}
+    return ClassTerms(shaded, any(probed.values()))
 
 
 def _shade(terms: list[Term]) -> list[Word]:
@@ -45,9 +45,9 @@ def _shade(terms: list[Term]) -> list[Word]:
     ]
 
 
-def _probe(subject: Subject) -> dict[int, list[Term]]:
-    """Give the model each class's common words as texts, since it has no weights for words."""
-    common = {number: _common_words(subject, number) for number in subject.detailed}
+def _probe(subject: Subject, numbers: list[int]) -> dict[int, list[Term]]:
+    """Give the model the common words of classes for which it has no word weights, as texts."""
+    common = {number: _common_words(subject, number) for number in numbers}
     words = sorted({word for each in common.values() for word in each})
     if not words:
         return {}

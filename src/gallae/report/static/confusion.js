@@ -48,7 +48,8 @@ function listPairs() {
 }
 
 async function drawMap() {
-  const step = (byId("confusion-map").clientWidth - 60) / names.length;
+  const named = names.length <= 30;
+  const step = (byId("confusion-map").clientWidth - (named ? 160 : 40)) / names.length;
   const squares = (right) => {
     const own = cells.filter((cell) => cell.right === right);
     const size = (cell) => Math.sqrt(cell.count / own[0].count);
@@ -69,14 +70,25 @@ async function drawMap() {
         color: colour(right ? "blue" : "orange"),
         line: { width: 0 },
         opacity: own.map((cell) => 0.35 + 0.65 * size(cell)),
-        size: own.map((cell) => Math.max(0.9 * step, right ? 3 : 2 + 7 * size(cell))),
+        size: own.map((cell) =>
+          right ? Math.max(0.9 * step, 3) : Math.max(0.9 * step * size(cell), 2 + 7 * size(cell)),
+        ),
       },
     };
   };
-  const ticks = { tickvals: [...names.keys()], ticktext: names.map((name) => plain(name.slice(0, 16) + (name.length > 16 ? "…" : ""))) };
-  const named = names.length <= 30;
+  // Labels often share their start or their end, so a tick keeps both.
+  const brief = (name) => (name.length > 18 ? `${name.slice(0, 9)}…${name.slice(-8)}` : name);
   const side = (title, range) =>
-    axis(title, { range, fixedrange: false, showgrid: false, showticklabels: named, showline: true, mirror: true, linecolor: colour("line"), ...(named && ticks) });
+    axis(title, {
+      range,
+      fixedrange: false,
+      showgrid: false,
+      showline: true,
+      mirror: true,
+      linecolor: colour("line"),
+      showticklabels: named,
+      ...(named && { tickvals: [...names.keys()], ticktext: names.map(brief).map(plain) }),
+    });
   const chart = await draw("confusion-map", [squares(true), squares(false)], {
     xaxis: side(words.predicted, [-1, names.length]),
     yaxis: side(words.true, [names.length, -1]),
