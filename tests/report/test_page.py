@@ -103,7 +103,7 @@ def test_trials_are_listed_best_first(run, report_of):
     ]
     report = report_of(run, trials=trials)
     assert "C=<b> 2 99.0% 71.2% C=0.1 1 99.0% 63.4%" in report.text
-    assert "best of 2 trials" in report.text
+    assert "2 trials, by macro_f1" in report.text
 
 
 @pytest.mark.parametrize("method", ["auto", "knn"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from gallae.report.embedding import embedded_size
 from gallae.report.excerpts import shorten
-from gallae.report.subject import Subject
+from gallae.report.subject import Subject, has_label
 
 MOST_CELLS = 10_000
 _ROWS_A_CELL = 50
@@ -54,7 +54,7 @@ def _pair_cells(subject: Subject) -> Iterator[_Cell]:
 
 def _label_cells(subject: Subject) -> Iterator[_Cell]:
     for number in subject.weakest:
-        has, given = subject.has_label(number), subject.chosen[:, number]
+        has, given = has_label(subject.rows.truth, number), subject.chosen[:, number]
         chances = _chances(subject, number)
         order = np.argsort(np.where(given, -chances, chances), kind="stable")
         kinds = {"tp": has & given, "fn": has & ~given, "fp": ~has & given, "tn": ~has & ~given}

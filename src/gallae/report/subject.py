@@ -19,6 +19,10 @@ _LABEL_LENGTH = 60
 _MOST_DETAILED = 200
 
 
+def has_label(truth: np.ndarray, number: int) -> np.ndarray:
+    return truth == number if truth.ndim == 1 else truth[:, number].astype(bool)
+
+
 @dataclass(eq=False)
 class Subject:
     model: Model
@@ -79,11 +83,6 @@ class Subject:
     def detailed(self) -> list[int]:
         """The labels that get curves and terms."""
         return [number for number in self.weakest if number < self.known][:_MOST_DETAILED]
-
-    def has_label(self, number: int) -> np.ndarray:
-        """Which rows truly have this label."""
-        truth = self.rows.truth
-        return truth == number if truth.ndim == 1 else truth[:, number].astype(bool)
 
     def position(self, row: int) -> int:
         """A scored row's place among the rows that were read, from 1."""

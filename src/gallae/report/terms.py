@@ -10,7 +10,7 @@ import numpy as np
 from gallae.model.model import parts_of
 from gallae.model.scorers import Term
 from gallae.report.excerpts import SHADES, Word, shorten
-from gallae.report.subject import Subject
+from gallae.report.subject import Subject, has_label
 from gallae.text.masking import FILLER
 
 _TERM_LENGTH = 30
@@ -63,9 +63,13 @@ def _probe(subject: Subject, numbers: list[int]) -> dict[int, list[Term]]:
 
 
 def _common_words(subject: Subject, number: int) -> list[str]:
-    rows, classes = np.flatnonzero(subject.has_label(number)), len(subject.detailed)
+    if subject.run is None:
+        texts, truth = subject.rows.texts, subject.rows.truth
+    else:
+        texts, truth = subject.run.dataset.batch.texts, subject.run.dataset.truth
+    rows, classes = np.flatnonzero(has_label(truth, number)), len(subject.detailed)
     counts: Counter[str] = Counter()
     for row in rows[:: len(rows) * classes // _ROWS + 1].tolist():
-        words = subject.rows.texts[row][:_TEXT_LENGTH].lower().split()
+        words = texts[row][:_TEXT_LENGTH].lower().split()
         counts.update(list(dict.fromkeys(word.strip(_TRIMMED) for word in words)))
     return [word for word, count in counts.most_common(_WORDS // classes) if word and count > 1]

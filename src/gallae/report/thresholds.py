@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gallae.evaluation.curves import precision_recall_curve, roc_curve
-from gallae.report.subject import Subject
+from gallae.report.subject import Subject, has_label
 
 _STOPS = np.arange(101) / 100
 # All the curves of one kind share this many points.
@@ -24,7 +24,8 @@ def threshold_charts(subject: Subject) -> list[dict[str, Any]]:
 
 
 def _chart(subject: Subject, number: int, own: float | None, points: int) -> dict[str, Any] | None:
-    positive, chances = subject.has_label(number), subject.rows.probabilities[:, number]
+    positive = has_label(subject.rows.truth, number)
+    chances = subject.rows.probabilities[:, number]
     roc = roc_curve(positive, chances, points)
     precision = precision_recall_curve(positive, chances, points)
     if roc is None or precision is None:

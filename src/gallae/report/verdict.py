@@ -39,8 +39,6 @@ def _cautions(subject: Subject, say: Wording) -> Iterator[Markup]:
         yield say("caution.seen", count=seen)
     if unknown := subject.names[subject.known :]:
         yield say("caution.unknown", labels=quoted(unknown), count=len(unknown))
-    if subject.held_out and len(subject.trials) > 1:
-        yield say("caution.tuned", count=len(subject.trials))
     validated = subject.model.validation["intervals"]["accuracy"]
     if subject.scores["intervals"]["accuracy"][1] < validated[0]:
         yield say("caution.drift")
