@@ -54,7 +54,7 @@ def make_sheet(
     added = [
         ["; ".join(remark.findings) or None for remark in remarks],
         [cell(remark.suggestion) for remark in remarks],
-        [remark.doubt and round(remark.doubt, 4) for remark in remarks],
+        [remark.doubt and round(remark.doubt, 6) for remark in remarks],
         [remark.related for remark in remarks],
     ]
     texts, *several = documents.text_columns
