@@ -6,7 +6,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from gallae import __version__
 from gallae.report.confidence import confidence_charts, review_points
 from gallae.report.confusion import confusion_cells
 from gallae.report.embedding import embed
@@ -17,6 +16,7 @@ from gallae.report.terms import class_terms
 from gallae.report.thresholds import threshold_charts
 from gallae.report.verdict import verdict
 from gallae.report.wording import Wording, language_of, percent, quoted
+from gallae.runtime.version import __version__
 from gallae.training.fit_curve import fit_curve
 
 
