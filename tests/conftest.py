@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import gallae
 from gallae.cli.main import main
 
 ROOT = Path(__file__).parent.parent
@@ -51,3 +52,18 @@ def cli(capsys):
         return Finished(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def korean(examples):
+    return gallae.read_documents(examples / "support_ko.csv")
+
+
+@pytest.fixture(scope="session")
+def english(examples):
+    return gallae.read_documents(examples / "support_en.csv")
+
+
+@pytest.fixture(scope="session")
+def korean_model(korean):
+    return gallae.train(korean.texts, korean.labels)

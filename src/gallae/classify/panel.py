@@ -14,15 +14,13 @@ from gallae.classify.rows import Rows
 from gallae.classify.svm import solve
 from gallae.runtime.lanes import LANES
 
-LEARNERS = ("nbsvm", "nb", "svm")
-
 
 @dataclass(frozen=True)
 class Tuning:
     C: float = 1.0
     min_df: int = 2
     ratio_smoothing: float = 0.25
-    bayes_smoothing: float = 1.0
+    bayes_smoothing: float = 0.25
     tolerance: float = 0.1
     passes: int = 20
     seed: int = 0

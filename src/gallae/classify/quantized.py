@@ -55,3 +55,19 @@ def sum_present(indices: np.ndarray, indptr: np.ndarray, table: np.ndarray) -> n
         for label in range(labels):
             scores[row, label] = sums[label] * scale
     return scores
+
+
+@kernel
+def through(hidden: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """``hidden @ weights``. Unlike BLAS, it gives a row the same result in any batch."""
+    scores = np.empty((len(hidden), weights.shape[1]), np.float32)
+    for row in range(len(hidden)):
+        sums = scores[row]
+        for label in range(len(sums)):
+            sums[label] = 0
+        for unit in range(len(weights)):
+            value, own = hidden[row, unit], weights[unit]
+            if value != 0:
+                for label in range(len(sums)):
+                    sums[label] += value * own[label]
+    return scores

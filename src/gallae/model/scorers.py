@@ -15,6 +15,7 @@ Data = tuple[dict[str, Any], dict[str, np.ndarray]]
 # which raises ValueError for anything that its kernels could not trust.
 _KINDS = {
     "table": ("table", "TableScorer"),
+    "network": ("network", "NetworkScorer"),
     "linear": ("linear", "LinearScorer"),
     "neighbors": ("neighbors", "NeighborScorer"),
     "encoder": ("encoder", "EncoderScorer"),
@@ -51,6 +52,15 @@ def load_scorer(settings: dict[str, Any], arrays: dict[str, np.ndarray], labels:
     return getattr(import_module(f"gallae.model.{module}"), name).from_data(
         settings, arrays, labels
     )
+
+
+def by_owner(arrays: dict[str, np.ndarray], owners: int) -> list[dict[str, np.ndarray]]:
+    """Sort out the arrays whose names start with ``0/``, ``1/`` and so on."""
+    grouped: dict[str, dict[str, np.ndarray]] = {}
+    for name, array in arrays.items():
+        owner, _, rest = name.partition("/")
+        grouped.setdefault(owner, {})[rest] = array
+    return [grouped.get(str(number), {}) for number in range(owners)]
 
 
 def term_evidence(found: Occurrences, terms: np.ndarray, shares: np.ndarray) -> Evidence:

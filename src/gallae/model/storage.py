@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from gallae import __version__
 from gallae.classify.decision import Decision
 from gallae.errors import warn
 from gallae.files.archive import Archive, read_archive, write_archive
 from gallae.files.atomic import PathLike
 from gallae.model.familiarity import SLOTS, Familiarity
 from gallae.model.model import Model, Parts
-from gallae.model.scorers import load_scorer
+from gallae.model.scorers import by_owner, load_scorer
+from gallae.runtime.version import __version__
 
 KIND = "model"
 FORMAT = 1
@@ -72,10 +72,9 @@ def _rebuild(archive: Archive) -> Parts:
         raise ValueError("its labels or scorers are missing")
     if len(bias) != len(labels) or not np.isfinite(bias).all() or len(known) * 8 != SLOTS:
         raise ValueError("its arrays don't match its labels")
-    grouped: dict[str, dict[str, np.ndarray]] = {}
-    for name, array in archive.arrays.items():
-        owner, _, rest = name.partition("/")
-        grouped.setdefault(owner, {})[rest] = array
+    owned = zip(
+        settings["scorers"], by_owner(archive.arrays, len(settings["scorers"])), strict=True
+    )
     user_words: tuple[Any, ...] = ()
     if settings["user_words"]:
         from gallae.text.user_words import check_user_words
@@ -83,10 +82,7 @@ def _rebuild(archive: Archive) -> Parts:
         user_words = check_user_words(settings["user_words"])
     return Parts(
         labels,
-        [
-            load_scorer(scorer, grouped.get(str(number), {}), len(labels))
-            for number, scorer in enumerate(settings["scorers"])
-        ],
+        [load_scorer(scorer, arrays, len(labels)) for scorer, arrays in owned],
         bias,
         Decision.from_json(settings["decision"], len(labels)),
         Familiarity(np.unpackbits(known), float(settings["familiar_from"])),

@@ -44,14 +44,16 @@ class TableScorer:
         shares = restore(self.table[terms]) @ contrast / np.sqrt(max(len(terms), 1))
         return term_evidence(found, terms, shares)
 
-    def strongest_terms(self, count: int) -> list[list[Term]] | None:
+    def strongest_terms(self, count: int, mix: np.ndarray | None = None) -> list[list[Term]] | None:
+        """``mix[column, label]`` is for a table whose columns are not just the labels."""
         if self.view.ngrams.unit not in ("word", "token"):
             return None
 
         def spell(terms: np.ndarray) -> list[str]:
             return [term.replace(EDGE, "").strip() for term in self.vocabulary.terms(terms)]
 
-        return top_terms(restore(self.table), count, spell)
+        weights = restore(self.table)
+        return top_terms(weights if mix is None else weights @ mix, count, spell)
 
     def describe(self) -> dict[str, Any]:
         return {"name": str(self.view), "terms": self.vocabulary.size}

@@ -37,10 +37,14 @@ class View:
 
     def __str__(self) -> str:
         unit = "token" if callable(self.tokens) else self.tokens or self.ngrams.unit
-        name = f"{unit} {self.ngrams.shortest}-{self.ngrams.longest}"
+        name = (
+            "stem pairs"
+            if unit == "pair"
+            else f"{unit} {self.ngrams.shortest}-{self.ngrams.longest}"
+        )
         if self.crop:
             return f"{name} of the {'first' if self.crop > 0 else 'last'} {abs(self.crop)}"
-        return "stem pairs" if unit == "pair" else name
+        return name
 
     def read(self, batch: TextBatch) -> Packed:
         """The texts as ``learn_vocabulary`` and ``Vocabulary.count`` take them."""

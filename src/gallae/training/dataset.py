@@ -65,6 +65,7 @@ def prepare(
     texts = as_texts(texts)
     check_lengths(texts)
     truths, multilabel = as_labels(labels, len(texts))
+    _warn_of_unused(options.label_map, truths, multilabel)
     truths = rename(truths, options.label_map, multilabel)
     batch = TextBatch(list(map(mask, texts)) if options.mask else texts, options.user_words)
     empty = np.diff(batch.normalized().offsets) == 0
@@ -113,6 +114,13 @@ def warn_of_rare(labels: list[Any], counts: np.ndarray) -> None:
             f"Too few rows (under {RARE}) to learn and validate {listed(rare, 10)}. Add examples, "
             "or merge classes with --label-map."
         )
+
+
+def _warn_of_unused(pairs: Iterable[Any], truths: list[Any], multilabel: bool) -> None:
+    if mapped := dict(pairs):
+        present = {x for row in truths for x in row or ()} if multilabel else set(truths)
+        if unused := [str(old) for old in mapped if old not in present]:
+            warn(f"The label map names {listed(unused, 10)}, which no row has. Check the spelling.")
 
 
 def _column(name: str, values: Iterable[Any], size: int, rows: np.ndarray) -> list[Any]:

@@ -1,18 +1,17 @@
-"""The default recipe: count each view once, fit its learners in every fold, and fold them up."""
+"""The default recipe's learners: fitted in every fold, then folded into one table a view."""
 
-from functools import reduce
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import count
 
 import numpy as np
 
+from gallae.classify.network import Bags, Network, Shape
 from gallae.classify.panel import Panel
 from gallae.classify.quantized import quantize
-from gallae.classify.rows import Rows
-from gallae.errors import GallaeValueError
-from gallae.features.counting import Learnt, learn_vocabulary
-from gallae.features.ngrams import WORD_UNITS
-from gallae.features.trie import ROOT
 from gallae.features.vocabulary import Vocabulary
+from gallae.model.network import NetworkScorer
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
 from gallae.model.views import View
@@ -21,129 +20,170 @@ from gallae.training.dataset import Dataset
 from gallae.training.folds import Split
 from gallae.training.learners import Learners, Progress
 from gallae.training.recipe import Recipe
+from gallae.training.view_counts import Counted
 
 # Weights are rounded to no finer a step than this, in logits.
 _FINEST = 0.004
-_NAMES = {"nbsvm": "NB-SVM", "nb": "naive Bayes", "svm": "SVM"}
-
-
-class Counted(NamedTuple):
-    """One view's terms, and which of them each row has."""
-
-    view: View
-    vocabulary: Vocabulary
-    rows: Rows
-    min_df: int
-
-
-def count_views(dataset: Dataset, recipe: Recipe, progress: Progress) -> list[Counted]:
-    learnt = []
-    for view, _ in recipe.ingredients:
-        progress(f"Counting {view}")
-        learnt.append(learn_vocabulary(view.ngrams, view.read(dataset.batch), recipe.tuning.min_df))
-    counted = []
-    for (view, _), most in zip(recipe.ingredients, _shares(learnt, recipe.most_terms), strict=True):
-        terms, min_df = _commonest(learnt.pop(0), most, recipe.tuning.min_df)
-        _, indices, indptr = terms.count(presence=True)
-        vocabulary = terms.vocabulary
-        counted.append(
-            Counted(view, vocabulary, Rows.from_csr(None, indices, indptr, vocabulary.size), min_df)
-        )
-    if not any(each.rows.terms for each in counted):
-        raise GallaeValueError(
-            f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
-        )
-    return counted
-
-
-def _shares(learnt: list[Learnt], total: int) -> list[int]:
-    """Equal numbers of terms for each view, with what the small ones leave going to the rest."""
-    sizes = [each.vocabulary.size for each in learnt]
-    for place, size in enumerate(sorted(sizes)):
-        if size > (share := total // (len(sizes) - place)):
-            return [min(size, max(share, 1)) for size in sizes]
-        total -= size
-    return sizes
-
-
-def _commonest(learnt: Learnt, most: int, min_df: int) -> tuple[Learnt, int]:
-    """Raise min_df until the terms fit, and drop the one that every text has: its edge."""
-    frequencies, vocabulary = learnt.document_frequencies, learnt.vocabulary
-    if len(frequencies) > most:
-        min_df = int(np.partition(frequencies, -most - 1)[-most - 1]) + 1
-    edge = 0 if vocabulary.ngrams.unit in WORD_UNITS else ord(" ")
-    blank = (vocabulary.parents == ROOT) & (vocabulary.last_symbols == edge)
-    kept = (frequencies >= min_df) & ~blank[: vocabulary.size]
-    return (learnt if kept.all() else learnt.select(np.flatnonzero(kept))), min_df
+NAMES = {"nbsvm": "NB-SVM", "nb": "naive Bayes", "svm": "SVM"}
 
 
 def fit_ngram_learners(
     dataset: Dataset, counted: list[Counted], recipe: Recipe, split: Split, progress: Progress
 ) -> Learners:
-    labels, held = len(dataset.labels), split.held
-    # Two classes are one problem, whose score counts half for one and half against the other.
-    binary = labels == 2 and not dataset.multilabel
-    members = dataset.truth if dataset.multilabel else dataset.truth[:, None] == np.arange(labels)
-    members = members[:, 1:] if binary else members
-    trains = split.folds[:, None] != np.arange(split.size + 1)
-    complement = not (binary or dataset.multilabel)
-    panels = [Panel(each.rows, trains, members, complement, recipe.tuning) for each in counted]
-    parallel_map(Panel.prepare, panels)
-    learners = [(v, name) for v, each in enumerate(recipe.ingredients) for name in each.learners]
-    problems, held_folds = members.shape[1], split.folds[held]
-    scores = np.empty((problems, len(learners), len(held)), np.float32)
-    weights = [np.empty((problems, counted[v].rows.terms), np.float32) for v, _ in learners]
-    biases = np.empty((len(learners), problems))
-    places = [np.flatnonzero(held_folds == fold) for fold in range(split.size)]
-    tasks = [(number, b) for number in range(len(learners)) for b in range(len(panels[0].blocks))]
-    tasks.sort(key=lambda task: -len(counted[learners[task[0]][0]].rows.indices))
-    finished: list[tuple[int, int]] = []
+    linear = _Linear(dataset, counted, recipe, split)
+    names, tasks, network = linear.names, linear.tasks(), None
+    if recipe.network is not None:
+        network = _Network(dataset, counted, recipe.network, split)
+        names, tasks = [*names, "network"], network.tasks() + tasks
+    done = count(1)
 
-    def fit(task: tuple[int, int]) -> None:
-        number, block = task
-        view, name = learners[number]
-        table, bias, all_scores = panels[view].fit(block, name)
-        for lane, (problem, fold) in enumerate(zip(*panels[view].blocks[block], strict=True)):
-            if fold == split.size:
-                weights[number][problem], biases[number, problem] = table[:, lane], bias[lane]
-            else:
-                scores[problem, number, places[fold]] = all_scores[held[places[fold]], lane]
-        finished.append(task)
-        progress(
-            f"Fitting {len(learners)} learners on {split.name}: {len(finished) / len(tasks):.0%}"
-        )
+    def run(task: Callable[[], None]) -> None:
+        task()
+        progress(f"Fitting {len(names)} learners on {split.name}: {next(done) / len(tasks):.0%}")
 
-    parallel_map(fit, tasks)
-    views = [(each.view, each.vocabulary) for each in counted]
+    parallel_map(run, tasks)
+    scores = linear.scores() if network is None else np.hstack([linear.scores(), network.scores])
 
     def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
-        blend = (blend[:, :1] if binary else blend).astype(np.float32)
+        blend, centre = blend.astype(np.float32), not dataset.multilabel
+        top = network.scaled(blend[-1]) if network is not None and blend[-1].any() else None
 
-        def fold_up(view: int) -> Scorer:
-            own = [number for number, (owner, _) in enumerate(learners) if owner == view]
-            total = reduce(np.add, (weights[number] * blend[number, :, None] for number in own))
-            return table_scorer(
-                *views[view], _both(total) if binary else total, not dataset.multilabel
+        def fold_up(number: int) -> TableScorer:
+            view, vocabulary, *_ = counted[number]
+            vectors = None if top is None else top.vectors[number]
+            return table_scorer(view, vocabulary, linear.weights(number, blend), centre, vectors)
+
+        if top is not None:
+            tables = parallel_map(fold_up, range(len(counted)))
+            return [NetworkScorer(tables, top.hidden_bias, top.weights)], linear.bias(blend)
+        # The first view stays whatever its weight, since its terms describe the classes.
+        used = {view for (view, _), row in zip(linear.learners, blend, strict=False) if row.any()}
+        return [*parallel_map(fold_up, sorted({0, *used}))], linear.bias(blend)
+
+    return Learners(names, np.ascontiguousarray(scores), build)
+
+
+def _members(dataset: Dataset) -> np.ndarray:
+    if dataset.multilabel:
+        return dataset.truth
+    return dataset.truth[:, None] == np.arange(len(dataset.labels))
+
+
+class _Linear:
+    """Each view's linear learners. Two classes are one problem, which counts half for each."""
+
+    def __init__(
+        self, dataset: Dataset, counted: list[Counted], recipe: Recipe, split: Split
+    ) -> None:
+        self.binary = len(dataset.labels) == 2 and not dataset.multilabel
+        members = _members(dataset)[:, int(self.binary) :]
+        trains = split.folds[:, None] != np.arange(split.size + 1)
+        complement = not (self.binary or dataset.multilabel)
+        self.panels = [
+            Panel(
+                each.rows, trains, members, complement, replace(recipe.tuning, min_df=each.min_df)
             )
+            for each in counted
+        ]
+        parallel_map(Panel.prepare, self.panels)
+        self.learners = [
+            (v, name) for v, each in enumerate(recipe.ingredients) for name in each.learners
+        ]
+        self.names = [f"{NAMES[name]} on {counted[view].view}" for view, name in self.learners]
+        self.held, problems = split.held, members.shape[1]
+        self.places = [np.flatnonzero(split.folds[self.held] == fold) for fold in range(split.size)]
+        self._scores = np.empty((problems, len(self.learners), len(self.held)), np.float32)
+        self._weights = [
+            np.empty((problems, counted[v].rows.terms), np.float32) for v, _ in self.learners
+        ]
+        self._biases = np.empty((len(self.learners), problems))
 
-        bias = (biases * blend).sum(axis=0)
-        used = {view for (view, _), row in zip(learners, blend, strict=True) if row.any()}
-        return parallel_map(fold_up, sorted(used)), _both(bias) if binary else bias
+    def tasks(self) -> list[Callable[[], None]]:
+        """The longest come first, so that the threads finish together."""
+        sizes = [
+            len(self.panels[view].rows.indices) * (1 if name == "nb" else 5)
+            for view, name in self.learners
+        ]
+        blocks = range(len(self.panels[0].blocks))
+        return [partial(self._fit, n, block) for n in np.argsort(sizes)[::-1] for block in blocks]
 
-    names = [f"{_NAMES[name]} on {counted[view].view}" for view, name in learners]
-    return Learners(names, np.ascontiguousarray((_both(scores) if binary else scores).T), build)
+    def _fit(self, number: int, block: int) -> None:
+        view, name = self.learners[number]
+        table, bias, scores = self.panels[view].fit(block, name)
+        for lane, (problem, fold) in enumerate(zip(*self.panels[view].blocks[block], strict=True)):
+            if fold == len(self.places):
+                self._weights[number][problem] = table[:, lane]
+                self._biases[number, problem] = bias[lane]
+            else:
+                places = self.places[fold]
+                self._scores[problem, number, places] = scores[self.held[places], lane]
+
+    def _by_label(self, by_problem: np.ndarray) -> np.ndarray:
+        return np.concatenate([-by_problem / 2, by_problem / 2]) if self.binary else by_problem
+
+    def scores(self) -> np.ndarray:
+        return self._by_label(self._scores).T
+
+    def weights(self, view: int, blend: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(self._scores), self.panels[view].rows.terms), np.float32)
+        for number, (owner, _) in enumerate(self.learners):
+            if owner == view and blend[number].any():
+                total += self._weights[number] * blend[number, : len(total), None]
+        return self._by_label(total)
+
+    def bias(self, blend: np.ndarray) -> np.ndarray:
+        learners, problems = self._biases.shape
+        return self._by_label((self._biases * blend[:learners, :problems]).sum(axis=0))
 
 
-def _both(difference: np.ndarray) -> np.ndarray:
-    return np.concatenate([-difference / 2, difference / 2])
+class _Network:
+    def __init__(
+        self, dataset: Dataset, counted: list[Counted], shape: Shape, split: Split
+    ) -> None:
+        self.bags = Bags([each.rows for each in counted], [each.min_df for each in counted])
+        self.members, self.exclusive = _members(dataset), not dataset.multilabel
+        self.shape, self.split = shape, split
+        self.scores = np.empty((len(split.held), 1, len(dataset.labels)), np.float32)
+        self.final: Network
+
+    def tasks(self) -> list[Callable[[], None]]:
+        return [partial(self._fit, fold) for fold in range(self.split.size, -1, -1)]
+
+    def _fit(self, fold: int) -> None:
+        inside = self.split.folds == fold
+        network, scores = self.bags.fit(
+            self.members, self.exclusive, ~inside, np.flatnonzero(inside), self.shape
+        )
+        self.scores[inside[self.split.held], 0] = scores
+        if fold == self.split.size:
+            self.final = network
+
+    def scaled(self, blend: np.ndarray) -> Network:
+        """The final network times its blend weights, with ``weights[unit, label]``.
+
+        The size of the weights moves into the vectors, which are then in logits like the linear
+        weights that share their rounding step.
+        """
+        weights = self.final.weights.T * blend
+        size = np.float32(np.sqrt((weights**2).sum(axis=0).mean()))
+        vectors = [each * size for each in self.final.vectors]
+        return Network(vectors, self.final.hidden_bias * size, np.ascontiguousarray(weights / size))
 
 
 def table_scorer(
-    view: View, vocabulary: Vocabulary, weights: np.ndarray, centre: bool
+    view: View,
+    vocabulary: Vocabulary,
+    weights: np.ndarray,
+    centre: bool,
+    vectors: np.ndarray | None = None,
 ) -> TableScorer:
-    """From ``weights[label, term]``. Labels that exclude each other need only their differences."""
-    if centre:
-        weights = weights - weights.mean(axis=0)
+    """From ``weights[label, term]``, and ``vectors[term, unit]`` if the table feeds a network.
+
+    Labels that exclude each other need only their differences, so ``centre`` makes them small.
+    """
+    columns = (weights - weights.mean(axis=0) if centre else weights).T
     if vocabulary.lexicon is not None:
         vocabulary = vocabulary.select(np.arange(vocabulary.size))
-    return TableScorer(view, vocabulary, quantize(weights.T, _FINEST))
+    if vectors is not None:
+        columns = np.hstack([columns, vectors])
+    return TableScorer(view, vocabulary, quantize(columns, _FINEST))

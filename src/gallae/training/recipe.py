@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gallae.classify.network import Shape
 from gallae.classify.panel import Tuning
 from gallae.features.checks import check_number
 from gallae.features.ngrams import LETTER_UNITS, Ngrams
@@ -28,6 +29,11 @@ SETTINGS = (
 _LONG = 300
 # The bytes that a model's terms may take in memory, which keeps its file small and quick to open.
 _TABLE_BYTES = 24_000_000
+_PAIRS = Ngrams("pair", 1, 2, punctuation=True)
+# More labels than this are many.
+_MANY = 20
+# Below this much work, every learner and fold together take about a second.
+_SMALL = 5e6
 
 
 class Profile(NamedTuple):
@@ -58,6 +64,11 @@ class Profile(NamedTuple):
     def long(self) -> bool:
         return self.length > _LONG
 
+    @property
+    def work(self) -> float:
+        """The characters that one linear learner reads in a pass, for all of its classes."""
+        return (1 if self.labels == 2 else self.labels) * self.rows * self.length
+
 
 class Ingredient(NamedTuple):
     view: View
@@ -72,6 +83,7 @@ class Recipe:
     tuning: Tuning
     folds: int
     most_terms: int
+    network: Shape | None = None
 
 
 def choose_recipe(profile: Profile, options: Options) -> Recipe:
@@ -89,23 +101,51 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     C = float(np.clip(np.sqrt(500 * profile.labels / profile.rows), 0.5, 2))
     min_df = int(settings.get("min_df", 2 if profile.rows > 1000 else 1))
     tuning = Tuning(C=settings.get("C", C), min_df=min_df, seed=options.seed)
-    learners = ("nbsvm", "nb") if options.effort == "fast" else ("nbsvm", "nb", "svm")
-    most = max(_TABLE_BYTES // (profile.labels + 14), 60_000) * (
-        3 if options.effort == "best" else 1
-    )
+    shape = _network(profile, options)
+    width = profile.labels + 14 + (shape.width if shape else 0)
+    most = max(_TABLE_BYTES // width, 60_000) * (5 if options.effort == "best" else 1)
     return Recipe(
-        [Ingredient(view, learners) for view in views],
+        [Ingredient(view, _learners(view, profile, options.effort, bool(shape))) for view in views],
         tuning,
         _folds(profile, options.effort),
         int(settings.get("max_features", most)),
+        shape,
+    )
+
+
+def _network(profile: Profile, options: Options) -> Shape | None:
+    """A hidden layer pays on short texts of several classes, and adds little elsewhere."""
+    best = options.effort == "best"
+    if not best and (options.effort == "fast" or profile.long or profile.labels == 2):
+        return None
+    width = 128 if profile.labels > _MANY else 32
+    # Few rows need more passes to make enough steps.
+    passes = int(np.clip(60_000 // profile.rows, 8, 20))
+    if best:
+        return Shape(
+            width * (1 if profile.labels == 2 else 2), 2 * passes, keep=0.12, seed=options.seed
+        )
+    return Shape(width, passes, seed=options.seed)
+
+
+def _learners(view: View, profile: Profile, effort: str, network: bool) -> tuple[str, ...]:
+    if effort == "best" or (effort == "normal" and profile.work < _SMALL):
+        return "nbsvm", "nb", "svm"
+    main = view.ngrams.unit == "char" and not view.crop
+    if network and profile.labels > _MANY:
+        # A linear learner's time grows with the classes, and the network's hardly does.
+        return ("nbsvm", "nb") if main or view.tokens else ()
+    return (
+        ("nbsvm", "nb", "svm")
+        if main and effort == "normal" and profile.labels > 2
+        else ("nbsvm", "nb")
     )
 
 
 def _folds(profile: Profile, effort: str) -> int:
     """Eight fits run as fast as one, so 7 folds and the final fit, or 3 and it, waste no lane."""
-    problems = 1 if profile.labels == 2 else profile.labels
-    work = problems * profile.rows * profile.length
-    if problems == 1 or work < 5e6:
+    work = profile.work
+    if work < _SMALL or (profile.labels == 2 and effort != "fast"):
         return 7
     if effort == "best":
         return 7 if work < 2e8 else 3
@@ -128,13 +168,15 @@ def _views(profile: Profile, effort: str) -> list[View]:
     else:
         views.append(_letters("char", 1 if wide else 2, 4 if wide and not mixed else 5))
         if effort != "fast":
-            views.append(View(Ngrams("pair", 1, 2, punctuation=True)))
+            views.append(View(_PAIRS))
             if profile.korean:
                 # Korean marks a question, a request or a verdict at a sentence's end.
                 views += [_letters("jamo", 2, 7), _letters("char", 1, 4, -10)]
     if effort == "best":
-        unit = "morpheme" if profile.korean else "lemma"
-        views.append(View(Ngrams("token", 1, 2, edges=True), unit))
+        if profile.korean:
+            views.append(View(Ngrams("token", 1, 3 - profile.long, edges=True), "morpheme"))
+        if profile.long:
+            views += [_letters("char", 6, 6)] * (not wide) + [View(_PAIRS, crop=500)]
     return views
 
 

@@ -5,9 +5,10 @@ from gallae.training.deciding import positive_number
 from gallae.training.finishing import TrainingRun, finish
 from gallae.training.folds import choose_split
 from gallae.training.learners import Progress, silent
-from gallae.training.ngram_learners import count_views, fit_ngram_learners
+from gallae.training.ngram_learners import fit_ngram_learners
 from gallae.training.options import Options
 from gallae.training.recipe import Profile, choose_recipe
+from gallae.training.view_counts import count_views
 
 
 def run_training(dataset: Dataset, options: Options, progress: Progress = silent) -> TrainingRun:

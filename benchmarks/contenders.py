@@ -1,0 +1,203 @@
+"""The systems that nine_sets.py compares, and the measuring of one of them on one set.
+
+Each is a function from training texts, labels and a scratch folder to ``(predict, save)``.
+Importing libraries, loading Kiwi and loading gallae's cached kernels are not timed.
+"""
+
+import csv
+import json
+import os
+import pickle
+import re
+import resource
+import statistics
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+Fitted = tuple[Callable[[list[str]], Any], Callable[[Path], Any]]
+
+
+def read(path: Path) -> tuple[list[str], list[str]]:
+    with path.open(encoding="utf-8", newline="") as file:
+        csv.field_size_limit(1 << 30)
+        rows = list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+    return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+def is_korean(texts: list[str]) -> bool:
+    sample = texts[:: len(texts) // 200 + 1]
+    return sum(bool(re.search("[가-힣]", text)) for text in sample) > len(sample) / 2
+
+
+@cache
+def kiwi() -> Any:
+    from kiwipiepy import Kiwi
+
+    return Kiwi(num_workers=CORES)
+
+
+def morphemes(texts: list[str]) -> list[str]:
+    analyses = kiwi().tokenize(texts) if len(texts) > 1 else [kiwi().tokenize(texts[0])]
+    return [" ".join(f"{token.form}/{token.tag}" for token in tokens) for tokens in analyses]
+
+
+def pickler(*objects: Any) -> Callable[[Path], Any]:
+    return lambda path: path.write_bytes(pickle.dumps(objects))
+
+
+def gallae_at(effort: str, texts: list[str], labels: list[str], _: Path) -> Fitted:
+    import gallae
+
+    model = gallae.train(texts, labels, effort=effort)
+    return model.predict, model.save
+
+
+def sklearn_default(texts: list[str], labels: list[str], _: Path) -> Fitted:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import LinearSVC
+
+    pipeline = make_pipeline(TfidfVectorizer(), LinearSVC(random_state=0)).fit(texts, labels)
+    return pipeline.predict, pickler(pipeline)
+
+
+def sklearn_tuned(texts: list[str], labels: list[str], _: Path) -> Fitted:
+    """The texts are vectorised once and the search runs on all cores, which favours this peer."""
+    from joblib import parallel_config
+    from scipy.sparse import hstack
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.model_selection import GridSearchCV, KFold, StratifiedKFold
+    from sklearn.svm import LinearSVC
+
+    korean = is_korean(texts)
+    cut = morphemes if korean else list
+    pattern = r"\S+" if korean else r"(?u)\b\w\w+\b"
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=pattern)
+    sizes = (1, 4) if korean else (2, 5)
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=sizes, sublinear_tf=True, min_df=2)
+    matrix = hstack([words.fit_transform(cut(texts)), letters.fit_transform(texts)], "csr")
+    splitter = StratifiedKFold if np.unique(labels, return_counts=True)[1].max() >= 3 else KFold
+    search = GridSearchCV(
+        LinearSVC(random_state=0),
+        {"C": [0.1, 0.3, 1]},
+        scoring="f1_macro",
+        cv=splitter(3, shuffle=True, random_state=0),
+        n_jobs=CORES,
+    )
+    # LIBLINEAR releases the GIL, and threads keep the memory in the process that is measured.
+    with parallel_config("threading"):
+        svm = search.fit(matrix, labels).best_estimator_
+    # In this order the product with a sparse row needs no copy of the weights.
+    svm.coef_ = np.asfortranarray(svm.coef_)
+
+    def predict(new: list[str]) -> Any:
+        return svm.predict(hstack([words.transform(cut(new)), letters.transform(new)], "csr"))
+
+    return predict, pickler(words, letters, svm)
+
+
+def _fasttext(lines: list[str], labels: list[str], folder: Path, **settings: Any) -> Fitted:
+    import fasttext
+
+    names = sorted(set(labels))
+    numbers = {name: number for number, name in enumerate(names)}
+    order = np.random.default_rng(0).permutation(len(lines))
+    path = folder / "train.txt"
+    path.write_text("".join(f"__label__{numbers[labels[i]]} {lines[i]}\n" for i in order), "utf-8")
+    model = fasttext.train_supervised(str(path), lr=0.5, thread=CORES, verbose=0, **settings)
+
+    def predict(new: list[str]) -> list[str]:
+        return [names[int(found[0][9:])] if found else names[0] for found in model.predict(new)[0]]
+
+    return predict, lambda target: model.save_model(str(target))
+
+
+def fasttext_searched(texts: list[str], labels: list[str], folder: Path) -> Fitted:
+    from sklearn.metrics import f1_score
+    from sklearn.model_selection import train_test_split
+
+    def plain(new: list[str]) -> list[str]:
+        return [" ".join(re.findall(r"\w+|[^\w\s]", text.lower())) for text in new]
+
+    cut = morphemes if is_korean(texts) else plain
+    lines = cut(texts)
+    train, held, known, truth = train_test_split(lines, labels, test_size=0.1, random_state=0)
+
+    def validate(settings: dict[str, int]) -> float:
+        return f1_score(
+            truth, _fasttext(train, known, folder, **settings)[0](held), average="macro"
+        )
+
+    six = [{"epoch": epochs, "wordNgrams": size} for epochs in (5, 10, 40) for size in (1, 2)]
+    predict, save = _fasttext(lines, labels, folder, **max(six, key=validate))
+    return lambda new: predict(cut(new)), save
+
+
+def fasttext_subwords(texts: list[str], labels: list[str], folder: Path) -> Fitted:
+    """The quickest way to use fastText on Korean: raw text, and small vectors."""
+    epochs = int(np.clip(500_000 / len(texts), 5, 50))
+    return _fasttext(texts, labels, folder, minn=1, maxn=4, wordNgrams=2, dim=16, epoch=epochs)
+
+
+SYSTEMS = {
+    "gallae fast": partial(gallae_at, "fast"),
+    "gallae normal": partial(gallae_at, "normal"),
+    "gallae best": partial(gallae_at, "best"),
+    "scikit-learn default": sklearn_default,
+    "scikit-learn tuned": sklearn_tuned,
+    "fastText": fasttext_searched,
+    "fastText subwords": fasttext_subwords,
+}
+
+
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def measure(system: str, folder: Path) -> dict[str, Any]:
+    (texts, labels), (new, _) = read(folder / "train.tsv"), read(folder / "test.tsv")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        if system == "fastText":
+            import sklearn.model_selection  # noqa: F401
+
+            _ = is_korean(texts) and morphemes(texts[:2])
+        else:
+            SYSTEMS[system]([text[:400] for text in texts[:30]] * 2, [*"abc"] * 20, scratch)
+        (predict, save), seconds = timed(lambda: SYSTEMS[system](texts, labels, scratch))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        predict(new[:2])
+        predicted, batch = timed(lambda: predict(new))
+        if batch < 1:
+            batch = statistics.median([batch, *(timed(lambda: predict(new))[1] for _ in range(2))])
+        singles = [timed(partial(predict, [text]))[1] for text in new[:: len(new) // 300 + 1]]
+        save(scratch / "model")
+        result = {
+            "predicted": [str(label) for label in predicted],
+            "train_seconds": seconds,
+            "rows_a_second": len(new) / batch,
+            "one_row_us": statistics.median(singles) * 1e6,
+            "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3),
+            "model_mb": (scratch / "model").stat().st_size / 1e6,
+        }
+    if system == "gallae fast":
+        from gallae.runtime.threads import limit_threads
+
+        with limit_threads(1):
+            result["rows_a_second_on_one_core"] = len(new) / timed(lambda: predict(new))[1]
+    return result
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    Path(sys.argv[3]).write_text(json.dumps(measure(sys.argv[1], Path(sys.argv[2]))), "utf-8")

@@ -1,0 +1,131 @@
+"""The main job's figures that nine_sets.py doesn't give.
+
+GALLAE_DATA=FOLDER python benchmarks/main_job.py [--only start-up small-samples]
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import warnings
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from contenders import read, sklearn_tuned, timed
+from nine_sets import SETS
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.metrics import f1_score, roc_auc_score
+
+import gallae
+
+EXAMPLE = Path(__file__).parent.parent / "examples" / "support_ko.csv"
+ONE_KERNEL = "import numba\n@numba.njit(cache=True)\ndef add(a):\n    return a + 1\nadd(1)\n"
+
+
+def corpus(name: str, file: str = "train.tsv") -> tuple[list[str], list[str]]:
+    return read(Path(os.environ["GALLAE_DATA"], name, file))
+
+
+@cache
+def trained(name: str) -> gallae.Model:
+    return gallae.train(*corpus(name), auto_accuracy=0.98 if name == "banking77" else None)
+
+
+def seconds_of(*words: object, **variables: str) -> float:
+    command, environment = [sys.executable, *map(str, words)], os.environ | variables
+    return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))[
+        1
+    ]
+
+
+def compilation(folder: Path) -> None:
+    command = ("-m", "gallae", "train", EXAMPLE, "-o", folder / "example.gallae")
+    cold, warm = (seconds_of(*command, NUMBA_CACHE_DIR=str(folder / "kernels")) for _ in range(2))
+    print(f"compiling: the first training takes {cold:.1f} s, and the second {warm:.1f} s")
+
+
+def counting(folder: Path) -> None:
+    data = Path(os.environ["GALLAE_DATA"], "nsmc", "train.tsv")
+    ours = seconds_of("-m", "gallae", "train", data, "-o", folder / "nsmc.gallae")
+    texts = corpus("nsmc")[0]
+    peer = timed(lambda: CountVectorizer(analyzer="char", ngram_range=(1, 4)).fit_transform(texts))[
+        1
+    ]
+    print(f"nsmc: gallae train {ours:.1f} s, CountVectorizer {peer:.1f} s, ratio {ours / peer:.2f}")
+
+
+def start_up(folder: Path) -> None:
+    (folder / "kernel.py").write_text(ONE_KERNEL)
+    floor = statistics.median(seconds_of(folder / "kernel.py") for _ in range(5))
+    for name in ("nsmc", "3i4k", "clinc150", "20ng"):
+        trained(name).save(folder / "model")
+        command = ("-m", "gallae", "predict", folder / "model", "--say", corpus(name)[0][1][:200])
+        ours = statistics.median(seconds_of(*command) for _ in range(5))
+        print(f"{name}: predict --say {ours:.2f} s, Numba and one cached kernel {floor:.2f} s")
+
+
+def confidence(_: Path) -> None:
+    for name in ("nsmc", "3i4k", "banking77", "clinc150"):
+        scores = trained(name).evaluate(*corpus(name, "test.tsv"))
+        print(f"{name}: expected calibration error {scores['calibration_error']:.3f}")
+        if name == "banking77":
+            share, right = scores["coverage"], scores["answered_accuracy"]
+            print(f"{name}: --auto-accuracy 0.98 answers {share:.1%}, with {right:.1%} right")
+    inside, outside = (corpus("clinc150", file)[0] for file in ("test.tsv", "oos_test.tsv"))
+    sureness = [each.confidence for each in trained("clinc150").classify(inside + outside)]
+    area = roc_auc_score([1] * len(inside) + [0] * len(outside), sureness)
+    print(f"clinc150: confidence separates texts that are out of scope with an AUC of {area:.3f}")
+
+
+def several_labels(_: Path) -> None:
+    train, test = (
+        gallae.read_documents(Path(os.environ["GALLAE_DATA"], "unsmile", file), label_separator="|")
+        for file in ("train.tsv", "test.tsv")
+    )
+    scores = gallae.train(train.texts, train.labels).evaluate(test.texts, test.labels)
+    print(f"unsmile: macro-F1 {100 * scores['macro_f1']:.2f}")
+
+
+def small_samples(folder: Path) -> None:
+    """Train on a few random rows of each set, and score at most 2,000 of its test rows."""
+    random, found = np.random.default_rng(0), {300: [], 1000: []}  # type: ignore[var-annotated]
+
+    def sample(name: str, file: str, size: int) -> tuple[list[str], list[str]]:
+        texts, labels = corpus(name, file)
+        rows = random.permutation(len(texts))[:size]
+        return [texts[row] for row in rows], [labels[row] for row in rows]
+
+    for name in SETS:
+        new, truth = sample(name, "test.tsv", 2000)
+        for size, pairs in found.items():
+            texts, labels = sample(name, "train.tsv", size)
+            both = gallae.train(texts, labels).predict, sklearn_tuned(texts, labels, folder)[0]
+            pairs.append([100 * f1_score(truth, predict(new), average="macro") for predict in both])
+            print(
+                "{}, {} rows: gallae {:.2f}, tuned scikit-learn {:.2f}".format(
+                    name, size, *pairs[-1]
+                )
+            )
+    for size, pairs in found.items():
+        print(
+            "mean, {} rows: gallae {:.2f}, tuned scikit-learn {:.2f}".format(
+                size, *np.mean(pairs, 0)
+            )
+        )
+
+
+PARTS = {
+    part.__name__.replace("_", "-"): part
+    for part in (compilation, counting, start_up, confidence, several_labels, small_samples)
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as scratch:
+        for chosen in parser.parse_args().only:
+            PARTS[chosen](Path(scratch))

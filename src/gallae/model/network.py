@@ -1,0 +1,86 @@
+"""Tables that also feed one hidden layer, so that a term still costs one look-up."""
+
+from typing import Any
+
+import numpy as np
+
+from gallae.classify.quantized import through
+from gallae.features.checks import saved_array
+from gallae.model.batch import TextBatch
+from gallae.model.explanation import Evidence
+from gallae.model.scorers import Data, Term, by_owner
+from gallae.model.table import TableScorer
+
+
+class NetworkScorer:
+    """Each table's first columns score the labels, and the rest are inputs of the hidden units.
+
+    A unit gives its inputs' sum plus its bias, or 0 if that is negative. ``weights[unit, label]``
+    turns the units into scores.
+    """
+
+    kind = "network"
+
+    def __init__(
+        self, tables: list[TableScorer], hidden_bias: np.ndarray, weights: np.ndarray
+    ) -> None:
+        self.tables = tables
+        self.hidden_bias = hidden_bias
+        self.weights = weights
+
+    def _sums(self, batch: TextBatch) -> tuple[np.ndarray, np.ndarray]:
+        sums, labels = self.tables[0].scores(batch), self.weights.shape[1]
+        for table in self.tables[1:]:
+            sums += table.scores(batch)
+        return sums[:, :labels], np.maximum(sums[:, labels:] + self.hidden_bias, 0)
+
+    def scores(self, batch: TextBatch) -> np.ndarray:
+        direct, hidden = self._sums(batch)
+        return direct + through(hidden, self.weights)
+
+    def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
+        # Given which units are on, the score is linear in the terms, so the shares are exact.
+        pulls = (self._sums(batch)[1][0] > 0) * (self.weights @ contrast)
+        accounts = [table.evidence(batch, np.append(contrast, pulls)) for table in self.tables]
+        return Evidence(
+            np.concatenate([account.positions for account in accounts]),
+            np.concatenate([account.shares for account in accounts]),
+            sum(account.bias for account in accounts) + float(pulls @ self.hidden_bias),
+        )
+
+    def strongest_terms(self, count: int) -> list[list[Term]] | None:
+        # Over all texts, a unit is on about half of the time.
+        mix = np.vstack([np.eye(self.weights.shape[1], dtype=np.float32), self.weights / 2])
+        return next(
+            filter(None, (table.strongest_terms(count, mix) for table in self.tables)), None
+        )
+
+    def describe(self) -> dict[str, Any]:
+        views = [table.describe() for table in self.tables]
+        names = ", ".join(view["name"] for view in views)
+        return {
+            "name": f"{names}; {len(self.weights)} hidden units",
+            "terms": sum(view["terms"] for view in views),
+        }
+
+    def to_data(self) -> Data:
+        saved = [table.to_data() for table in self.tables]
+        arrays = {f"{n}/{name}": x for n, (_, own) in enumerate(saved) for name, x in own.items()}
+        arrays |= {"hidden_bias": self.hidden_bias, "weights": self.weights}
+        return {"tables": [settings for settings, _ in saved]}, arrays
+
+    @classmethod
+    def from_data(
+        cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], labels: int
+    ) -> "NetworkScorer":
+        weights = saved_array(arrays, "weights", "f", (None, labels)).astype(np.float32)
+        hidden_bias = saved_array(arrays, "hidden_bias", "f", (len(weights),)).astype(np.float32)
+        tables = [
+            TableScorer.from_data(saved, own, labels + len(weights))
+            for saved, own in zip(
+                settings["tables"], by_owner(arrays, len(settings["tables"])), strict=True
+            )
+        ]
+        if not tables:
+            raise ValueError("a network has no tables")
+        return cls(tables, hidden_bias, weights)

@@ -1,0 +1,59 @@
+"""The package, installed away from the checkout, does the main job."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def run(*words, **options):
+    done = subprocess.run(words, capture_output=True, encoding="utf-8", **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def pip(*words):
+    run(sys.executable, "-m", "pip", *words, "--no-deps", "--quiet")
+
+
+def files(folder):
+    return {
+        path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts
+    }
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
+def test_a_wheel_and_a_git_url_install_a_package_that_works_in_a_read_only_folder(tmp_path):
+    source, site, cloned = tmp_path / "source", tmp_path / "site", tmp_path / "cloned"
+    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
+        shutil.copy(ROOT / name, source)
+    author = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    for words in (("init",), ("add", "."), (*author, "commit", "-m", "Copy")):
+        run("git", *words, cwd=source)
+    pip("wheel", source, "--wheel-dir", tmp_path)
+    pip("install", *tmp_path.glob("*.whl"), "--target", site, "--no-compile")
+    pip("install", f"git+{source.as_uri()}", "--target", cloned, "--no-compile")
+    assert files(site / "gallae") == files(cloned / "gallae") == files(source / "src" / "gallae")
+
+    # A file in the cache folder's place stops even root from writing there.
+    for package in list(site.rglob("__init__.py")):
+        (package.parent / "__pycache__").touch()
+    home = str(tmp_path / "home")
+    variables = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    variables |= {"PYTHONPATH": str(site), "XDG_CACHE_HOME": home, "HOME": home}
+
+    def python(*words):
+        return run(sys.executable, *words, cwd=tmp_path, env=variables)
+
+    assert python("-c", "import gallae; print(gallae.__file__)").stdout.startswith(str(site))
+    train = ("-m", "gallae", "train", ROOT / "examples" / "support_ko.csv")
+    assert "Compiling" in python(*train).stderr
+    assert "Compiling" not in python(*train, "--report", "report.html").stderr
+    said = python("-m", "gallae", "predict", "support_ko.gallae", "--say", "택배가 안 와요")
+    assert said.stdout.startswith("배송")
