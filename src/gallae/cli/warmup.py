@@ -1,0 +1,41 @@
+"""``gallae warmup``."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gallae.cli.console import new_app, note
+from gallae.cli.progress import showing_progress
+from gallae.errors import GallaeValueError
+from gallae.model.encoder import EncoderScorer
+from gallae.model.model import parts_of
+from gallae.model.storage import load
+from gallae.model.warming import warm
+
+app = new_app()
+
+
+@app.command()
+def warmup(
+    model_file: Annotated[
+        str | None, Argument(metavar="[MODEL]", help="Compile only what this model predicts with.")
+    ] = None,
+    download: Annotated[
+        bool, Option("--download", help="Also fetch the model's encoder from Hugging Face.")
+    ] = False,
+) -> None:
+    """Compile the kernels ahead of time, as when building a container image."""
+    if model_file is not None:
+        model = load(model_file)
+        for scorer in parts_of(model).scorers:
+            if download and isinstance(scorer, EncoderScorer):
+                scorer.reference.fetch()
+        warm(model)
+    elif download:
+        raise GallaeValueError("--download fetches the encoder of a MODEL. Name the model's file.")
+    else:
+        from gallae.workflow.warming import warm_everything
+
+        with showing_progress() as progress:
+            warm_everything(progress)
+    note("The kernels are compiled.")

@@ -1,0 +1,98 @@
+"""Tiny jobs that between them call every kernel, with the types that real jobs use."""
+
+import tempfile
+import warnings
+from collections.abc import Callable
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import gallae
+from gallae.classify.neighbors import METRICS
+from gallae.model.warming import warm
+from gallae.syntax.induction import learn_grammar
+from gallae.syntax.treebank import read_trees
+from gallae.tagging.tagger import METHODS as TAGGERS
+from gallae.tagging.tagger import is_neural
+from gallae.text.normalize import normalize
+from gallae.training.audit.duplicates import similar_groups
+from gallae.training.options import METHODS
+
+_SUBJECTS = ("My parcel 택배가", "The refund 환불이", "A login 계정이")
+_ENDS = ("is late 늦어요.", "failed 안 돼요!", "is fine 좋아요", "is gone 없어요?")
+_TEXTS = [f"{s} {end} {n}" for s, end, n in product(_SUBJECTS, _ENDS, range(3))]
+_LABELS = [text.split()[1] for text in _TEXTS]
+
+
+def _train(texts: list[str], labels: list[Any], **options: Any) -> None:
+    model = gallae.train(texts, labels, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(Path(folder, "model"))
+        for each in (model, gallae.load(Path(folder, "model"))):
+            warm(each)
+            each.evaluate(texts, labels)
+
+
+def _default_classifier() -> None:
+    _train(_TEXTS, _LABELS)
+    _train(_TEXTS, [label == "parcel" for label in _LABELS], effort="best")
+    _train(_TEXTS, [text.split()[1:4:2] for text in _TEXTS])
+
+
+def _named_methods() -> None:
+    for method in METHODS[1:]:
+        _train(_TEXTS, _LABELS, method=method)
+    for metric in METRICS:
+        _train(_TEXTS, _LABELS, method="knn", metric=metric, validation="loo")
+
+
+def _estimators() -> None:
+    from scipy import sparse
+
+    from gallae.classify.logistic import fit_logistic
+
+    weighted = gallae.Vectorizer().fit(_TEXTS).transform(_TEXTS)
+    for dtype in (np.float32, np.float64):
+        matrix = gallae.TermWeighting("ltc").fit_transform(weighted.astype(dtype))
+        for classifier in (gallae.KNN(), gallae.NaiveBayes(), gallae.LinearClassifier()):
+            classifier.fit(matrix, _LABELS).predict(matrix)
+        for metric in METRICS:
+            gallae.KNN(metric=metric).fit(matrix.toarray(), _LABELS).predict(matrix.toarray())
+    # Logistic regression keeps its kernel for large problems.
+    fit_logistic(sparse.eye(20_000, format="csr"), np.arange(20_000) % 8, 8, tolerance=1)
+
+
+def _taggers() -> None:
+    words = [text.split() for text in _TEXTS]
+    tags = [["B-X" if len(word) > 3 else "O" for word in row] for row in words]
+    columns = [[(word, word[0]) for word in row] for row in words]
+    for method in TAGGERS:
+        for sentences in () if is_neural(method) else (words, columns):
+            gallae.train_tagger(sentences, tags, method).tag(sentences)
+
+
+def _analysis() -> None:
+    for text in ("The parcel reached Seoul on Monday.", "택배가 월요일에 서울에 왔어요."):
+        gallae.analyze(text)
+    trees = read_trees("(S (NP (DT the) (NN parcel)) (VP (VBD came)))\n" * 3, "the sample")
+    gallae.Grammar(learn_grammar(trees)).best(["the", "parcel", "came"])
+
+
+_JOBS = {
+    "the default classifier": _default_classifier,
+    "the named methods": _named_methods,
+    "the estimators": _estimators,
+    "the audit": lambda: similar_groups(normalize(_TEXTS)),
+    "the taggers": _taggers,
+    "analysis and parsing": _analysis,
+}
+
+
+def warm_everything(progress: Callable[[str], None]) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", gallae.GallaeWarning)
+        for name, job in _JOBS.items():
+            progress(f"Warming {name}")
+            job()
