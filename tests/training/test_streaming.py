@@ -69,7 +69,7 @@ def test_a_file_sorted_by_label_trains_as_well_as_in_memory(tmp_path, method, la
         {"method": "nb"},
         {"method": "nb", "variant": "complement", "weighting": "bm25", "max_features": 300},
         {"method": "nb", "variant": "bernoulli", "analyzer": ["word", "jamo"], "max_df": 0.05},
-        {"method": "svm", "class_weight": {"login": 3}},
+        {"method": "svm", "class_weight": {"login": 3}, "analyzer": "word"},
         {"method": "logistic", "C": 1.0, "class_weight": "balanced"},
     ],
 )
