@@ -1,6 +1,7 @@
 """The routes."""
 
 from collections.abc import Awaitable, Callable
+from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
@@ -9,7 +10,6 @@ from fastapi.responses import PlainTextResponse
 from fastapi.security import HTTPBearer
 from prometheus_client import generate_latest
 
-from gallae import __version__
 from gallae.server import schema
 from gallae.server.access import Access
 from gallae.server.answering import Answerer
@@ -29,7 +29,11 @@ _PAGE = {
 def make_app(watched: WatchedModel, metrics: Metrics, access: Access, limits: Limits) -> FastAPI:
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(
-        title="gallae", version=__version__, docs_url=None, redoc_url=None, redirect_slashes=False
+        title="gallae",
+        version=version("gallae"),
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
     )
     app.add_middleware(Gate, access=access, metrics=metrics)
     answerer = Answerer(watched)

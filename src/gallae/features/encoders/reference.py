@@ -45,9 +45,9 @@ class Reference:
         require_extra("neural", "An encoder", "sentence_transformers")
         folder = find_folder(name) or download(name)
         encoder = open_encoder(folder)
-        place = (str(folder), None) if as_path(name).is_dir() else (name, folder.name)
+        name, revision = (str(folder), None) if as_path(name).is_dir() else (name, folder.name)
         probe = encoder.vectors(pack([_PROBE]), keep=True)[0]
-        return cls(*place, encoder.fingerprint, probe), encoder
+        return cls(name, revision, encoder.fingerprint, probe), encoder
 
     def fetch(self) -> None:
         require_extra("neural", "This model's encoder", "sentence_transformers")
