@@ -107,7 +107,7 @@ def test_the_network_learns_an_exclusive_or_and_scores_as_its_formula_says(exclu
     parts = [np.column_stack([np.eye(2)[first], np.arange(600) >= 500]), np.eye(2)[second]]
     members, trains = np.eye(2, dtype=bool)[first ^ second], np.arange(600) < 500
     bags = Bags([rows_of(part) for part in parts], [1, 1])
-    network, scores = bags.fit(members, exclusive, trains, np.arange(500, 600), Shape(keep=1.0))
+    network, scores = bags.fit(members, exclusive, trains, np.arange(500, 600), Shape(gap=1))
     assert scores.argmax(axis=1).tolist() == (first ^ second)[500:].tolist()
     assert not network.vectors[0][2].any()
     hidden = network.hidden_bias + network.vectors[0][first] + network.vectors[1][second]

@@ -12,12 +12,12 @@ from gallae.runtime.lanes import LANES, aligned_zeros
 
 @dataclass(frozen=True)
 class Shape:
-    """``width`` is a multiple of 8. Each pass sees the share ``keep`` of a row's terms."""
+    """``width`` is a multiple of 8. Each pass sees one in ``gap`` of a row's terms."""
 
     width: int = 32
     passes: int = 8
     rate: float = 0.1
-    keep: float = 0.2
+    gap: int = 5
     seed: int = 0
 
 
@@ -65,13 +65,13 @@ class Bags:
         top[-1] = 0.05
         top_speeds = np.ones(len(top), np.float32)
 
-        def run(order: np.ndarray, rate: float, keep: float) -> np.ndarray:
+        def run(order: np.ndarray, rate: float, gap: int) -> np.ndarray:
             data = (self.indptr, self.indices, scales, order, members, exclusive)
-            seed = int(random.integers(2**62))
-            return pass_over(*data, vectors, speeds, top, top_speeds, rate, keep, seed)
+            seed = int(random.integers(2**32))
+            return pass_over(*data, vectors, speeds, top, top_speeds, rate, gap, seed)
 
         for done in range(shape.passes):
             slowing = min(1, 2 * (1 - done / shape.passes))
-            run(random.permutation(np.flatnonzero(trains)), shape.rate * slowing, shape.keep)
+            run(random.permutation(np.flatnonzero(trains)), shape.rate * slowing, shape.gap)
         network = Network(np.split(vectors, self.firsts[1:-1]), top[-1], top[:-1])
-        return network, run(scored, 0.0, 1.0)
+        return network, run(scored, 0.0, 1)

@@ -41,13 +41,14 @@ def pass_over(
     top: np.ndarray,
     top_speeds: np.ndarray,
     rate: float,
-    keep: float,
-    random: int,
+    gap: int,
+    state: int,
 ) -> np.ndarray:
     """Give the scores of the rows in ``order`` and, unless ``rate`` is 0, learn from each.
 
-    ``top[label]`` holds a label's weights, and ``top[-1]`` the hidden layer's bias. Each term is
-    seen with probability ``keep``. The steps are AdaGrad's, with one size for a whole vector.
+    ``top[label]`` holds a label's weights, and ``top[-1]`` the hidden layer's bias. One term in
+    each ``gap`` is seen, drawn from the random ``state``. The steps are AdaGrad's, with one size
+    for a whole vector.
     """
     width, labels = vectors.shape[1], len(top) - 1
     scores = np.empty((len(order), labels), np.float32)
@@ -60,15 +61,17 @@ def pass_over(
             size += indptr[part, row + 1] - indptr[part, row]
         longest = max(longest, size)
     terms, factors = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.float32)
-    state, cut = np.uint64(random), np.uint64(keep * 2**32)
     for turn in range(len(order)):
         row, size = order[turn], 0
         for part in range(len(indptr)):
             prefetch(indices, indptr[part, order[min(turn + 1, len(order) - 1)]])
-            for at in range(indptr[part, row], indptr[part, row + 1]):
-                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                terms[size], factors[size] = indices[at], scales[part, row] / keep
-                size += state >> np.uint64(32) < cut
+            for first in range(indptr[part, row], indptr[part, row + 1], gap):
+                state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
+                at = first + (state * gap >> 32)
+                if at < indptr[part, row + 1]:
+                    terms[size], factors[size] = indices[at], scales[part, row] * gap
+                    prefetch(speeds, terms[size])
+                    size += 1
         for unit in range(width):
             hidden[unit], error[unit] = top[labels, unit], 0
         _add_up(terms, factors, size, vectors, hidden)
@@ -112,7 +115,6 @@ def pass_over(
         for unit in range(width):
             top[labels, unit] += rate * error[unit] / np.sqrt(top_speeds[labels])
         for at in range(size):
-            prefetch(speeds, terms[min(at + _AHEAD, size - 1)])
             if speeds[terms[at]] > 0:
                 speeds[terms[at]] += energy * factors[at] ** 2
                 step = rate * factors[at] / np.sqrt(speeds[terms[at]])

@@ -28,46 +28,87 @@ def restore(table: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _add_four(
+    sums: np.ndarray,
+    blocks: int,
+    table: np.ndarray,
+    places: tuple[int, ...],
+    factors: tuple[float, ...],
+) -> None:
+    """Add four rows of ``table``, each times its factor. Four at a time spare loads and stores."""
+    for block in range(blocks):
+        at = block * LANES
+        first = load(table, places[0] + at) * factors[0] + load(table, places[1] + at) * factors[1]
+        second = load(table, places[2] + at) * factors[2] + load(table, places[3] + at) * factors[3]
+        store(sums, at, load(sums, at) + (first + second))
+
+
+@kernel
 def sum_present(indices: np.ndarray, indptr: np.ndarray, table: np.ndarray) -> np.ndarray:
     """For each row, its terms' weights added up and divided by the root of their number."""
     width = table.shape[1]
-    labels = width - 1
+    labels, blocks = width - 1, (width + LANES - 2) // LANES
     scores = np.empty((len(indptr) - 1, labels), np.float32)
-    sums = np.empty(labels + LANES, np.float32)
+    sums = np.empty(blocks * LANES, np.float32)
     # Vectors read past a row's end, which for the last rows would be past the table's.
     safe = len(table) - LANES
     for row in range(len(scores)):
         for label in range(len(sums)):
             sums[label] = 0
-        for at in range(indptr[row], indptr[row + 1]):
-            coming = np.int64(indices[min(at + _AHEAD, len(indices) - 1)]) * width
-            for line in range(0, width + 32, 64):
-                prefetch(table, coming + line)
-            term = np.int64(indices[at])
-            step = STEPS[table[term, labels] + 128]
-            if term < safe:
-                for label in range(0, labels, LANES):
-                    store(sums, label, load(sums, label) + load(table, term * width + label) * step)
+        at, stop = indptr[row], indptr[row + 1]
+        while at < stop:
+            for ahead in range(at + _AHEAD, min(at + _AHEAD + 4, len(indices))):
+                for line in range((width + 95) >> 6):
+                    prefetch(table, np.int64(indices[ahead]) * width + 64 * line)
+            a, b = np.int64(indices[at]), np.int64(indices[min(at + 1, stop - 1)])
+            c, d = (
+                np.int64(indices[min(at + 2, stop - 1)]),
+                np.int64(indices[min(at + 3, stop - 1)]),
+            )
+            if at + 4 <= stop and max(a, b, c, d) < safe:
+                steps = (
+                    STEPS[table[a, labels] + 128],
+                    STEPS[table[b, labels] + 128],
+                    STEPS[table[c, labels] + 128],
+                    STEPS[table[d, labels] + 128],
+                )
+                _add_four(sums, blocks, table, (a * width, b * width, c * width, d * width), steps)
+                at += 4
             else:
+                weights, step = table[a], STEPS[table[a, labels] + 128]
                 for label in range(labels):
-                    sums[label] += np.float32(table[term, label]) * step
-        scale = max(indptr[row + 1] - indptr[row], 1) ** -0.5
+                    sums[label] += np.float32(weights[label]) * step
+                at += 1
+        scale = np.float32(1 / np.sqrt(max(stop - indptr[row], 1)))
         for label in range(labels):
             scores[row, label] = sums[label] * scale
     return scores
 
 
 @kernel
-def through(hidden: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """``hidden @ weights``. Unlike BLAS, it gives a row the same result in any batch."""
-    scores = np.empty((len(hidden), weights.shape[1]), np.float32)
-    for row in range(len(hidden)):
-        sums = scores[row]
-        for label in range(len(sums)):
-            sums[label] = 0
-        for unit in range(len(weights)):
-            value, own = hidden[row, unit], weights[unit]
-            if value != 0:
-                for label in range(len(sums)):
-                    sums[label] += value * own[label]
+def add_through(sums: np.ndarray, bias: np.ndarray, weights: np.ndarray, labels: int) -> np.ndarray:
+    """The labels' columns of ``sums``, plus the hidden units of its other columns times weights.
+
+    ``weights[unit]`` is padded to whole vectors. Unlike BLAS, this gives a row the same result in
+    any batch.
+    """
+    units, width = weights.shape
+    scores = np.empty((len(sums), labels), np.float32)
+    gained = np.empty(width, np.float32)
+    places, values = np.empty(units + 4, np.int64), np.empty(units + 4, np.float32)
+    for row in range(len(sums)):
+        for label in range(width):
+            gained[label] = 0
+        size = 0
+        for unit in range(units):
+            places[size], values[size] = unit * width, sums[row, labels + unit] + bias[unit]
+            size += values[size] > 0
+        for spare in range(size, size + 4):
+            places[spare], values[spare] = 0, 0
+        for at in range(0, size, 4):
+            four = places[at], places[at + 1], places[at + 2], places[at + 3]
+            factors = values[at], values[at + 1], values[at + 2], values[at + 3]
+            _add_four(gained, width // LANES, weights, four, factors)
+        for label in range(labels):
+            scores[row, label] = sums[row, label] + gained[label]
     return scores

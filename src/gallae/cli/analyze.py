@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gallae.cli.console import JsonFlag, Threads, new_app, note, say, say_table
+from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli.console import note, say, say_table
 from gallae.cli.inputs import Encoding, OptionalData, Separator, Sheet, Text
 from gallae.errors import GallaeValueError
 

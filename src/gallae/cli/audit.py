@@ -7,8 +7,9 @@ from typer import Option
 
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
+from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.audit_summary import audit_json, say_audit
-from gallae.cli.console import JsonFlag, Threads, new_app, note, say, say_json
+from gallae.cli.console import note, say, say_json
 from gallae.cli.outputs import check_table
 from gallae.cli.progress import showing_progress
 from gallae.files.documents import Request, gather_documents

@@ -6,7 +6,8 @@ from typer import Argument, Option
 
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
-from gallae.cli.console import JsonFlag, Seed, Threads, new_app, say, say_json, say_table
+from gallae.cli.app import JsonFlag, Seed, Threads, new_app
+from gallae.cli.console import say, say_json, say_table
 from gallae.cli.outputs import check_table
 from gallae.files.documents import Documents
 from gallae.files.places import place_columns, place_name

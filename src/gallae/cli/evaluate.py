@@ -2,7 +2,8 @@
 
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
-from gallae.cli.console import JsonFlag, Threads, new_app, say, say_json
+from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli.console import say, say_json
 from gallae.cli.scores import say_scores
 from gallae.files.atomic import check_output
 from gallae.files.reading import STDIN, expand_sources

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from gallae.cli.console import JsonFlag, Threads, new_app, note, say, say_json, say_table
+from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli.console import note, say, say_json, say_table
 from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
 from gallae.files.decoding import read_text

@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from gallae.cli.console import JsonFlag, new_app, say, say_json, say_table
+from gallae.cli.app import JsonFlag, new_app
+from gallae.cli.console import say, say_json, say_table
 from gallae.cli.scores import say_headline, say_thresholds
 from gallae.cli.training_flags import ModelFile
 from gallae.model.storage import from_archive, read_model_archive

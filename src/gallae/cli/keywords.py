@@ -6,7 +6,8 @@ from typer import Option
 
 from gallae.cli import inputs
 from gallae.cli import vector_flags as flags
-from gallae.cli.console import JsonFlag, Threads, new_app, say, say_json, say_table
+from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli.console import say, say_json, say_table
 from gallae.cli.outputs import check_table
 from gallae.cli.training_flags import UserWords
 from gallae.files.places import place_columns

@@ -1,5 +1,6 @@
 """The entry point. It imports only the command that was asked for, which keeps start-up short."""
 
+import gc
 import io
 import os
 import sys
@@ -7,10 +8,8 @@ import warnings
 from importlib import import_module
 from typing import Annotated, NoReturn
 
-import typer
-
 from gallae import __version__
-from gallae.cli.console import new_app, note
+from gallae.cli.console import note
 from gallae.errors import GallaeError, GallaeWarning
 
 # Each is a module of this package, with a Typer named ``app``.
@@ -33,8 +32,12 @@ COMMANDS = {
 }
 
 
-def _overview() -> typer.Typer:
+def _overview(words: list[str]) -> None:
     """The program as ``gallae --help`` shows it: every command's name, and none of their code."""
+    import typer
+
+    from gallae.cli.app import new_app
+
     app = new_app()
 
     @app.callback(invoke_without_command=True)
@@ -47,7 +50,20 @@ def _overview() -> typer.Typer:
 
     for name, summary in COMMANDS.items():
         app.command(name, help=summary)(lambda: None)
-    return app
+    app(words, prog_name="gallae")
+
+
+def _is_plain_say(words: list[str]) -> bool:
+    plain = words[:1] + words[2:3] == ["predict", "--say"] and words[4:] in ([], ["--json"])
+    return plain and len(words) >= 4 and not words[1].startswith("-")
+
+
+def _say(words: list[str]) -> None:
+    """``predict MODEL --say TEXT``, without the fifth of a second that Typer takes to start."""
+    from gallae.cli.say import say_answer
+    from gallae.model.storage import load
+
+    say_answer(load(words[1]), words[3], as_json=len(words) > 4)
 
 
 def _fail(message: str) -> NoReturn:
@@ -66,11 +82,15 @@ def main(arguments: list[str] | None = None) -> None:
         warnings.simplefilter("default", GallaeWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
-            if words and words[0] in COMMANDS:
+            if _is_plain_say(words):
+                if arguments is None:
+                    gc.disable()  # the process is about to end, and importing makes no garbage
+                _say(words)
+            elif words and words[0] in COMMANDS:
                 app = import_module(f"gallae.cli.{words[0]}").app
                 app(words[1:], prog_name=f"gallae {words[0]}")
             else:
-                _overview()(words, prog_name="gallae")
+                _overview(words)
         except GallaeError as error:
             _fail(str(error))
         except BrokenPipeError:
@@ -78,3 +98,6 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(1)
         except OSError as error:
             _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+        finally:
+            if arguments is None:
+                gc.freeze()  # spares the exit a pass over all of Numba's objects

@@ -9,7 +9,8 @@ from typing import Annotated, Any
 
 import typer
 
-from gallae.cli.console import JsonFlag, new_app, note, say, say_json
+from gallae.cli.app import JsonFlag, new_app
+from gallae.cli.console import note, say, say_json
 from gallae.errors import GallaeValueError
 from gallae.files.atomic import atomic_write, check_output
 from gallae.syntax.ambiguity import Ambiguity

@@ -5,13 +5,13 @@ from typing import Annotated
 import typer
 
 from gallae.cli import inputs
-from gallae.cli.console import JsonFlag, Threads, new_app, note, say_json, say_table
-from gallae.cli.console import say as print_line
+from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli.console import note
+from gallae.cli.say import say_answer
 from gallae.cli.training_flags import Cluster, ModelFile
 from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
-from gallae.model.answers import answer_columns, excerpt
-from gallae.model.model import Model
+from gallae.model.answers import answer_columns
 from gallae.model.storage import load
 from gallae.runtime.threads import limit_threads
 
@@ -71,7 +71,7 @@ def predict(
     model = load(model_file)
     if say and output is None:
         for each in say:
-            _answer(model, each, top_k, explain, as_json)
+            say_answer(model, each, top_k, explain, as_json)
         return
     from gallae.files.annotate import annotate
     from gallae.files.writing import output_format, write_table
@@ -114,46 +114,3 @@ def predict(
 def _sum_up(rows: int, doubtful: int, output: str | None) -> None:
     place = "" if output in (None, "-") else f" into {output}"
     note(f"Labelled {rows:,} rows{place}. Marked for review: {doubtful:,}.")
-
-
-def _answer(model: Model, text: str, top_k: int | None, explain: bool, as_json: bool) -> None:
-    columns = answer_columns(model, [text], top_k=top_k, explain=explain, flat=False)
-    row = {name: values[0] for name, values in columns.items()}
-    if as_json:
-        say_json({"text": text} | row)
-        return
-    label = (
-        (", ".join(map(str, row["predicted"])) or "(no label)")
-        if model.multilabel
-        else row["predicted"]
-    )
-    review = ", needs review" if row["needs_review"] else ""
-    print_line(f"{label} (confidence {row['confidence']:.3f}{review})")
-    if ranks := range(1, min(top_k or 0, len(model.labels)) + 1):
-        print_line()
-        say_table(
-            ["label", "probability"],
-            [[str(row[f"label_{n}"]), row[f"probability_{n}"]] for n in ranks],
-        )
-    for found in (
-        (row["explanation"] if model.multilabel else [row["explanation"]]) if explain else []
-    ):
-        print_line()
-        if found["neighbors"]:
-            near = [
-                [str(n["label"]), n["distance"], n["vote"], excerpt(n["text"])]
-                for n in found["neighbors"]
-            ]
-            say_table(["neighbour's label", "distance", "vote", "text"], near)
-            continue
-        parts = [
-            [
-                excerpt(p["text"]) if p["source"] == "word" else f"({p['source']})",
-                p["start"],
-                p["end"],
-                p["share"],
-            ]
-            for p in found["parts"]
-        ]
-        ends = [["(bias)", None, None, found["bias"]], ["(score)", None, None, found["score"]]]
-        say_table([f"evidence for {found['label']}", "start", "end", "share"], parts + ends)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from gallae.cli.console import Threads, new_app, note
+from gallae.cli.app import Threads, new_app
+from gallae.cli.console import note
 from gallae.cli.training_flags import ModelFile
 from gallae.model.batch import LONGEST_TEXT
 from gallae.runtime.extras import require_extra

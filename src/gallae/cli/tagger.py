@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gallae.cli.console import JsonFlag, Seed, Threads, new_app, note, say, say_json, say_table
+from gallae.cli.app import JsonFlag, Seed, Threads, new_app
+from gallae.cli.console import note, say, say_json, say_table
 from gallae.cli.inputs import Encoding
 from gallae.errors import GallaeValueError, warn
 from gallae.files.atomic import atomic_write, check_output

@@ -2,7 +2,7 @@
 
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
-from gallae.cli.console import JsonFlag, Threads, new_app
+from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.model.storage import load

@@ -134,7 +134,7 @@ class Job:
         say(f"Saved the model to {self.model_path}.")
         if self.report is not None:
             say(f"Saved the report to {self.report}.")
-        if info["rows"] < _FEW_ROWS and run.options.encoder is None:
+        if info["rows"] < _FEW_ROWS and run.options.encoder is None and trials is None:
             _suggest_encoder(run.dataset)
 
 

@@ -8,7 +8,8 @@ from typer import Option
 
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
-from gallae.cli.console import JsonFlag, Threads, new_app, note, say, say_table
+from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli.console import note, say, say_table
 from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.errors import GallaeValueError

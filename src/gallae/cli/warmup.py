@@ -4,7 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from gallae.cli.console import new_app, note
+from gallae.cli.app import new_app
+from gallae.cli.console import note
 from gallae.cli.progress import showing_progress
 from gallae.errors import GallaeValueError
 from gallae.model.encoder import EncoderScorer

@@ -17,7 +17,7 @@ CHUNK = 50_000
 # The word that stands for a text's start and end.
 EDGE = "<edge>"
 
-_MODES = {"char": units.CHARACTERS, "char_wb": units.WITHIN_WORDS, "jamo": units.JAMO}
+MODES = {"char": units.CHARACTERS, "char_wb": units.WITHIN_WORDS, "jamo": units.JAMO}
 
 
 @cache
@@ -54,7 +54,7 @@ def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.nda
 
 def spell(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the texts' letters, their row offsets and the position that each came from."""
-    return units.spell(*texts, _MODES[ngrams.unit], ngrams.edges)
+    return units.spell(*texts, MODES[ngrams.unit], ngrams.edges)
 
 
 class Lexicon:

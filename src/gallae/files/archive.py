@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import IO, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from numpy.typing import DTypeLike
 from gallae.errors import GallaeError, GallaeValueError
 from gallae.files.atomic import PathLike, as_path, atomic_write
 from gallae.files.nesting import MAX_DEPTH, parse_json
+from gallae.runtime.threads import parallel_map
 
 MANIFEST = "gallae.json"
 MAX_BYTES = 4 << 30
@@ -150,7 +151,8 @@ def _read(archive: zipfile.ZipFile, name: str, kind: str, newest: int) -> Archiv
         )
     if not isinstance(settings, dict):
         raise _damaged(name, "it has no settings")
-    arrays = {key: _read_array(archive, key) for key in dict.fromkeys(manifest["arrays"])}
+    keys = list(dict.fromkeys(manifest["arrays"]))
+    arrays = dict(zip(keys, parallel_map(partial(_read_array, archive), keys), strict=True))
     return Archive(name, version, settings, arrays)
 
 

@@ -4,16 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from gallae.classify.quantized import through
+from gallae.classify.quantized import add_through
 from gallae.features.checks import saved_array
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, by_owner
-from gallae.model.table import TableScorer
+from gallae.model.table import TableScorer, score_in_parts
+from gallae.runtime.lanes import LANES
+from gallae.text.packing import Packed
 
 
 class NetworkScorer:
-    """Each table's first columns score the labels, and the rest are inputs of the hidden units.
+    """Each table's last columns are inputs of the hidden units, and any others score the labels.
 
     A unit gives its inputs' sum plus its bias, or 0 if that is negative. ``weights[unit, label]``
     turns the units into scores.
@@ -27,21 +29,28 @@ class NetworkScorer:
         self.tables = tables
         self.hidden_bias = hidden_bias
         self.weights = weights
+        self._padded = np.pad(
+            np.ascontiguousarray(weights), ((0, 0), (0, -weights.shape[1] % LANES))
+        )
 
-    def _sums(self, batch: TextBatch) -> tuple[np.ndarray, np.ndarray]:
-        sums, labels = self.tables[0].scores(batch), self.weights.shape[1]
-        for table in self.tables[1:]:
-            sums += table.scores(batch)
-        return sums[:, :labels], np.maximum(sums[:, labels:] + self.hidden_bias, 0)
+    def _sums(self, texts: list[Packed]) -> np.ndarray:
+        sums = np.zeros((texts[0].rows, sum(self.weights.shape)), np.float32)
+        for table, own in zip(self.tables, texts, strict=True):
+            sums[:, -table.columns :] += table.score_part(own)
+        return sums
+
+    def _score(self, texts: list[Packed]) -> np.ndarray:
+        return add_through(self._sums(texts), self.hidden_bias, self._padded, self.weights.shape[1])
 
     def scores(self, batch: TextBatch) -> np.ndarray:
-        direct, hidden = self._sums(batch)
-        return direct + through(hidden, self.weights)
+        return score_in_parts(self.tables, batch, self._score)
 
     def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
         # Given which units are on, the score is linear in the terms, so the shares are exact.
-        pulls = (self._sums(batch)[1][0] > 0) * (self.weights @ contrast)
-        accounts = [table.evidence(batch, np.append(contrast, pulls)) for table in self.tables]
+        sums = self._sums([table.view.read(batch) for table in self.tables])[0, len(contrast) :]
+        pulls = (sums + self.hidden_bias > 0) * (self.weights @ contrast)
+        wide = np.append(contrast, pulls)
+        accounts = [table.evidence(batch, wide[-table.columns :]) for table in self.tables]
         return Evidence(
             np.concatenate([account.positions for account in accounts]),
             np.concatenate([account.shares for account in accounts]),
@@ -52,7 +61,10 @@ class NetworkScorer:
         # Over all texts, a unit is on about half of the time.
         mix = np.vstack([np.eye(self.weights.shape[1], dtype=np.float32), self.weights / 2])
         return next(
-            filter(None, (table.strongest_terms(count, mix) for table in self.tables)), None
+            filter(
+                None, (table.strongest_terms(count, mix[-table.columns :]) for table in self.tables)
+            ),
+            None,
         )
 
     def describe(self) -> dict[str, Any]:
@@ -67,7 +79,12 @@ class NetworkScorer:
         saved = [table.to_data() for table in self.tables]
         arrays = {f"{n}/{name}": x for n, (_, own) in enumerate(saved) for name, x in own.items()}
         arrays |= {"hidden_bias": self.hidden_bias, "weights": self.weights}
-        return {"tables": [settings for settings, _ in saved]}, arrays
+        return {
+            "tables": [
+                settings | {"direct": own["weights"].shape[1] - 1 > len(self.weights)}
+                for settings, own in saved
+            ]
+        }, arrays
 
     @classmethod
     def from_data(
@@ -76,7 +93,7 @@ class NetworkScorer:
         weights = saved_array(arrays, "weights", "f", (None, labels)).astype(np.float32)
         hidden_bias = saved_array(arrays, "hidden_bias", "f", (len(weights),)).astype(np.float32)
         tables = [
-            TableScorer.from_data(saved, own, labels + len(weights))
+            TableScorer.from_data(saved, own, len(weights) + labels * bool(saved["direct"]))
             for saved, own in zip(
                 settings["tables"], by_owner(arrays, len(settings["tables"])), strict=True
             )

@@ -1,15 +1,17 @@
 """The default model's scorer: every learner of one view, folded into one table of term weights."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gallae.classify.quantized import restore, sum_present
-from gallae.features.symbols import CHUNK, EDGE
+from gallae.classify.quantized import restore
+from gallae.features.symbols import CHUNK, EDGE, MODES
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, term_evidence, top_terms
+from gallae.model.table_kernels import score_units
 from gallae.model.views import View
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.packing import Packed
@@ -24,19 +26,18 @@ class TableScorer:
         self.view = view
         self.vocabulary = vocabulary
         self.table = table
+        self.columns = table.shape[1] - 1
 
     def scores(self, batch: TextBatch) -> np.ndarray:
-        texts = self.view.read(batch)
-        if len(texts.values) <= CHUNK // 4:
-            return self._score(texts)
-        _ = self.vocabulary.table  # built once, before the threads start
-        ranges = balanced_ranges(texts.offsets, CHUNK // 4)
-        return np.concatenate(parallel_map(lambda rows: self._score(texts.take(*rows)), ranges))
+        return score_in_parts([self], batch, lambda texts: self.score_part(texts[0]))
 
-    def _score(self, texts: Packed) -> np.ndarray:
-        values, offsets, _ = self.vocabulary.encode(texts)
-        _, indices, indptr = self.vocabulary.count_chunk(values, offsets)
-        return sum_present(indices, indptr, self.table)
+    def score_part(self, texts: Packed) -> np.ndarray:
+        ngrams, trie = self.view.ngrams, self.vocabulary.table
+        mode = MODES.get(ngrams.unit, -1)
+        values, offsets = texts if mode >= 0 else self.vocabulary.encode(texts)[:2]
+        return score_units(
+            values, offsets, mode, ngrams.edges, trie, ngrams.shortest, ngrams.longest, self.table
+        )
 
     def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
         found = self.view.locate(self.vocabulary, batch)
@@ -71,3 +72,22 @@ class TableScorer:
         if table.dtype != np.int8 or table.shape != (vocabulary.size, labels + 1):
             raise ValueError("a table of weights doesn't match its terms and labels")
         return cls(view, vocabulary, table)
+
+
+def score_in_parts(
+    tables: list[TableScorer], batch: TextBatch, score: Callable[[list[Packed]], np.ndarray]
+) -> np.ndarray:
+    """Apply ``score`` to each table's reading of a few rows at a time, on all cores."""
+    readings = [table.view.read(batch) for table in tables]
+    if len(batch) == 1:
+        return score(readings)
+    for table in tables:
+        _ = table.vocabulary.table  # built once, before the threads start
+    # A row costs about as much as ten characters, even if it is empty.
+    costs = max(readings, key=lambda texts: len(texts.values)).offsets + 10 * np.arange(
+        len(batch) + 1
+    )
+    ranges = balanced_ranges(costs, CHUNK // 3)
+    return np.concatenate(
+        parallel_map(lambda rows: score([x.take(*rows) for x in readings]), ranges)
+    )

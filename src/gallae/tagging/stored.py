@@ -53,4 +53,4 @@ class Stored:
             self.require(np.isfinite(array).all(), name)
         if within and array.size:
             self.require(within[0] <= array.min().item() and array.max().item() < within[1], name)
-        return np.require(array, requirements="CWA")
+        return np.require(array, requirements=["C", "W", "A"])

@@ -71,11 +71,12 @@ def finish(dataset: Dataset, split: Split, fitted: list[Learners], options: Opti
         scorers += own
         bias += shift
         first += len(learners.names)
+    names = [name for learners in fitted for name in learners.names]
     about = {
         "rows": len(dataset.truth),
         "columns": {},
         "options": options.to_json(),
-        "learners": _compare([name for f in fitted for name in f.names], scores, truth, mix),
+        "learners": _compare(names, scores if offsets is None else scores + offsets, truth, mix),
         "kiwi": _kiwi_version() if dataset.batch.used_kiwi else None,
         "split": split.name,
         "validation": validated.scores,

@@ -72,12 +72,14 @@ def estimate(profile: Profile, options: Options) -> float:
     if options.method == "auto":
         recipe = choose_recipe(profile, options)
         views, most = [each.view for each in recipe.ingredients], recipe.most_terms
-        per_entry = 5
+        # A network copies the counts, and each of its running fits has a vector for every term.
+        units = recipe.network.width if recipe.network else 0
+        per_entry = 9 if units else 5
     else:
         plan = plan_method(options.method, without_labels(options.settings), profile, [])
         views, most = list(plan.features.views), plan.features.max_features or 10**9
         # The counts and their weights, and the copies of the folds that are being fitted.
-        per_entry = 16 + 10 * min(threads, 5)
+        units, per_entry = 0, 16 + 10 * min(threads, 5)
     entries = rows * sum(_terms_a_row(view, profile) for view in views)
     # A vocabulary grows more slowly than its texts.
     terms = min(2.5 * entries**0.75, most)
@@ -88,7 +90,7 @@ def estimate(profile: Profile, options: Options) -> float:
         + kiwi
         + rows * (500 + 10 * profile.length + 200 * threads + 4 * profile.labels)
         + entries * per_entry
-        + terms * (120 + 40 * threads + 16 * problems)
+        + terms * (120 + 40 * threads + 16 * problems + 4 * units * (threads + 3))
     )
 
 

@@ -185,5 +185,5 @@ def table_scorer(
     if vocabulary.lexicon is not None:
         vocabulary = vocabulary.select(np.arange(vocabulary.size))
     if vectors is not None:
-        columns = np.hstack([columns, vectors])
+        columns = np.hstack([columns, vectors]) if columns.any() else vectors
     return TableScorer(view, vocabulary, quantize(columns, _FINEST))

@@ -34,6 +34,8 @@ _PAIRS = Ngrams("pair", 1, 2, punctuation=True)
 _MANY = 20
 # Below this much work, every learner and fold together take about a second.
 _SMALL = 5e6
+# Above this, a learner that seldom adds much is not worth its time.
+_LARGE = 2e8
 
 
 class Profile(NamedTuple):
@@ -122,34 +124,26 @@ def _network(profile: Profile, options: Options) -> Shape | None:
     # Few rows need more passes to make enough steps.
     passes = int(np.clip(60_000 // profile.rows, 8, 20))
     if best:
-        return Shape(
-            width * (1 if profile.labels == 2 else 2), 2 * passes, keep=0.12, seed=options.seed
-        )
+        return Shape(2 * width, 3 * passes, gap=12, seed=options.seed)
     return Shape(width, passes, seed=options.seed)
 
 
 def _learners(view: View, profile: Profile, effort: str, network: bool) -> tuple[str, ...]:
-    if effort == "best" or (effort == "normal" and profile.work < _SMALL):
+    if effort != "fast" and profile.work < _SMALL:
         return "nbsvm", "nb", "svm"
     main = view.ngrams.unit == "char" and not view.crop
-    if network and profile.labels > _MANY:
+    if network and profile.labels > _MANY and not profile.long:
         # A linear learner's time grows with the classes, and the network's hardly does.
         return ("nbsvm", "nb") if main or view.tokens else ()
-    return (
-        ("nbsvm", "nb", "svm")
-        if main and effort == "normal" and profile.labels > 2
-        else ("nbsvm", "nb")
-    )
+    plain = effort == "best" or (effort == "normal" and main and profile.work < _LARGE)
+    return ("nbsvm", "nb", "svm") if plain and profile.labels > 2 else ("nbsvm", "nb")
 
 
 def _folds(profile: Profile, effort: str) -> int:
     """Eight fits run as fast as one, so 7 folds and the final fit, or 3 and it, waste no lane."""
-    work = profile.work
-    if work < _SMALL or (profile.labels == 2 and effort != "fast"):
+    if profile.work < _SMALL or (profile.labels == 2 and effort == "normal"):
         return 7
-    if effort == "best":
-        return 7 if work < 2e8 else 3
-    return 3 if work < (2e7 if effort == "fast" else 1e9) else 1
+    return 3 if profile.work < (4 * _SMALL if effort == "fast" else 5 * _LARGE) else 1
 
 
 def _letters(unit: str, shortest: int, longest: int, crop: int = 0) -> View:
@@ -176,7 +170,7 @@ def _views(profile: Profile, effort: str) -> list[View]:
         if profile.korean:
             views.append(View(Ngrams("token", 1, 3 - profile.long, edges=True), "morpheme"))
         if profile.long:
-            views += [_letters("char", 6, 6)] * (not wide) + [View(_PAIRS, crop=500)]
+            views.append(View(_PAIRS, crop=500))
     return views
 
 
