@@ -113,7 +113,9 @@ def _fasttext(lines: list[str], labels: list[str], folder: Path, **settings: Any
     order = np.random.default_rng(0).permutation(len(lines))
     path = folder / "train.txt"
     path.write_text("".join(f"__label__{numbers[labels[i]]} {lines[i]}\n" for i in order), "utf-8")
-    model = fasttext.train_supervised(str(path), lr=0.5, thread=CORES, verbose=0, **settings)
+    # With under 11 threads fastText leaves part of its matrix uninitialised, and can meet NaN.
+    usual = {"lr": 0.5, "dim": 50, "thread": max(CORES, 12), "verbose": 0}
+    model = fasttext.train_supervised(str(path), **usual | settings)
 
     def predict(new: list[str]) -> list[str]:
         return [names[int(found[0][9:])] if found else names[0] for found in model.predict(new)[0]]
