@@ -67,3 +67,11 @@ def english(examples):
 @pytest.fixture(scope="session")
 def korean_model(korean):
     return gallae.train(korean.texts, korean.labels)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))

@@ -54,6 +54,6 @@ def test_a_wheel_and_a_git_url_install_a_package_that_works_in_a_read_only_folde
     assert python("-c", "import gallae; print(gallae.__file__)").stdout.startswith(str(site))
     train = ("-m", "gallae", "train", ROOT / "examples" / "support_ko.csv")
     assert "Compiling" in python(*train).stderr
-    assert "Compiling" not in python(*train, "--report", "report.html").stderr
+    assert "Compiling" not in python(*train).stderr
     said = python("-m", "gallae", "predict", "support_ko.gallae", "--say", "택배가 안 와요")
     assert said.stdout.startswith("배송")

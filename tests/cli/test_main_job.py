@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import sys
 
@@ -120,3 +121,16 @@ def test_a_mistake_gives_one_message_and_changes_no_file(cli, folder, words, mes
     assert done.status == 2 and done.err.count("Error:") == 1
     assert message in done.err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("command", ["train titled.csv", "evaluate ko.gallae titled.csv"])
+def test_a_report_gives_the_spreadsheets_row_numbers(cli, folder, command):
+    lines = ["3월 문의", "", *(folder / "support_ko.csv").read_text("utf-8-sig").splitlines()]
+    (folder / "titled.csv").write_text("\n".join(lines), "utf-8")
+    assert cli(*command.split(), "--report", "report.html").status == 0
+    data = re.search(r'id="data">(.*?)</script>', (folder / "report.html").read_text("utf-8"), re.S)
+    shown = re.findall(
+        r'\[(\d+), [\d.]+, "([^"\\]+)"\]', json.dumps(json.loads(data[1]), ensure_ascii=False)
+    )
+    assert len(shown) > 100
+    assert all(text in lines[int(number) - 1] for number, text in shown)

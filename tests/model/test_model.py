@@ -8,6 +8,7 @@ import pytest
 
 import gallae
 from gallae.model.batch import LONGEST_TEXT
+from gallae.model.model import LONGEST_EXPLAINED
 
 ODD = ["끝내줘요🍜👍", "a\ud800b", "nul\0inside", "", " \n", "가나다라" * 50_000, "ㅋ" * 20_000]
 
@@ -75,6 +76,8 @@ def test_a_bare_string_is_refused(korean_model, verb):
 def test_a_text_past_the_limit_is_refused(korean_model):
     with pytest.raises(gallae.GallaeError, match="limit"):
         korean_model.predict(["ok", "a" * (LONGEST_TEXT + 1)])
+    with pytest.raises(gallae.GallaeError, match="limit"):
+        korean_model.explain("a" * (LONGEST_EXPLAINED + 1))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 from dataclasses import dataclass
 from html import unescape
 from pathlib import Path
@@ -79,14 +78,6 @@ def several_run(train_run, support):
     texts, labels = support
     sets = [[x, "question"] if "?" in text else [x] for text, x in zip(texts, labels, strict=True)]
     return train_run(texts, sets)
-
-
-@pytest.fixture(scope="session")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
 @pytest.fixture

@@ -1,21 +1,11 @@
-import shutil
-
 import pytest
 
 import gallae
 
 sync_api = pytest.importorskip("playwright.sync_api")
 expect = sync_api.expect
+expect.set_options(timeout=30_000)
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        expect.set_options(timeout=30_000)
-        yield browser
-        browser.close()
 
 
 def classify(page, text):

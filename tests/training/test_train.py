@@ -146,8 +146,8 @@ def test_a_threshold_decides_and_survives_saving(tmp_path):
 
 
 def test_auto_accuracy_sends_the_doubtful_rows_to_review():
-    scores = gallae.train(*noisy(3000), auto_accuracy=0.97).evaluate(*noisy(3000, seed=1))
-    assert scores["accuracy"] < 0.93 < 0.955 < scores["answered_accuracy"]
+    scores = gallae.train(*noisy(3000), auto_accuracy=0.99).evaluate(*noisy(3000, seed=1))
+    assert scores["accuracy"] < 0.955 < 0.98 < scores["answered_accuracy"]
     assert 0.2 < scores["coverage"] < 0.95
 
 

@@ -47,6 +47,7 @@ def evaluate(
     beta = (about["options"]["beta"] or 1.0) if beta is None else beta
     with limit_threads(threads):
         tested = run_test(parts_of(model), rows.texts, rows.labels, beta=beta)
+        tested.file_rows = inputs.file_rows(rows)
         if report is not None:
             write_report(report, model, tested=tested, lang=lang, examples=not no_examples)
     if as_json:

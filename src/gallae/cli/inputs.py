@@ -69,3 +69,8 @@ def remembered(columns: dict[str, Any], label_separator: str | None = None) -> d
         "prefer_label": columns.get("label"),
         "label_separator": label_separator or columns.get("label_separator"),
     }
+
+
+def file_rows(documents: "Documents") -> list[int] | None:
+    """The rows' numbers in their file, unless they come from several."""
+    return documents.rows if len(set(documents.files)) == 1 else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gallae.cli.console import note, say, say_json
-from gallae.cli.inputs import read_input, remembered
+from gallae.cli.inputs import file_rows, read_input, remembered
 from gallae.cli.scores import say_scores, say_thresholds
 from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
@@ -41,6 +41,7 @@ class Job:
     columns: dict[str, Any] = field(default_factory=dict)
     skipped: dict[str, int] = field(default_factory=dict)
     _test_rows: Documents | None = None
+    _file_rows: list[int] | None = None
 
     @property
     def model_path(self) -> str:
@@ -64,6 +65,7 @@ class Job:
     def read(self, options: Options) -> Dataset:
         documents = read_input(self.data, **self.reading)
         self.remember(documents)
+        self._file_rows = file_rows(documents)
         group, time = (name and documents.column(name) for name in (self.group, self.time))
         try:
             dataset = prepare(
@@ -99,9 +101,10 @@ class Job:
         """Save the model, test it, write the report and print the result, with ``more``."""
         parts, tested = parts_of(run.model), None
         parts.about["columns"] = self.columns
+        run.validated.file_rows = self._file_rows
         if rows := self._test_rows:
             tested = run_test(parts, rows.texts, rows.labels, beta=run.options.beta or 1.0)
-            parts.about["test"] = tested.scores
+            parts.about["test"], tested.file_rows = tested.scores, file_rows(rows)
         run.model.save(self.model_path)
         if self.report is not None:
             from gallae.report.page import write_report

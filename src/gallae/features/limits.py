@@ -1,7 +1,8 @@
 """Cutting a vocabulary by ``min_df``, ``max_df`` and ``max_features``."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
@@ -20,8 +21,11 @@ class Limits:
     min_df: float = 1
     max_df: float = 1.0
     max_features: int | None = None
+    # 1 is one document and 1.0 is all of them, though the two compare equal.
+    _counts: tuple[bool, bool] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "_counts", (_is_count(self.min_df), _is_count(self.max_df)))
         for name in ("min_df", "max_df"):
             value = getattr(self, name)
             if not (_is_count(value) or _is_share(value)):
@@ -34,18 +38,35 @@ class Limits:
                 f"max_features is {self.max_features!r}. Give a whole number of 1 or more, or None."
             )
 
+    @property
+    def floor(self) -> int:
+        """The least documents that a term needs, however many documents there are."""
+        return min(int(self.min_df), 2**31 - 1) if _is_count(self.min_df) else 1
+
+    def least(self, documents: int) -> int:
+        return max(math.ceil(_documents(self.min_df, documents)), 1)
+
+    def keep(
+        self, frequencies: np.ndarray, documents: int, totals: Callable[[], np.ndarray]
+    ) -> np.ndarray:
+        """The terms within the limits. ``totals`` counts each term's uses, for max_features."""
+        least, most = self.least(documents), _documents(self.max_df, documents)
+        kept = np.flatnonzero((frequencies >= least) & (frequencies <= most))
+        if self.max_features is None or len(kept) <= self.max_features:
+            return kept
+        return np.sort(kept[np.argsort(-totals()[kept], kind="stable")[: self.max_features]])
+
     def learn(self, ngrams: Ngrams, texts: Packed) -> Learnt:
         """The terms within the limits, in sorted order. It is an error if there are none."""
-        least = max(math.ceil(_documents(self.min_df, texts.rows)), 1)
-        most = _documents(self.max_df, texts.rows)
-        learnt = learn_vocabulary(ngrams, texts, min(least, texts.rows + 1))
-        kept = np.flatnonzero(learnt.document_frequencies <= most)
+        learnt = learn_vocabulary(ngrams, texts, min(self.least(texts.rows), texts.rows + 1))
+
+        def totals() -> np.ndarray:
+            counts = learnt.count()
+            return np.bincount(counts.indices, counts.data, learnt.vocabulary.size)
+
+        kept = self.keep(learnt.document_frequencies, texts.rows, totals)
         if not len(kept):
             raise self._nothing_left(ngrams, texts, learnt.vocabulary.size)
-        if self.max_features is not None and len(kept) > self.max_features:
-            counts = learnt.count()
-            totals = np.bincount(counts.indices, counts.data, learnt.vocabulary.size)[kept]
-            kept = np.sort(kept[np.argsort(-totals, kind="stable")[: self.max_features]])
         return learnt if len(kept) == learnt.vocabulary.size else learnt.select(kept)
 
     def _nothing_left(self, ngrams: Ngrams, texts: Packed, frequent: int) -> GallaeValueError:
@@ -73,4 +94,4 @@ def _is_share(value: Any) -> bool:
 
 def _documents(limit: Any, rows: int) -> float:
     # Without the rounding, 0.07 of 100 documents would be more than 7.
-    return int(limit) if _is_count(limit) else round(float(limit) * rows, 6)
+    return min(int(limit), 2**31 - 1) if _is_count(limit) else round(float(limit) * rows, 6)

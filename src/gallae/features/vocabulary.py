@@ -59,6 +59,11 @@ class Vocabulary:
     def table(self) -> np.ndarray:
         return build_table(trie.edge_keys(self.parents, self.last_symbols))[0]
 
+    def is_edge(self) -> np.ndarray:
+        """For each term, whether it is a lone space or edge, which every text has."""
+        edge = ord(" ") if self.lexicon is None else 0
+        return ((self.parents == trie.ROOT) & (self.last_symbols == edge))[: self.size]
+
     def encode(self, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the texts' symbols, their row offsets, and where each symbol came from."""
         if self.lexicon is None:

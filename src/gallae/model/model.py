@@ -19,6 +19,8 @@ from gallae.text.packing import as_texts
 
 # Characters scored at a time, which bounds the working memory.
 _BLOCK = 2_000_000
+# An explanation holds every place of every term at once.
+LONGEST_EXPLAINED = 1_000_000
 
 
 class Prediction(NamedTuple):
@@ -143,6 +145,11 @@ class Model:
         """Share out the score of ``label``, by default the predicted one, among the words."""
         if not isinstance(text, str):
             raise GallaeTypeError(f"explain takes one string, but got {type(text).__name__}.")
+        if len(text) > LONGEST_EXPLAINED:
+            raise GallaeValueError(
+                f"The text that starts {text[:20]!r} has {len(text):,} characters, and the limit "
+                f"for an explanation is {LONGEST_EXPLAINED:,}. Explain a part of it."
+            )
         parts = self._parts
         (batch,) = parts.batches([text])
         if label is None:

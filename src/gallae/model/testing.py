@@ -35,6 +35,8 @@ class Tested:
     areas: bool = False
     #: How many of the texts were also among the training texts.
     seen: int = 0
+    #: The row numbers of all the texts that were given, if they came from one table.
+    file_rows: list[int] | None = None
 
     @cached_property
     def probabilities(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gallae.model.explanation import Explanation
+from gallae.model.model import LONGEST_EXPLAINED
 from gallae.report.excerpts import passage, shorten
 from gallae.report.subject import Subject
 
@@ -43,7 +44,7 @@ def _evidence(subject: Subject, text: str, extra: set[int], missed: set[int]) ->
     """Each word's share for the labels wrongly given, less its share for those missed."""
     signs = dict.fromkeys(sorted(extra), 1) | dict.fromkeys(sorted(missed), -1)
     explanations = [
-        (sign, subject.model.explain(text, subject.rows.labels[number]))
+        (sign, subject.model.explain(text[:LONGEST_EXPLAINED], subject.rows.labels[number]))
         for number, sign in signs.items()
         if number < subject.known
     ]

@@ -85,5 +85,6 @@ class Subject:
         return [number for number in self.weakest if number < self.known][:_MOST_DETAILED]
 
     def position(self, row: int) -> int:
-        """A scored row's place among the rows that were read, from 1."""
-        return int(self.rows.rows[row]) + 1
+        """A scored row's number in its file, or else its place among the rows read, from 1."""
+        place = int(self.rows.rows[row])
+        return self.rows.file_rows[place] if self.rows.file_rows else place + 1

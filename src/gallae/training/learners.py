@@ -9,6 +9,14 @@ from gallae.model.scorers import Scorer
 
 Progress = Callable[[str], None]
 
+NAMES = {
+    "nb": "naive Bayes",
+    "knn": "kNN",
+    "svm": "SVM",
+    "logistic": "logistic regression",
+    "nbsvm": "NB-SVM",
+}
+
 
 def silent(_: str) -> None:
     """The progress callback that shows nothing."""

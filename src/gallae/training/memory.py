@@ -77,7 +77,7 @@ def estimate(profile: Profile, options: Options) -> float:
         per_entry = 9 if units else 5
     else:
         plan = plan_method(options.method, without_labels(options.settings), profile, [])
-        views, most = list(plan.features.views), plan.features.max_features or 10**9
+        views, most = list(plan.features.views), plan.features.limits.max_features or 10**9
         # The counts and their weights, and the copies of the folds that are being fitted.
         units, per_entry = 0, 16 + 10 * min(threads, 5)
     entries = rows * sum(_terms_a_row(view, profile) for view in views)

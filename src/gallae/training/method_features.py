@@ -1,5 +1,6 @@
 """Counting each view once, and deriving a fold's features from its training rows alone."""
 
+from functools import partial
 from threading import Lock
 from typing import NamedTuple
 
@@ -42,9 +43,8 @@ class Counter:
             self.batch.tokenized(positions=True)
 
     def count(self, plan: FeaturePlan) -> list[Counted]:
-        least = int(plan.min_df[1]) if plan.min_df[0] is int else 1
         with self._lock:
-            return [self._count(view, least) for view in plan.views]
+            return [self._count(view, plan.limits.floor) for view in plan.views]
 
     def _count(self, view: View, min_df: int) -> Counted:
         found = self._counted.pop(view, None)
@@ -112,22 +112,15 @@ class FoldFeatures:
                 "analyzer, a shorter ngram_range, or fewer stop words."
             )
         raise GallaeValueError(
-            f"min_df={plan.min_df[1]} and max_df={plan.max_df[1]} leave 0 of {before:,} terms. "
-            "Lower min_df or raise max_df."
+            f"min_df={plan.limits.min_df} and max_df={plan.limits.max_df} leave 0 of {before:,} "
+            "terms. Lower min_df or raise max_df."
         )
 
 
 def _kept_terms(counts: sparse.csr_matrix, plan: FeaturePlan) -> np.ndarray:
-    frequencies = fit_weighting(counts).frequencies
-    least, most = (
-        value if kind is int else round(value * counts.shape[0], 6)
-        for kind, value in (plan.min_df, plan.max_df)
-    )
-    kept = np.flatnonzero((frequencies >= max(least, 1)) & (frequencies <= most))
-    if plan.max_features is not None and len(kept) > plan.max_features:
-        totals = np.bincount(counts.indices, counts.data, counts.shape[1])[kept]
-        kept = np.sort(kept[np.argsort(-totals, kind="stable")[: plan.max_features]])
-    return kept
+    rows, terms = counts.shape
+    totals = partial(np.bincount, counts.indices, counts.data, terms)
+    return plan.limits.keep(fit_weighting(counts).frequencies, rows, totals)
 
 
 def _take_columns(counts: sparse.csr_matrix, columns: np.ndarray) -> sparse.csr_matrix:

@@ -10,20 +10,14 @@ from gallae.classify import naive_bayes, neighbors
 from gallae.classify.linear import class_weights
 from gallae.errors import GallaeValueError
 from gallae.features.checks import check_choice, check_number
-from gallae.features.ngrams import LETTER_UNITS
+from gallae.features.limits import Limits
 from gallae.features.weighting import Scheme
 from gallae.model.neighbors import MOST_NEIGHBORS
 from gallae.model.views import View, make_view
-from gallae.training.recipe import Profile, default_range
+from gallae.training.learners import NAMES
+from gallae.training.recipe import Profile, asked_analyzers, default_range
 from gallae.training.settings import check_names
 
-NAMES = {
-    "nb": "naive Bayes",
-    "knn": "kNN",
-    "svm": "SVM",
-    "logistic": "logistic regression",
-    "nbsvm": "NB-SVM",
-}
 FILTERS = ("pos", "stop_words", "tokenizer")
 _CONSTANTS = ("log_base", "slope", "length_power", "k1", "b")
 FEATURE_SETTINGS = (
@@ -52,15 +46,12 @@ _MOST_WEIGHTS = 12_000_000
 
 @dataclass(frozen=True)
 class FeaturePlan:
-    """Each view is cut and weighted on its own. A float is a share of the training rows."""
+    """Each view is cut and weighted on its own."""
 
     views: tuple[View, ...]
     scheme: Scheme
     binary: bool
-    # With their types, since 1 is one row and 1.0 is every row, though the two compare equal.
-    min_df: tuple[type, float]
-    max_df: tuple[type, float]
-    max_features: int | None
+    limits: Limits
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,29 +125,12 @@ def _plan_features(method: str, settings: Mapping[str, Any], profile: Profile) -
     weighting = settings.get("weighting", _WEIGHTINGS.get(method, "ltc"))
     scheme = Scheme("nnn" if weighting in (None, "none") else weighting, **constants)
     most = settings.get("max_features", max(_MOST_WEIGHTS // (profile.labels * len(views)), 50_000))
-    if most is not None and (not _is_whole(most) or most < 1):
-        raise GallaeValueError(f"max_features is {most!r}. Give a whole number of 1 or more.")
+    least = settings.get("min_df", profile.min_df)
     return FeaturePlan(
         views,
         Scheme("bnn") if settings.get("variant") == "bernoulli" else scheme,
         bool(settings.get("binary", False)),
-        _rows_or_share("min_df", settings.get("min_df", 2 if profile.rows > 1000 else 1)),
-        _rows_or_share("max_df", settings.get("max_df", 1.0)),
-        most,
-    )
-
-
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
-
-
-def _rows_or_share(name: str, value: Any) -> tuple[type, float]:
-    if _is_whole(value) and value >= 1:
-        return int, min(int(value), 2**31 - 1)
-    if isinstance(value, float) and 0 <= value <= 1:
-        return float, value
-    raise GallaeValueError(
-        f"{name} is {value!r}. Give a number of rows, such as 2, or a share, such as 0.5."
+        Limits(least, settings.get("max_df", 1.0), most),
     )
 
 
@@ -174,17 +148,15 @@ def _views(method: str, settings: Mapping[str, Any], profile: Profile) -> tuple[
         usual = ["char" if profile.wide > 0.1 else "word"]
     else:
         usual = ["word", "char"]
-    asked = settings.get("analyzer", usual)
-    analyzers = list(asked) if isinstance(asked, list | tuple) and asked else [asked]
-    filtered = [name for name in analyzers if name not in (*LETTER_UNITS, "pair")] or analyzers
+    analyzers = asked_analyzers(settings, usual)
     views = (
         make_view(
             name,
             settings.get("ngram_range", _usual_range(method, name, profile)),
             lowercase=settings.get("lowercase", True),
-            **(filters if name in filtered else {}),
+            **(filters if filtered else {}),
         )
-        for name in analyzers
+        for name, filtered in analyzers
     )
     return tuple(dict.fromkeys(views))
 

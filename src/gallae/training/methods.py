@@ -10,11 +10,11 @@ from gallae.model.scorers import Scorer
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
 from gallae.training.folds import Split
-from gallae.training.learners import Learners, Progress
+from gallae.training.learners import NAMES, Learners, Progress
 from gallae.training.method_features import Counter, FoldFeatures
 from gallae.training.method_fits import fit_classifier
 from gallae.training.method_folds import Fold, FoldScorer, folds_of
-from gallae.training.method_plan import NAMES, Plan, plan_method
+from gallae.training.method_plan import Plan, plan_method
 from gallae.training.options import Options
 from gallae.training.recipe import Profile
 

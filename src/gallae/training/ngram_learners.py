@@ -18,13 +18,12 @@ from gallae.model.views import View
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
 from gallae.training.folds import Split
-from gallae.training.learners import Learners, Progress
+from gallae.training.learners import NAMES, Learners, Progress
 from gallae.training.recipe import Recipe
 from gallae.training.view_counts import Counted
 
 # Weights are rounded to no finer a step than this, in logits.
 _FINEST = 0.004
-NAMES = {"nbsvm": "NB-SVM", "nb": "naive Bayes", "svm": "SVM"}
 
 
 def fit_ngram_learners(

@@ -1,5 +1,6 @@
 """The default recipe's choices, made from the data's script, length and size alone."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from gallae.classify.network import Shape
 from gallae.classify.panel import Tuning
 from gallae.features.checks import check_number
+from gallae.features.limits import Limits
 from gallae.features.ngrams import LETTER_UNITS, Ngrams
 from gallae.features.units import FIRST_WIDE
 from gallae.model.views import View, make_view
@@ -67,6 +69,11 @@ class Profile(NamedTuple):
         return self.length > _LONG
 
     @property
+    def min_df(self) -> int:
+        """A term of one row helps a small set, and only swells a large one's model."""
+        return 2 if self.rows > 1000 else 1
+
+    @property
     def work(self) -> float:
         """The characters that one linear learner reads in a pass, for all of its classes."""
         return (1 if self.labels == 2 else self.labels) * self.rows * self.length
@@ -97,11 +104,11 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
         views = _views(profile, options.effort)
     if not settings.get("lowercase", True):
         views = [replace(view, lowercase=False) for view in views]
-    for name, low in (("C", 1e-6), ("min_df", 1), ("max_features", 1)):
-        check_number(name, settings.get(name, 1), low, 1e9)
+    check_number("C", settings.get("C", 1), 1e-6, 1e9)
+    limits = Limits(settings.get("min_df", profile.min_df), 1.0, settings.get("max_features"))
     # More rows to a class bring more noise that a margin should not bend for.
     C = float(np.clip(np.sqrt(500 * profile.labels / profile.rows), 0.5, 2))
-    min_df = int(settings.get("min_df", 2 if profile.rows > 1000 else 1))
+    min_df = limits.least(profile.rows)
     tuning = Tuning(C=settings.get("C", C), min_df=min_df, seed=options.seed)
     shape = _network(profile, options)
     width = profile.labels + 14 + (shape.width if shape else 0)
@@ -110,7 +117,7 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
         [Ingredient(view, _learners(view, profile, options.effort, bool(shape))) for view in views],
         tuning,
         _folds(profile, options.effort),
-        int(settings.get("max_features", most)),
+        limits.max_features or most,
         shape,
     )
 
@@ -184,6 +191,14 @@ def default_range(analyzer: str, profile: Profile) -> tuple[int, int]:
     return 1, 2
 
 
+def asked_analyzers(settings: Mapping[str, Any], usual: list[str]) -> list[tuple[str, bool]]:
+    """Each analyzer, and whether the filters are for it: they are for those that have words."""
+    asked = settings.get("analyzer", usual)
+    analyzers = list(asked) if isinstance(asked, list | tuple) and asked else [asked]
+    filtered = [name for name in analyzers if name not in (*LETTER_UNITS, "pair")] or analyzers
+    return [(name, name in filtered) for name in analyzers]
+
+
 def _asked_views(profile: Profile, options: Options) -> list[View]:
     """The views that the settings name. A filter without an analyzer means words or morphemes."""
     settings = options.settings
@@ -191,10 +206,6 @@ def _asked_views(profile: Profile, options: Options) -> list[View]:
     usual = (
         ["morpheme" if profile.korean else "word"] if any(filters.values()) else ["word", "char"]
     )
-    asked = settings.get("analyzer", usual)
-    analyzers = list(asked) if isinstance(asked, list | tuple) and asked else [asked]
-    spelt = (*LETTER_UNITS, "pair")
-    filtered = [name for name in analyzers if name not in spelt] or analyzers
     views = [
         make_view(
             name,
@@ -202,8 +213,8 @@ def _asked_views(profile: Profile, options: Options) -> list[View]:
             lowercase=settings.get("lowercase", True),
             edges=name != "pair",
             punctuation=True,
-            **(filters if name in filtered else {}),
+            **(filters if filtered else {}),
         )
-        for name in analyzers
+        for name, filtered in asked_analyzers(settings, usual)
     ]
     return list(dict.fromkeys(views))

@@ -7,8 +7,6 @@ import numpy as np
 from gallae.classify.rows import Rows
 from gallae.errors import GallaeValueError
 from gallae.features.counting import Learnt, learn_vocabulary
-from gallae.features.ngrams import WORD_UNITS
-from gallae.features.trie import ROOT
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.views import View
 from gallae.training.dataset import Dataset
@@ -60,7 +58,5 @@ def _commonest(learnt: Learnt, most: int, min_df: int) -> tuple[Learnt, int]:
     frequencies, vocabulary = learnt.document_frequencies, learnt.vocabulary
     if len(frequencies) > most:
         min_df = int(np.partition(frequencies, -most - 1)[-most - 1]) + 1
-    edge = 0 if vocabulary.ngrams.unit in WORD_UNITS else ord(" ")
-    blank = (vocabulary.parents == ROOT) & (vocabulary.last_symbols == edge)
-    kept = (frequencies >= min_df) & ~blank[: vocabulary.size]
+    kept = (frequencies >= min_df) & ~vocabulary.is_edge()
     return (learnt if kept.all() else learnt.select(np.flatnonzero(kept))), min_df

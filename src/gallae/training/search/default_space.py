@@ -3,7 +3,8 @@
 from typing import Any
 
 from gallae.features.ngrams import LETTER_UNITS
-from gallae.training.method_plan import FILTERS, NAMES, setting_names
+from gallae.training.learners import NAMES
+from gallae.training.method_plan import FILTERS, setting_names
 from gallae.training.recipe import Profile, default_range
 from gallae.training.search.space import Dimension, Range, Settings, Space
 from gallae.training.settings import check_names

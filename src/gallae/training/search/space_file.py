@@ -12,7 +12,8 @@ from gallae.errors import GallaeValueError
 from gallae.features.checks import check_choice, check_number
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import read_text
-from gallae.training.method_plan import NAMES, setting_names
+from gallae.training.learners import NAMES
+from gallae.training.method_plan import setting_names
 from gallae.training.search.space import BUNDLES, Dimension, Range, Settings, Space
 from gallae.training.settings import check_names
 

@@ -10,13 +10,11 @@ import numpy as np
 from gallae.classify.panel import Tuning
 from gallae.classify.rows import Rows
 from gallae.errors import GallaeValueError
-from gallae.features.ngrams import WORD_UNITS
-from gallae.features.trie import ROOT
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.scorers import Scorer
 from gallae.model.views import View
 from gallae.runtime.threads import thread_count
-from gallae.training.learners import Learners, Progress
+from gallae.training.learners import NAMES, Learners, Progress
 from gallae.training.ngram_learners import table_scorer
 from gallae.training.options import Options
 from gallae.training.recipe import Ingredient, Profile, Recipe, choose_recipe
@@ -27,7 +25,6 @@ from gallae.training.streaming.machines import Machines, lane_blocks, row_scales
 from gallae.training.streaming.rounds import Block, descend
 from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
 
-_NAMES = {"nbsvm": "NB-SVM", "nb": "naive Bayes", "svm": "SVM"}
 # The vocabulary comes from this much text. Terms that it lacks are too rare to earn a place.
 _SAMPLE_CHARACTERS = 16_000_000
 _PASSES = 4
@@ -88,7 +85,7 @@ def fit_blend_learners(
         room -= vocabulary.size
         plan = _Plan(learners, problems, not (binary or multilabel), recipe.tuning)
         held_out, weights = _fit_view(engine, corpus, view, chosen, plan, progress)
-        names += [f"{_NAMES[name]} on {view}" for name in plan.learners]
+        names += [f"{NAMES[name]} on {view}" for name in plan.learners]
         scores.append(held_out)
         fitted.append((view, vocabulary, weights))
     if not fitted:
@@ -146,10 +143,7 @@ def _fit_view(
 def _choose_terms(tally: Tally, most: int, min_df: int) -> Vocabulary:
     """The commonest terms, but for the one that every text has: its edge."""
     tally = tally.commonest(most, min_df)
-    trie = tally.vocabulary
-    edge = 0 if trie.ngrams.unit in WORD_UNITS else ord(" ")
-    blank = (trie.parents == ROOT) & (trie.last_symbols == edge)
-    return tally.select(~blank[: trie.size]).sorted().vocabulary
+    return tally.select(~tally.vocabulary.is_edge()).sorted().vocabulary
 
 
 def _count(shard: Shard, view: View, vocabulary: Vocabulary) -> Block:

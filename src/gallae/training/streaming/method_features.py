@@ -61,17 +61,15 @@ def add_usage(first: Usage, second: Usage) -> Usage:
 
 
 def choose_terms(usage: Usage, plan: FeaturePlan) -> list[Choice]:
-    least, most = (x * (1 if kind is int else usage.rows) for kind, x in (plan.min_df, plan.max_df))
     choices = []
     for frequencies, uses in usage.tables:
-        kept = np.flatnonzero((frequencies >= max(least, 1)) & (frequencies <= most))
-        kept = np.sort(kept[np.argsort(-uses[kept], kind="stable")[: plan.max_features]])
+        kept = plan.limits.keep(frequencies, usage.rows, uses.view)
         means = (float(x[kept].sum() / usage.rows) for x in (frequencies, uses))
         weighting = Weighting(plan.scheme, frequencies[kept].astype(np.int64), usage.rows, *means)
         choices.append(Choice(kept, weighting))
     if not any(len(choice.columns) for choice in choices):
         raise GallaeValueError(
-            f"min_df={plan.min_df[1]} and max_df={plan.max_df[1]} leave no terms of "
+            f"min_df={plan.limits.min_df} and max_df={plan.limits.max_df} leave no terms of "
             f"{' + '.join(map(str, plan.views))}. Lower min_df, or raise max_df."
         )
     return choices

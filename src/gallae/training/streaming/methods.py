@@ -13,8 +13,8 @@ from gallae.errors import warn
 from gallae.model.linear import LinearScorer
 from gallae.model.scorers import Scorer
 from gallae.runtime.threads import thread_count
-from gallae.training.learners import Learners, Progress
-from gallae.training.method_plan import NAMES, Plan
+from gallae.training.learners import NAMES, Learners, Progress
+from gallae.training.method_plan import Plan
 from gallae.training.streaming import method_features as features
 from gallae.training.streaming.budget import Budget
 from gallae.training.streaming.corpus import Corpus
@@ -98,12 +98,12 @@ def fit_method_learner(
 def _vocabularies(
     engine: Engine, corpus: Corpus, plan: Plan, budget: Budget | None
 ) -> list[Handle]:
-    views, (kind, min_df) = plan.features.views, plan.features.min_df
+    views = plan.features.views
     most = (
         None if budget is None else budget.terms(len(corpus.labels), thread_count()) // len(views)
     )
     merge = partial(merge_tallies, None if budget is None else budget.tallied_terms)
-    shards, least = corpus.training + corpus.held, min_df if kind is int else 1
+    shards, least = corpus.training + corpus.held, plan.features.limits.floor
     tallies = [
         engine.run(_trim, engine.fold(merge, tally_shard, shards, view), most, least)
         for view in views
