@@ -12,14 +12,14 @@ import pytest
 from gallae.features import symbols, units
 from gallae.features.counting import learn_vocabulary
 from gallae.features.hashing import build_table, look_up
-from gallae.features.ngrams import Ngrams
+from gallae.features.ngrams import PAIR_REACH, TOKEN_UNITS, Ngrams
 from gallae.features.vocabulary import Vocabulary
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed, pack, unpack
 
 PIECES = [*"aab가각큐닭ㅋ1_語", "refund", "배송지", "!", ".", "👍", " ", " ", " ", " "]
-UNITS = ["char", "char_wb", "jamo", "word", "token", "pair"]
+UNITS = ["char", "char_wb", "jamo", "word", "token", "pair", "skip"]
 
 
 def random_texts(rng, rows):
@@ -55,20 +55,21 @@ def plain_terms(ngrams, text, known=None):
         letters = text if ngrams.unit == "char" else "".join(map(jamo, text.replace(" ", "")))
         return runs(f" {letters} " if edge else letters, "")
     pattern = r"\w+|\S" if ngrams.punctuation else r"\w+|👍"
-    words = re.findall(r"\S+" if ngrams.unit == "token" else pattern, text)
+    words = re.findall(r"\S+" if ngrams.unit in TOKEN_UNITS else pattern, text)
     words = list(map(stem, words)) if ngrams.unit == "pair" else words
     words = [word for word in words if word not in ngrams.stop_words]
-    if ngrams.unit != "pair":
+    if ngrams.unit not in PAIR_REACH:
         return runs([symbols.EDGE, *words, symbols.EDGE] if edge else words, " ")
-    near = [(a, b) for a, b in combinations(range(len(words)), 2) if b - a <= units.PAIR_REACH]
-    pairs = [sorted([words[a], words[b]]) for a, b in near if words[a] != words[b]]
+    reach, order = (8, sorted) if ngrams.unit == "pair" else (4, list)
+    near = [(a, b) for a, b in combinations(range(len(words)), 2) if b - a <= reach]
+    pairs = [order([words[a], words[b]]) for a, b in near if words[a] != words[b]]
     # A stem counts once for itself, and once for each pair that it forms with a known stem.
     pairs = [pair for pair in pairs if known is None or set(pair) <= known]
     return [term for items in [*([word] for word in words), *pairs] for term in runs(items, " ")]
 
 
 def read(ngrams, texts):
-    return symbols.pack_tokens(map(str.split, texts)) if ngrams.unit == "token" else pack(texts)
+    return symbols.pack_tokens(map(str.split, texts)) if ngrams.unit in TOKEN_UNITS else pack(texts)
 
 
 def as_counters(vocabulary, counts):
@@ -88,8 +89,8 @@ def expected_counts(vocabulary, texts):
 
 
 def random_ngrams(rng, unit):
-    longest = rng.randint(1, 2 if unit == "pair" else 5)
-    edges, punctuation = unit != "pair" and rng.random() < 0.5, rng.random() < 0.5
+    longest = rng.randint(1, 2 if unit in PAIR_REACH else 5)
+    edges, punctuation = unit not in PAIR_REACH and rng.random() < 0.5, rng.random() < 0.5
     stop_words = ("a", "가") if unit in ("word", "token") and rng.random() < 0.5 else ()
     return Ngrams(unit, rng.randint(1, longest), longest, edges, punctuation, stop_words)
 
@@ -120,7 +121,7 @@ def test_learning_and_counting_agree_with_plain_python(unit, seed, monkeypatch):
 @pytest.mark.parametrize("unit", UNITS)
 def test_a_cut_and_reloaded_vocabulary_counts_and_locates_only_its_terms(unit):
     rng = random.Random(unit)
-    ngrams = Ngrams(unit, 1, 2 if unit == "pair" else 3)
+    ngrams = Ngrams(unit, 1, 2 if unit in PAIR_REACH else 3)
     texts = random_texts(rng, 40)
     whole = learn_vocabulary(ngrams, read(ngrams, texts)).vocabulary
     chosen = np.array(rng.sample(range(whole.size), whole.size // 4))

@@ -38,9 +38,10 @@ def _add_four(
     """Add four rows of ``table``, each times its factor. Four at a time spare loads and stores."""
     for block in range(blocks):
         at = block * LANES
-        first = load(table, places[0] + at) * factors[0] + load(table, places[1] + at) * factors[1]
-        second = load(table, places[2] + at) * factors[2] + load(table, places[3] + at) * factors[3]
-        store(sums, at, load(sums, at) + (first + second))
+        total = load(sums, at) + load(table, places[0] + at) * factors[0]
+        total = total + load(table, places[1] + at) * factors[1]
+        total = total + load(table, places[2] + at) * factors[2]
+        store(sums, at, total + load(table, places[3] + at) * factors[3])
 
 
 @kernel

@@ -9,7 +9,11 @@ from gallae.errors import GallaeValueError
 LETTER_UNITS = ("char", "char_wb", "jamo")
 # A "token" text is already cut: its tokens are joined by TOKEN_SEPARATOR. The 1-grams of
 # "pair" are the words' stems, and its 2-grams are two stems that stand near, in either order.
-WORD_UNITS = ("word", "token", "pair")
+# "skip" reads tokens, and its 2-grams are two that stand near, in their order.
+WORD_UNITS = ("word", "token", "pair", "skip")
+TOKEN_UNITS = ("token", "skip")
+# How many words apart the two of a pair may be.
+PAIR_REACH = {"pair": 8, "skip": 4}
 TOKEN_SEPARATOR = "\x1f"
 LONGEST_NGRAM = 16
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gallae.features import units
 from gallae.features.hashing import build_table, look_up
-from gallae.features.ngrams import TOKEN_SEPARATOR, Ngrams
+from gallae.features.ngrams import PAIR_REACH, TOKEN_SEPARATOR, TOKEN_UNITS, Ngrams
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.normalize import LETTER, SPACE, character_kinds
 from gallae.text.packing import Packed, join, pack, unpack
@@ -42,7 +42,7 @@ _hash_stop_words = lru_cache(maxsize=8)(_hash_words)
 
 def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the hashes of the texts' words, their row offsets and their spans."""
-    kinds = _token_kinds() if ngrams.unit == "token" else character_kinds()
+    kinds = _token_kinds() if ngrams.unit in TOKEN_UNITS else character_kinds()
     hashes, offsets, spans = units.split_words(
         *texts, kinds, ngrams.punctuation, ngrams.edges, ngrams.unit == "pair"
     )
@@ -55,6 +55,11 @@ def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.nda
 def spell(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the texts' letters, their row offsets and the position that each came from."""
     return units.spell(*texts, MODES[ngrams.unit], ngrams.edges)
+
+
+def pair_up(ngrams: Ngrams, numbers: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a stream of pairs, its row offsets and the word that each symbol came from."""
+    return units.pair_up(*numbers, PAIR_REACH[ngrams.unit], ngrams.unit == "skip")
 
 
 class Lexicon:
@@ -94,8 +99,8 @@ def learn_words(ngrams: Ngrams, texts: Packed, least: int) -> tuple[Lexicon, Pac
     positions = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)
     lexicon = Lexicon([EDGE, *sorted(unpack(Packed(texts.values[positions], offsets)))])
     parts = [Packed(lexicon.number(chunk[0])[chunk[3]], chunk[4]) for chunk in chunks]
-    if ngrams.unit == "pair":
-        parts = [Packed(*units.pair_up(*part)[:2]) for part in parts]
+    if ngrams.unit in PAIR_REACH:
+        parts = [Packed(*pair_up(ngrams, part)[:2]) for part in parts]
     return lexicon, join(parts)
 
 

@@ -16,8 +16,6 @@ BREAK_HASH, EDGE_HASH = 0, 1
 CHARACTERS, WITHIN_WORDS, JAMO = range(3)
 # From here on, a character is a whole syllable or word.
 FIRST_WIDE = 0x2E80
-# How many words apart the two of a pair may be.
-PAIR_REACH = 8
 
 _FIRST_SYLLABLE, _SYLLABLES = 0xAC00, 11172
 # Compatibility jamo, so that the ㅋ of 큐 is the ㅋ that people type, and a final that is
@@ -122,12 +120,14 @@ def split_words(
 
 
 @kernel
-def pair_up(numbers: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Rewrite numbered words so that the stream's bigrams are unordered pairs of near words.
+def pair_up(
+    numbers: np.ndarray, offsets: np.ndarray, reach: int, ordered: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rewrite numbered words so that the stream's bigrams are pairs of near, different words.
 
     Returns the stream, its row offsets, and the place in ``numbers`` that each symbol came from.
     """
-    stream = np.empty((3 * PAIR_REACH + 2) * len(numbers), np.int32)
+    stream = np.empty((3 * reach + 2) * len(numbers), np.int32)
     origins = np.empty(len(stream), np.int32)
     ends = np.empty(len(offsets), np.int64)
     ends[0] = size = 0
@@ -136,12 +136,13 @@ def pair_up(numbers: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.nd
             stream[size], stream[size + 1] = numbers[first], BREAK
             origins[size] = origins[size + 1] = first
             size += 2 if numbers[first] >= 0 else 1
-            for second in range(first + 1, min(first + PAIR_REACH + 1, offsets[row + 1])):
-                low, high = (first, second) if numbers[first] < numbers[second] else (second, first)
-                if 0 <= numbers[low] < numbers[high]:
-                    stream[size], stream[size + 1] = numbers[low], numbers[high]
+            for second in range(first + 1, min(first + reach + 1, offsets[row + 1])):
+                keep = ordered or numbers[first] < numbers[second]
+                left, right = (first, second) if keep else (second, first)
+                if min(numbers[left], numbers[right]) >= 0 and numbers[left] != numbers[right]:
+                    stream[size], stream[size + 1] = numbers[left], numbers[right]
                     stream[size + 2] = BREAK
-                    origins[size], origins[size + 1], origins[size + 2] = low, high, high
+                    origins[size], origins[size + 1], origins[size + 2] = left, right, right
                     size += 3
         ends[row + 1] = size
     return stream[:size], ends, origins[:size]

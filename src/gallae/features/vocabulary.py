@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.features import symbols, trie, units
+from gallae.features import symbols, trie
 from gallae.features.hashing import build_table
-from gallae.features.ngrams import WORD_UNITS, Ngrams
+from gallae.features.ngrams import PAIR_REACH, WORD_UNITS, Ngrams
 from gallae.features.symbols import Lexicon
 from gallae.runtime.threads import balanced_ranges, parallel_stream
 from gallae.text.packing import Packed, pack, unpack
@@ -70,9 +70,9 @@ class Vocabulary:
             return symbols.spell(self.ngrams, texts)
         hashes, offsets, spans = symbols.split(self.ngrams, texts)
         numbers = self.lexicon.number(hashes)
-        if self.ngrams.unit != "pair":
+        if self.ngrams.unit not in PAIR_REACH:
             return numbers, offsets, spans[:, 0]
-        numbers, offsets, words = units.pair_up(numbers, offsets)
+        numbers, offsets, words = symbols.pair_up(self.ngrams, Packed(numbers, offsets))
         return numbers, offsets, spans[:, 0].take(words)
 
     def count_chunk(self, values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:

@@ -37,11 +37,8 @@ class View:
 
     def __str__(self) -> str:
         unit = "token" if callable(self.tokens) else self.tokens or self.ngrams.unit
-        name = (
-            "stem pairs"
-            if unit == "pair"
-            else f"{unit} {self.ngrams.shortest}-{self.ngrams.longest}"
-        )
+        pairs = {"pair": "stem pairs", "skip": f"{unit} pairs"}
+        name = pairs.get(self.ngrams.unit, f"{unit} {self.ngrams.shortest}-{self.ngrams.longest}")
         if self.crop:
             return f"{name} of the {'first' if self.crop > 0 else 'last'} {abs(self.crop)}"
         return name

@@ -128,7 +128,8 @@ def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _operator(symbol: Any, instruction: str) -> None:
-    apply = _lanewise(lambda builder, left, right: getattr(builder, instruction)(left, right))
+    # "contract" lets a product and a sum become one instruction.
+    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
 
     @overload(symbol)
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba matches these to the lambda's.

@@ -8,7 +8,7 @@ from typing import Any
 import psutil
 
 from gallae.errors import GallaeValueError
-from gallae.features.ngrams import WORD_UNITS
+from gallae.features.ngrams import PAIR_REACH, WORD_UNITS
 from gallae.files.atomic import as_path
 from gallae.files.documents import stream_documents
 from gallae.files.reading import expand_sources
@@ -102,7 +102,7 @@ def without_labels(settings: dict[str, Any]) -> dict[str, Any]:
 def _terms_a_row(view: View, profile: Profile) -> float:
     ngrams, length = view.ngrams, min(profile.length, abs(view.crop) or profile.length)
     if ngrams.unit in WORD_UNITS:
-        length *= 0.6 if ngrams.unit == "pair" else 0.2
+        length *= 0.6 if ngrams.unit in PAIR_REACH else 0.2
     elif ngrams.unit == "jamo":
         length *= 1 + profile.hangul
     # A long text repeats its terms, and rare ones are left out.

@@ -112,7 +112,9 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     tuning = Tuning(C=settings.get("C", C), min_df=min_df, seed=options.seed)
     shape = _network(profile, options)
     width = profile.labels + 14 + (shape.width if shape else 0)
-    most = max(_TABLE_BYTES // width, 60_000) * (5 if options.effort == "best" else 1)
+    most = max(_TABLE_BYTES // width, 60_000)
+    if options.effort == "best":
+        most = int(np.clip(20 * profile.rows, 5 * most, 10 * most))
     return Recipe(
         [Ingredient(view, _learners(view, profile, options.effort, bool(shape))) for view in views],
         tuning,
@@ -176,6 +178,8 @@ def _views(profile: Profile, effort: str) -> list[View]:
     if effort == "best":
         if profile.korean:
             views.append(View(Ngrams("token", 1, 3 - profile.long, edges=True), "morpheme"))
+            if not profile.long:
+                views.append(View(Ngrams("skip", 1, 2), "morpheme"))
         if profile.long:
             views.append(View(_PAIRS, crop=500))
     return views
