@@ -137,13 +137,14 @@ def pair_up(
             origins[size] = origins[size + 1] = first
             size += 2 if numbers[first] >= 0 else 1
             for second in range(first + 1, min(first + reach + 1, offsets[row + 1])):
-                keep = ordered or numbers[first] < numbers[second]
-                left, right = (first, second) if keep else (second, first)
-                if min(numbers[left], numbers[right]) >= 0 and numbers[left] != numbers[right]:
-                    stream[size], stream[size + 1] = numbers[left], numbers[right]
-                    stream[size + 2] = BREAK
-                    origins[size], origins[size + 1], origins[size + 2] = left, right, right
-                    size += 3
+                # No branch here, since a CPU can't guess which way it would go.
+                one, other = numbers[first], numbers[second]
+                swap = (other < one) & (not ordered)
+                left, right = np.uint64(size + swap), np.uint64(size + 1 - swap)
+                stream[left], stream[right], stream[np.uint64(size + 2)] = one, other, BREAK
+                origins[left] = first
+                origins[right] = origins[np.uint64(size + 2)] = second
+                size += 3 * ((min(one, other) >= 0) & (one != other))
         ends[row + 1] = size
     return stream[:size], ends, origins[:size]
 

@@ -64,16 +64,16 @@ class Vocabulary:
         edge = ord(" ") if self.lexicon is None else 0
         return ((self.parents == trie.ROOT) & (self.last_symbols == edge))[: self.size]
 
-    def encode(self, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return the texts' symbols, their row offsets, and where each symbol came from."""
+    def encode(self, texts: Packed, placed: bool = False) -> tuple[np.ndarray, ...]:
+        """Return the texts' symbols, their row offsets and, if ``placed``, each one's origin."""
         if self.lexicon is None:
-            return symbols.spell(self.ngrams, texts)
+            return symbols.spell(self.ngrams, texts)[: 2 + placed]
         hashes, offsets, spans = symbols.split(self.ngrams, texts)
         numbers = self.lexicon.number(hashes)
-        if self.ngrams.unit not in PAIR_REACH:
-            return numbers, offsets, spans[:, 0]
-        numbers, offsets, words = symbols.pair_up(self.ngrams, Packed(numbers, offsets))
-        return numbers, offsets, spans[:, 0].take(words)
+        words: slice | np.ndarray = slice(None)
+        if self.ngrams.unit in PAIR_REACH:
+            numbers, offsets, words = symbols.pair_up(self.ngrams, Packed(numbers, offsets))
+        return (numbers, offsets, spans[words, 0]) if placed else (numbers, offsets)
 
     def count_chunk(self, values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
         """Count in one chunk of symbols, on the calling thread. Returns the fields of Counts."""
@@ -82,7 +82,7 @@ class Vocabulary:
 
     def count(self, texts: Packed) -> Counts:
         """Count the terms of each text, on all cores."""
-        return self.count_symbols(texts, lambda chunk: self.encode(chunk)[:2], None)
+        return self.count_symbols(texts, self.encode, None)
 
     def count_symbols(
         self,
@@ -117,7 +117,7 @@ class Vocabulary:
         return Counts(data, indices, indptr)
 
     def locate(self, text: Packed) -> Occurrences:
-        values, _, origins = self.encode(text)
+        values, _, origins = self.encode(text, placed=True)
         nodes = trie.walk(values, self.table, self.ngrams.longest)
         nodes[: self.ngrams.shortest - 1] = -1
         extra, first = np.nonzero((nodes >= 0) & (nodes < self.size))

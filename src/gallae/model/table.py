@@ -34,7 +34,7 @@ class TableScorer:
     def score_part(self, texts: Packed) -> np.ndarray:
         ngrams, trie = self.view.ngrams, self.vocabulary.table
         mode = MODES.get(ngrams.unit, -1)
-        values, offsets = texts if mode >= 0 else self.vocabulary.encode(texts)[:2]
+        values, offsets = texts if mode >= 0 else self.vocabulary.encode(texts)
         return score_units(
             values, offsets, mode, ngrams.edges, trie, ngrams.shortest, ngrams.longest, self.table
         )
