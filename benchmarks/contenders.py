@@ -180,8 +180,9 @@ def measure(system: str, folder: Path) -> dict[str, Any]:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         predict(new[:2])
         predicted, batch = timed(lambda: predict(new))
-        if batch < 1:
-            batch = statistics.median([batch, *(timed(lambda: predict(new))[1] for _ in range(2))])
+        # A short batch is at the mercy of the machine, so it is repeated for about three seconds.
+        again = [timed(lambda: predict(new))[1] for _ in range(int(3 / batch))]
+        batch = statistics.median([batch, *again])
         singles = [timed(partial(predict, [text]))[1] for text in new[:: len(new) // 300 + 1]]
         save(scratch / "model")
         result = {
@@ -196,7 +197,8 @@ def measure(system: str, folder: Path) -> dict[str, Any]:
         from gallae.runtime.threads import limit_threads
 
         with limit_threads(1):
-            result["rows_a_second_on_one_core"] = len(new) / timed(lambda: predict(new))[1]
+            alone = statistics.median(timed(lambda: predict(new))[1] for _ in range(5))
+            result["rows_a_second_on_one_core"] = len(new) / alone
     return result
 
 

@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 from gallae.classify.blend import Blend, fit_blend
 from gallae.classify.network import Bags, Shape
 from gallae.classify.panel import Panel, Tuning
-from gallae.classify.quantized import quantize, restore, sum_present
+from gallae.classify.quantized import add_present, quantize, restore
 from gallae.classify.rows import Rows
 
 
@@ -87,16 +87,18 @@ def test_the_blend_finds_the_least_log_loss_without_a_negative_weight(seed):
     assert found[2] == 0
 
 
-@pytest.mark.parametrize("labels", [1, 2, 7, 8, 9, 150])
+@pytest.mark.parametrize("labels", [1, 2, 15, 16, 17, 150])
 def test_byte_weights_sum_like_the_floats(labels):
     random = np.random.default_rng(labels)
-    weights = random.normal(size=(30, labels)) * 10.0 ** random.integers(-3, 3, (30, 1))
-    table, present = quantize(weights), random.random((20, 30)) < 0.3
+    weights = random.normal(size=(60, labels)) * 10.0 ** random.integers(-3, 3, (60, 1))
+    table, present = quantize(weights), random.random((20, 60)) < 0.3
     present[0] = False
     assert np.all(np.abs(restore(table) - weights) <= np.abs(weights).max(1, keepdims=True) / 200)
     rows = rows_of(present)
     expected = present @ restore(table) / np.sqrt(np.maximum(present.sum(1, keepdims=True), 1))
-    assert sum_present(rows.indices, rows.indptr, table) == pytest.approx(expected, abs=1e-3)
+    scores = np.ones((20, 3 + labels), np.float32)
+    add_present(rows.indices, rows.indptr, table, scores)
+    assert scores - 1 == pytest.approx(np.pad(expected, ((0, 0), (3, 0))), abs=1e-3)
 
 
 @pytest.mark.parametrize("exclusive", [True, False])

@@ -1,8 +1,10 @@
+import gc
 import io
 import json
 import random
 import subprocess
 import sys
+import time
 import zipfile
 
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from gallae import GallaeError
 from gallae.files import archive
 from gallae.files.archive import MANIFEST, read_archive, write_archive
+from gallae.runtime.threads import limit_threads
 
 SETTINGS = {"labels": ["배송 지연", "\ud800", 1, True], "c": 0.1}
 ARRAYS = {
@@ -127,3 +130,18 @@ def test_loading_models_and_csv_imports_no_table_library():
         "print({'polars', 'fastexcel', 'xlsxwriter', 'chardet'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_threads_may_switch_at_any_point_of_reading(tmp_path):
+    arrays = {f"a{n}": np.arange(n) for n in range(600)}
+    write_archive(tmp_path / "many", "model", 1, {}, arrays)
+    usual = gc.get_threshold()
+    gc.callbacks.append(lambda *_: time.sleep(1e-5))
+    gc.set_threshold(1, 10**6, 10**6)
+    try:
+        with limit_threads(4):
+            found = read_archive(tmp_path / "many", "model", 1).arrays
+    finally:
+        gc.set_threshold(*usual)
+        gc.callbacks.pop()
+    np.testing.assert_equal(found, arrays)

@@ -7,7 +7,7 @@ scoring a term costs one read from memory.
 import numpy as np
 
 from gallae.runtime.kernels import kernel
-from gallae.runtime.lanes import LANES, load, prefetch, store
+from gallae.runtime.lanes import WIDE, load_wide, prefetch, store
 
 STEPS = (2.0 ** (np.arange(-128, 128) / 4)).astype(np.float32)
 _AHEAD = 16
@@ -37,22 +37,23 @@ def _add_four(
 ) -> None:
     """Add four rows of ``table``, each times its factor. Four at a time spare loads and stores."""
     for block in range(blocks):
-        at = block * LANES
-        total = load(sums, at) + load(table, places[0] + at) * factors[0]
-        total = total + load(table, places[1] + at) * factors[1]
-        total = total + load(table, places[2] + at) * factors[2]
-        store(sums, at, total + load(table, places[3] + at) * factors[3])
+        at = block * WIDE
+        total = load_wide(sums, at) + load_wide(table, places[0] + at) * factors[0]
+        total = total + load_wide(table, places[1] + at) * factors[1]
+        total = total + load_wide(table, places[2] + at) * factors[2]
+        store(sums, at, total + load_wide(table, places[3] + at) * factors[3])
 
 
 @kernel
-def sum_present(indices: np.ndarray, indptr: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """For each row, its terms' weights added up and divided by the root of their number."""
+def add_present(
+    indices: np.ndarray, indptr: np.ndarray, table: np.ndarray, scores: np.ndarray
+) -> None:
+    """Add to each row's last scores its terms' weights, divided by the root of their number."""
     width = table.shape[1]
-    labels, blocks = width - 1, (width + LANES - 2) // LANES
-    scores = np.empty((len(indptr) - 1, labels), np.float32)
-    sums = np.empty(blocks * LANES, np.float32)
+    labels, blocks = width - 1, (width + WIDE - 2) // WIDE
+    sums = np.empty(blocks * WIDE, np.float32)
     # Vectors read past a row's end, which for the last rows would be past the table's.
-    safe = len(table) - LANES
+    safe = len(table) - WIDE
     for row in range(len(scores)):
         for label in range(len(sums)):
             sums[label] = 0
@@ -81,9 +82,9 @@ def sum_present(indices: np.ndarray, indptr: np.ndarray, table: np.ndarray) -> n
                     sums[label] += np.float32(weights[label]) * step
                 at += 1
         scale = np.float32(1 / np.sqrt(max(stop - indptr[row], 1)))
+        own = scores[row, scores.shape[1] - labels :]
         for label in range(labels):
-            scores[row, label] = sums[label] * scale
-    return scores
+            own[label] += sums[label] * scale
 
 
 @kernel
@@ -109,7 +110,7 @@ def add_through(sums: np.ndarray, bias: np.ndarray, weights: np.ndarray, labels:
         for at in range(0, size, 4):
             four = places[at], places[at + 1], places[at + 2], places[at + 3]
             factors = values[at], values[at + 1], values[at + 2], values[at + 3]
-            _add_four(gained, width // LANES, weights, four, factors)
+            _add_four(gained, width // WIDE, weights, four, factors)
         for label in range(labels):
             scores[row, label] = sums[row, label] + gained[label]
     return scores

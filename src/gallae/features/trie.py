@@ -114,7 +114,7 @@ def edge_keys(parents: np.ndarray, symbols: np.ndarray) -> np.ndarray:
 def walk(symbols: np.ndarray, table: np.ndarray, longest: int) -> np.ndarray:
     """Give the node of the n-gram of each length (row) that starts at each position, or -1."""
     nodes = np.empty((longest, len(symbols)), np.int32)
-    alive = np.empty(len(symbols), np.int32)
+    alive = np.empty(len(symbols), np.uint32)
     found = np.empty(len(symbols), np.int32)
     keys = np.empty(len(symbols), np.int64)
     size = len(symbols)
@@ -127,16 +127,16 @@ def walk(symbols: np.ndarray, table: np.ndarray, longest: int) -> np.ndarray:
         kept = 0
         for at in range(size):
             position = alive[at]
-            symbol = symbols[position + depth]
-            alive[kept] = position
-            keys[kept] = (np.int64(found[at]) << 32) | symbol
+            symbol = symbols[np.uint64(position + depth)]
+            alive[np.uint64(kept)] = position
+            keys[np.uint64(kept)] = (np.int64(found[at]) << 32) | symbol
             kept += symbol >= 0
         look_up(table, keys[:kept], found)
         size = 0
         for at in range(kept):
             position, node = alive[at], found[at]
             nodes[depth, position] = node
-            alive[size], found[size] = position, node
+            alive[np.uint64(size)], found[np.uint64(size)] = position, node
             size += node >= 0
     return nodes
 
@@ -149,30 +149,33 @@ def tally(
     indices = np.empty((len(nodes) - shortest + 1) * nodes.shape[1], np.int32)
     counts = np.empty(len(indices), np.float32)
     indptr = np.empty(len(offsets), np.int64)
-    slots = 1024
+    slots = 2048
     for row in range(len(offsets) - 1):
         while slots < 4 * (offsets[row + 1] - offsets[row]):
             slots *= 2
     # A slot that points before ``first`` is stale, so the table is never cleared.
     table = np.empty(slots, np.int64)
-    for slot in range(slots):
-        table[slot] = -1
+    for at in range(slots):
+        table[at] = -1
     indptr[0] = size = 0
     for row in range(len(offsets) - 1):
         for depth in range(shortest - 1, len(nodes)):
-            first = size
+            # The terms are gathered first, without a branch that a CPU would guess wrong.
+            first = end = size
             for position in range(offsets[row], offsets[row + 1]):
-                node = nodes[depth, position]
-                if 0 <= node < terms:
-                    slot = (node * 0x9E3779B1 >> 12) & (slots - 1)
-                    while table[slot] >= first and indices[table[slot]] != node:
-                        slot = (slot + 1) & (slots - 1)
-                    if table[slot] >= first:
-                        counts[table[slot]] += 1
-                    else:
-                        table[slot] = size
-                        indices[size] = node
-                        counts[size] = 1
-                        size += 1
+                indices[np.uint64(end)] = node = nodes[depth, np.uint64(position)]
+                end += (node >= 0) & (node < terms)
+            for at in range(first, end):
+                node = indices[np.uint64(at)]
+                slot = np.uint64((node * 0x9E3779B1 >> 12) & (slots - 1))
+                while table[slot] >= first and indices[np.uint64(table[slot])] != node:
+                    slot = np.uint64((np.int64(slot) + 1) & (slots - 1))
+                if table[slot] >= first:
+                    counts[np.uint64(table[slot])] += 1
+                else:
+                    table[slot] = size
+                    indices[np.uint64(size)] = node
+                    counts[np.uint64(size)] = 1
+                    size += 1
         indptr[row + 1] = size
     return counts[:size], indices[:size], indptr

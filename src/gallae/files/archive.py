@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import threading
 import tokenize
 import zipfile
 import zlib
@@ -29,6 +30,8 @@ _PLAIN_KINDS = "biufSU"
 _CHUNK = 1 << 20
 _FAULTS = (KeyError, TypeError, ValueError, IndexError, AttributeError, OverflowError)
 _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
+# NumPy reads a header with ``ast``, which in Python 3.11 fails if two threads are in it at once.
+_HEADER_LOCK = threading.Lock()
 
 
 @dataclass(eq=False)
@@ -169,7 +172,8 @@ def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     with archive.open(info) as member:
         if npy.read_magic(member) != (1, 0):
             raise ValueError(f"the array {key!r} has an unknown layout")
-        shape, fortran, dtype = npy.read_array_header_1_0(member)
+        with _HEADER_LOCK:
+            shape, fortran, dtype = npy.read_array_header_1_0(member)
         if dtype.kind not in _PLAIN_KINDS or not dtype.itemsize:
             raise ValueError(f"the array {key!r} holds objects, which gallae never loads")
         claimed, held = math.prod(shape) * dtype.itemsize, info.file_size - member.tell()

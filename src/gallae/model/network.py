@@ -9,8 +9,8 @@ from gallae.features.checks import saved_array
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, by_owner
-from gallae.model.table import TableScorer, score_in_parts
-from gallae.runtime.lanes import LANES
+from gallae.model.table import TableScorer, add_tables, score_in_parts
+from gallae.runtime.lanes import WIDE
 from gallae.text.packing import Packed
 
 
@@ -30,14 +30,11 @@ class NetworkScorer:
         self.hidden_bias = hidden_bias
         self.weights = weights
         self._padded = np.pad(
-            np.ascontiguousarray(weights), ((0, 0), (0, -weights.shape[1] % LANES))
+            np.ascontiguousarray(weights), ((0, 0), (0, -weights.shape[1] % WIDE))
         )
 
     def _sums(self, texts: list[Packed]) -> np.ndarray:
-        sums = np.zeros((texts[0].rows, sum(self.weights.shape)), np.float32)
-        for table, own in zip(self.tables, texts, strict=True):
-            sums[:, -table.columns :] += table.score_part(own)
-        return sums
+        return add_tables(self.tables, texts, sum(self.weights.shape))
 
     def _score(self, texts: list[Packed]) -> np.ndarray:
         return add_through(self._sums(texts), self.hidden_bias, self._padded, self.weights.shape[1])

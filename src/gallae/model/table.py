@@ -29,15 +29,13 @@ class TableScorer:
         self.columns = table.shape[1] - 1
 
     def scores(self, batch: TextBatch) -> np.ndarray:
-        return score_in_parts([self], batch, lambda texts: self.score_part(texts[0]))
+        return score_in_parts([self], batch, lambda texts: add_tables([self], texts, self.columns))
 
-    def score_part(self, texts: Packed) -> np.ndarray:
+    def add_part(self, texts: Packed, scores: np.ndarray) -> None:
         ngrams, trie = self.view.ngrams, self.vocabulary.table
-        mode = MODES.get(ngrams.unit, -1)
+        mode, lengths = MODES.get(ngrams.unit, -1), (ngrams.shortest, ngrams.longest)
         values, offsets = texts if mode >= 0 else self.vocabulary.encode(texts)
-        return score_units(
-            values, offsets, mode, ngrams.edges, trie, ngrams.shortest, ngrams.longest, self.table
-        )
+        score_units(values, offsets, mode, ngrams.edges, trie, *lengths, self.table, scores)
 
     def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
         found = self.view.locate(self.vocabulary, batch)
@@ -74,6 +72,14 @@ class TableScorer:
         return cls(view, vocabulary, table)
 
 
+def add_tables(tables: list[TableScorer], readings: list[Packed], columns: int) -> np.ndarray:
+    """The tables' scores added up. A narrower table adds to the last columns."""
+    sums = np.zeros((readings[0].rows, columns), np.float32)
+    for table, texts in zip(tables, readings, strict=True):
+        table.add_part(texts, sums)
+    return sums
+
+
 def score_in_parts(
     tables: list[TableScorer], batch: TextBatch, score: Callable[[list[Packed]], np.ndarray]
 ) -> np.ndarray:
@@ -87,7 +93,7 @@ def score_in_parts(
     costs = max(readings, key=lambda texts: len(texts.values)).offsets + 10 * np.arange(
         len(batch) + 1
     )
-    ranges = balanced_ranges(costs, CHUNK // 3)
+    ranges = balanced_ranges(costs, CHUNK // 6)
     return np.concatenate(
         parallel_map(lambda rows: score([x.take(*rows) for x in readings]), ranges)
     )

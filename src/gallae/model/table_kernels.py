@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gallae.classify.quantized import sum_present
+from gallae.classify.quantized import add_present
 from gallae.features.trie import tally, walk
 from gallae.features.units import spell
 from gallae.runtime.kernels import kernel
@@ -18,9 +18,10 @@ def score_units(
     shortest: int,
     longest: int,
     table: np.ndarray,
-) -> np.ndarray:
+    scores: np.ndarray,
+) -> None:
     """``values`` are code points to be spelt in ``mode`` or, if that is -1, numbered words."""
     if mode >= 0:
         values, offsets, _ = spell(values, offsets, mode, edges)
     _, indices, indptr = tally(walk(values, trie, longest), offsets, shortest, len(table))
-    return sum_present(indices, indptr, table)
+    add_present(indices, indptr, table, scores)

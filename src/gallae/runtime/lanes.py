@@ -1,4 +1,4 @@
-"""Eight floats that a kernel treats as one number, and a cache prefetch.
+"""Eight or sixteen floats that a kernel treats as one number, and a cache prefetch.
 
 Numba vectorises only long loops. A sparse product does a few operations on each of many short
 rows, so its kernels name the vector themselves, and LLVM maps it to whatever the CPU has.
@@ -14,24 +14,24 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-LANES = 8
+LANES, WIDE = 8, 16
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT32 = ir.IntType(32)
 
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, width: int) -> None:
+        super().__init__(name=f"Lanes{width}")
+        self.vector = ir.VectorType(ir.FloatType(), width)
 
 
-_lanes = _Lanes()
+_lanes = _Lanes(LANES)
 
 
 @register_model(_Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, kind.vector)
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -48,12 +48,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)])
 
 
-def _vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _lanes:
+def _vector(context: Any, builder: Any, value: Any, kind: Any, wanted: _Lanes) -> Any:
+    if kind == wanted:
         return value
     single = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(_VECTOR, ir.Undefined), single, _INT32(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(_INT32, LANES), None))
+    first = builder.insert_element(ir.Constant(wanted.vector, ir.Undefined), single, _INT32(0))
+    zeros = ir.Constant(ir.VectorType(_INT32, wanted.vector.count), None)
+    return builder.shuffle_vector(first, first, zeros)
 
 
 @intrinsic
@@ -61,30 +62,38 @@ def spread(_: Any, number: Any) -> Any:
     """The same number in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _vector(context, builder, arguments[0], number)
+        return _vector(context, builder, arguments[0], number, _lanes)
 
     return _lanes(number), emit
+
+
+def _load(kind: _Lanes, array: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        stored = ir.VectorType(context.get_data_type(array.dtype), kind.vector.count)
+        address = _address(context, builder, signature, arguments)
+        value = builder.load(builder.bitcast(address, stored.as_pointer()), align=1)
+        return value if array.dtype == types.float32 else builder.sitofp(value, kind.vector)
+
+    readable = array.layout == "C" and array.dtype in (types.float32, types.int8)
+    return (kind(array, position), emit) if readable else None
 
 
 @intrinsic
 def load(_: Any, array: Any, position: Any) -> Any:
     """The eight numbers from ``array.flat[position]`` on, as floats."""
+    return _load(_lanes, array, position)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        address = _address(context, builder, signature, arguments)
-        value = builder.load(builder.bitcast(address, stored.as_pointer()), align=1)
-        return value if array.dtype == types.float32 else builder.sitofp(value, _VECTOR)
 
-    readable = array.layout == "C" and array.dtype in (types.float32, types.int8)
-    return (_lanes(array, position), emit) if readable else None
+@intrinsic
+def load_wide(_: Any, array: Any, position: Any) -> Any:
+    return _load(_Lanes(WIDE), array, position)
 
 
 @intrinsic
 def store(_: Any, array: Any, position: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        builder.store(arguments[2], builder.bitcast(address, value.vector.as_pointer()), align=4)
 
     writable = array.layout == "C" and array.dtype == types.float32
     return (types.void(array, position, value), emit) if writable else None
@@ -118,11 +127,13 @@ def total(_: Any, value: Any) -> Any:
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
     def typer(_: Any, left: Any, right: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            first = _vector(context, builder, arguments[0], left)
-            return instruction(builder, first, _vector(context, builder, arguments[1], right))
+        kind = left if isinstance(left, _Lanes) else right
 
-        return _lanes(left, right), emit
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            first = _vector(context, builder, arguments[0], left, kind)
+            return instruction(builder, first, _vector(context, builder, arguments[1], right, kind))
+
+        return kind(left, right), emit
 
     return intrinsic(typer)
 
@@ -133,7 +144,9 @@ def _operator(symbol: Any, instruction: str) -> None:
 
     @overload(symbol)
     def choose(left, right):  # type: ignore[no-untyped-def]  # Numba matches these to the lambda's.
-        return (lambda left, right: apply(left, right)) if _lanes in (left, right) else None
+        return (
+            (lambda left, right: apply(left, right)) if _Lanes in map(type, (left, right)) else None
+        )
 
 
 maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from itertools import pairwise
 from typing import TypeVar
@@ -46,11 +46,31 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     if len(work) < 2 or (threads := thread_count()) < 2:
         return [function(item) for item in work]
     workers = min(threads, len(work))
-    pool = ThreadPoolExecutor(workers, initializer=_limit.set, initargs=(threads // workers,))
-    try:
-        return list(pool.map(function, work))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    waiting = deque(enumerate(work))
+    results: dict[int, Result] = {}
+    errors: dict[int, BaseException] = {}
+
+    def drain() -> None:
+        with limit_threads(threads // workers), suppress(IndexError):
+            while True:
+                place, item = waiting.popleft()
+                try:
+                    results[place] = function(item)
+                except BaseException as error:
+                    errors[place] = error
+                    waiting.clear()
+
+    # The calling thread works too, since waking it for each result costs short jobs a fifth.
+    with ThreadPoolExecutor(workers - 1) as pool:
+        try:
+            for _ in range(workers - 1):
+                pool.submit(drain)
+            drain()
+        finally:
+            waiting.clear()
+    if errors:
+        raise errors[min(errors)]
+    return [results[place] for place in range(len(work))]
 
 
 def parallel_stream(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
