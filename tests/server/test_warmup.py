@@ -51,6 +51,7 @@ def test_warmup_leaves_no_kernel_for_real_jobs_to_compile(examples, tmp_path):
         ]
     jobs += [
         ["tagger", "train", examples / "entities_ko.iob2", "--method", "crf", "-o", "tagger"],
+        ["tagger", "train", examples / "entities_ko.iob2", "--method", "brill", "-o", "tagger"],
         ["analyze", examples / "new_en.csv"],
     ]
     assert kernels_after(tmp_path, *jobs) == {"unused": [], "late": []}

@@ -62,7 +62,7 @@ def learn_rules(lesson: Lesson, min_gain: int) -> Iterator[Rule]:
     def values_at(number: int, token: int) -> tuple[int, ...]:
         return tuple(
             int(value_at(attributes, sentences, token, *part)) if part[0] >= 0 else 0
-            for part in templates[number].tolist()
+            for part in templates[number]
         )
 
     while found := _candidates(lesson, templates, min_gain):

@@ -26,7 +26,7 @@ def _keys(batch: Batch, of_characters: bool) -> np.ndarray:
     templates = [[(attribute, 0), _NO_PART] for attribute in attributes]
     if of_characters:
         templates += [[(LOWER, 0), (LOWER, side)] for side in (-1, 1)]
-    return combine(batch.attributes, batch.offsets, np.array(templates, np.int64))
+    return combine(batch.attributes, batch.offsets, np.array(templates, np.int32))
 
 
 def _letter_keys(codes: np.ndarray) -> np.ndarray:
