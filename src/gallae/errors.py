@@ -1,5 +1,6 @@
 """The errors and warnings that a user can cause. Each message gives value, cause and remedy."""
 
+import inspect
 import warnings
 
 
@@ -20,4 +21,8 @@ class GallaeWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, GallaeWarning, stacklevel=3)
+    """Warn at the caller's own line, however deep in gallae the cause was found."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("gallae."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, GallaeWarning, stacklevel=level)

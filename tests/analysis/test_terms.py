@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from gallae.analysis import terms
-from gallae.analysis.terms import TokenizedTexts, token_term_spans, token_terms
+from gallae.analysis.terms import TokenizedTexts
 from gallae.errors import GallaeError
 from gallae.runtime.threads import limit_threads
 
@@ -26,8 +26,11 @@ MIXED = "사람들이 밥을 먹었다. She loves dogs."
     ],
 )
 def test_units_and_filters(unit, pos, expected):
-    assert token_terms([MIXED, ""], unit, pos=pos) == [expected.split(), []]
-    assert token_term_spans([MIXED, ""], unit, pos=pos)[0] == [expected.split(), []]
+    assert TokenizedTexts([MIXED, ""], positions=unit == "word").terms(unit, pos) == [
+        expected.split(),
+        [],
+    ]
+    assert TokenizedTexts([MIXED, ""]).spans(unit, pos=pos)[0] == [expected.split(), []]
 
 
 def test_every_unit_comes_from_one_pass(monkeypatch):
@@ -44,14 +47,14 @@ def test_spelling_that_only_looks_different_gives_the_same_terms():
         "환불 배\u200b송이 늦다\n",
         unicodedata.normalize("NFD", "환불 배송이 늦다"),
     ]
-    found, ranges = token_term_spans(texts, "morpheme")
+    found, ranges = TokenizedTexts(texts).spans("morpheme")
     assert found[0] == found[1] == found[2]
     assert [row[1] for row in ranges] == [(3, 5), (3, 6), (7, 12)]
 
 
 def test_degenerate_texts_leave_their_neighbours_alone():
     texts = ["배송", "가나다라" * 2500 + " 서울", "ㅋ" * 20000, "\ud800\0", "환불"]
-    found, ranges = token_term_spans(texts, "stem")
+    found, ranges = TokenizedTexts(texts).spans("stem")
     assert (found[0], found[-1]) == (["배송"], ["환불"])
     assert (found[1][-1], ranges[1][-1]) == ("서울", (10001, 10003))
     assert "".join(found[2]) == texts[2]
@@ -59,15 +62,15 @@ def test_degenerate_texts_leave_their_neighbours_alone():
 
 def test_terms_do_not_depend_on_the_threads():
     texts = [MIXED, "C++ 책이 아직 안 왔어요", "맛 안 좋음"] * 5
-    together = token_terms(texts, "morpheme")
+    together = TokenizedTexts(texts).terms("morpheme")
     with limit_threads(1):
-        assert token_terms(texts, "morpheme") == together
+        assert TokenizedTexts(texts).terms("morpheme") == together
 
 
 def test_english_never_loads_kiwi():
     code = (
-        "import sys, gallae; from gallae.analysis.terms import token_terms;"
-        "print(token_terms(['Loving it'], 'stem'),"
+        "import sys, gallae; from gallae.analysis.terms import TokenizedTexts;"
+        "print(TokenizedTexts(['Loving it']).terms('stem'),"
         "len(gallae.analyze('I love 김치 a lot.').tokens), 'kiwipiepy' in sys.modules)"
     )
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
@@ -86,4 +89,4 @@ def test_english_never_loads_kiwi():
 )
 def test_mistakes(texts, unit, pos, message):
     with pytest.raises(GallaeError, match=message):
-        token_terms(texts, unit, pos=pos)
+        TokenizedTexts(texts).terms(unit, pos=pos)

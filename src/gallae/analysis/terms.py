@@ -1,6 +1,6 @@
 """Morphemes, lemmas, stems and words of chosen parts of speech, as terms for the classifier."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
@@ -191,27 +191,3 @@ class TokenizedTexts:
 def check_unit(unit: str) -> None:
     if unit not in UNITS:
         raise GallaeValueError(f"There is no unit {unit!r}. Choose one of {', '.join(UNITS)}.")
-
-
-def token_terms(
-    texts: Sequence[str],
-    unit: str,
-    *,
-    pos: Collection[str] | None = None,
-    user_words: UserWords = (),
-) -> list[list[str]]:
-    """Each text's terms in one unit. For several units, use :class:`TokenizedTexts`."""
-    check_unit(unit)
-    return TokenizedTexts(texts, user_words=user_words, positions=unit == "word").terms(unit, pos)
-
-
-def token_term_spans(
-    texts: Sequence[str],
-    unit: str,
-    *,
-    pos: Collection[str] | None = None,
-    user_words: UserWords = (),
-) -> tuple[list[list[str]], list[list[Range]]]:
-    """What :func:`token_terms` gives, and each term's (start, end) in the original text."""
-    check_unit(unit)
-    return TokenizedTexts(texts, user_words=user_words).spans(unit, pos)

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 _FORMATS = "CSV, TSV, Excel, JSON, JSON Lines, Parquet, text lines, or a folder of text files"
 
 Data = Annotated[list[str], typer.Argument(metavar="DATA...", help=f"{_FORMATS}.")]
-OneData = Annotated[str, typer.Argument(metavar="DATA", help=f"{_FORMATS}.")]
 OptionalData = Annotated[
     str | None, typer.Argument(metavar="[DATA]", help=f"{_FORMATS}; - is standard input.")
 ]

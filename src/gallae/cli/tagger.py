@@ -12,7 +12,8 @@ from gallae.cli.console import note, say, say_json, say_table
 from gallae.cli.inputs import Encoding
 from gallae.errors import GallaeValueError, warn
 from gallae.files.atomic import atomic_write, check_output
-from gallae.files.corpora import Corpus, read_corpus, read_to_tag
+from gallae.files.corpora import read_corpus, read_to_tag
+from gallae.files.corpus_source import Corpus
 
 if TYPE_CHECKING:
     from gallae.tagging.tagger import Tagger
