@@ -111,33 +111,30 @@ def edge_keys(parents: np.ndarray, symbols: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def walk(symbols: np.ndarray, table: np.ndarray, longest: int) -> np.ndarray:
+def walk(symbols: np.ndarray, firsts: np.ndarray, table: np.ndarray, longest: int) -> np.ndarray:
     """Give the node of the n-gram of each length (row) that starts at each position, or -1."""
     nodes = np.empty((longest, len(symbols)), np.int32)
     alive = np.empty(len(symbols), np.uint32)
     found = np.empty(len(symbols), np.int32)
     keys = np.empty(len(symbols), np.int64)
-    size = len(symbols)
-    for position in range(size):
-        alive[position] = position
-        found[position] = ROOT
-    for depth in range(longest):
+    size, last = 0, len(symbols) - 1
+    for position in range(len(symbols)):
+        first = int(np.uint32(symbols[position]))  # a break wraps round, past the end
+        nodes[0, position] = node = firsts[np.uint64(min(first, len(firsts) - 1))]
+        symbol = symbols[np.uint64(min(position + 1, last))]
+        alive[np.uint64(size)], keys[np.uint64(size)] = position, (np.int64(node) << 32) | symbol
+        size += (node >= 0) & (symbol >= 0)
+    for depth in range(1, longest):
         for position in range(len(symbols)):
             nodes[depth, position] = -1
-        kept = 0
-        for at in range(size):
-            position = alive[at]
-            symbol = symbols[np.uint64(position + depth)]
-            alive[np.uint64(kept)] = position
-            keys[np.uint64(kept)] = (np.int64(found[at]) << 32) | symbol
-            kept += symbol >= 0
-        look_up(table, keys[:kept], found)
-        size = 0
-        for at in range(kept):
-            position, node = alive[at], found[at]
-            nodes[depth, position] = node
-            alive[np.uint64(size)], found[np.uint64(size)] = position, node
-            size += node >= 0
+        look_up(table, keys[:size], found)
+        tried, size = size, 0
+        for at in range(tried):
+            start, node = alive[at], found[at]
+            nodes[depth, start] = node
+            symbol = symbols[np.uint64(start + depth + 1)]
+            alive[np.uint64(size)], keys[np.uint64(size)] = start, (np.int64(node) << 32) | symbol
+            size += (node >= 0) & (symbol >= 0)
     return nodes
 
 

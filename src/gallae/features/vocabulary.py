@@ -53,11 +53,15 @@ class Vocabulary:
         self.lexicon = lexicon
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "table"}
+        return {name: value for name, value in vars(self).items() if name != "index"}
 
     @cached_property
-    def table(self) -> np.ndarray:
-        return build_table(trie.edge_keys(self.parents, self.last_symbols))[0]
+    def index(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each symbol's own node, with -1 at the end for all higher ones, and the edges' table."""
+        nodes = np.flatnonzero(self.parents == trie.ROOT)
+        firsts = np.full(self.last_symbols[nodes].max(initial=0) + 2, -1, np.int32)
+        firsts[self.last_symbols[nodes]] = nodes
+        return firsts, build_table(trie.edge_keys(self.parents, self.last_symbols))[0]
 
     def is_edge(self) -> np.ndarray:
         """For each term, whether it is a lone space or edge, which every text has."""
@@ -77,7 +81,7 @@ class Vocabulary:
 
     def count_chunk(self, values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
         """Count in one chunk of symbols, on the calling thread. Returns the fields of Counts."""
-        nodes = trie.walk(values, self.table, self.ngrams.longest)
+        nodes = trie.walk(values, *self.index, self.ngrams.longest)
         return trie.tally(nodes, offsets, self.ngrams.shortest, self.size)
 
     def count(self, texts: Packed) -> Counts:
@@ -94,7 +98,7 @@ class Vocabulary:
 
         A room with no places for the data leaves the counts out, and gives presence alone.
         """
-        _ = self.table  # built once, before the threads start
+        _ = self.index  # built once, before the threads start
         ranges = balanced_ranges(texts.offsets, symbols.CHUNK // 2)
         data, indices = room or (np.empty(0, np.float32), np.empty(0, np.int32))
         indptr = np.zeros(texts.rows + 1, np.int64)
@@ -118,7 +122,7 @@ class Vocabulary:
 
     def locate(self, text: Packed) -> Occurrences:
         values, _, origins = self.encode(text, placed=True)
-        nodes = trie.walk(values, self.table, self.ngrams.longest)
+        nodes = trie.walk(values, *self.index, self.ngrams.longest)
         nodes[: self.ngrams.shortest - 1] = -1
         extra, first = np.nonzero((nodes >= 0) & (nodes < self.size))
         outside = values == 0 if self.lexicon else origins >= len(text.values)

@@ -32,10 +32,10 @@ class TableScorer:
         return score_in_parts([self], batch, lambda texts: add_tables([self], texts, self.columns))
 
     def add_part(self, texts: Packed, scores: np.ndarray) -> None:
-        ngrams, trie = self.view.ngrams, self.vocabulary.table
+        ngrams, trie = self.view.ngrams, self.vocabulary.index
         mode, lengths = MODES.get(ngrams.unit, -1), (ngrams.shortest, ngrams.longest)
         values, offsets = texts if mode >= 0 else self.vocabulary.encode(texts)
-        score_units(values, offsets, mode, ngrams.edges, trie, *lengths, self.table, scores)
+        score_units(values, offsets, mode, ngrams.edges, *trie, *lengths, self.table, scores)
 
     def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
         found = self.view.locate(self.vocabulary, batch)
@@ -88,7 +88,7 @@ def score_in_parts(
     if len(batch) == 1:
         return score(readings)
     for table in tables:
-        _ = table.vocabulary.table  # built once, before the threads start
+        _ = table.vocabulary.index  # built once, before the threads start
     # A row costs about as much as ten characters, even if it is empty.
     costs = max(readings, key=lambda texts: len(texts.values)).offsets + 10 * np.arange(
         len(batch) + 1

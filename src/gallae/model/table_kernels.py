@@ -14,6 +14,7 @@ def score_units(
     offsets: np.ndarray,
     mode: int,
     edges: bool,
+    firsts: np.ndarray,
     trie: np.ndarray,
     shortest: int,
     longest: int,
@@ -23,5 +24,5 @@ def score_units(
     """``values`` are code points to be spelt in ``mode`` or, if that is -1, numbered words."""
     if mode >= 0:
         values, offsets, _ = spell(values, offsets, mode, edges)
-    _, indices, indptr = tally(walk(values, trie, longest), offsets, shortest, len(table))
+    _, indices, indptr = tally(walk(values, firsts, trie, longest), offsets, shortest, len(table))
     add_present(indices, indptr, table, scores)
