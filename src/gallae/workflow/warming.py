@@ -66,7 +66,8 @@ def _estimators() -> None:
 
 def _taggers() -> None:
     words = [text.split() for text in _TEXTS]
-    tags = [["B-X" if len(word) > 3 else "O" for word in row] for row in words]
+    # A tag follows from the word before, so that Brill's method has rules to learn.
+    tags = [["O", *("B-X" if len(word) > 3 else "O" for word in row[:-1])] for row in words]
     columns = [[(word, word[0]) for word in row] for row in words]
     for method in TAGGERS:
         for sentences in () if is_neural(method) else (words, columns):
