@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gallae.analysis.analyzer import Analyzer
 from gallae.analysis.english import english_tags, plain
-from gallae.analysis.terms import token_terms
+from gallae.analysis.terms import TokenizedTexts
 from gallae.files.documents import read_documents
 from gallae.tagging.iob import spans
 from gallae.tagging.lemmatizer import lemma
@@ -115,7 +115,10 @@ def speed(data: Path) -> None:
         texts = read_documents(data / name / "test.tsv", text="text").texts[:3000]
         for work, run in [
             ("analyze_many", analyzer.analyze_many),
-            ("morpheme terms", lambda batch: token_terms(batch, "morpheme")),
+            (
+                "morpheme terms",
+                lambda rows: TokenizedTexts(rows, positions=False).terms("morpheme"),
+            ),
         ]:
             run(texts[:20])
             clock, processor = time.perf_counter(), time.process_time()

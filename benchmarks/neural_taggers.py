@@ -10,7 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-from gallae.files.corpora import Corpus, read_corpus
+from gallae.files.corpora import read_corpus
+from gallae.files.corpus_source import Corpus
 from gallae.tagging.scoring import score_tagger
 from gallae.tagging.train import train_tagger
 
