@@ -5,12 +5,12 @@ from collections import Counter
 
 from gallae.errors import GallaeValueError, warn
 from gallae.files.corpus_source import Corpus, Line, Source
+from gallae.files.delimited import unquoted
 
 _COMMENT = re.compile(r"#+ *(newdoc|newpar|[^\t]*\w =)|#+ \S[^\t]*\t")
 _WORD_NAME = re.compile(r"(word|token|form|단어|토큰)s?", re.I)
 _TAG_NAME = re.compile(r"(ner[_ ]?)?(tag|label|[ux]?pos|ner|chunk|태그|품사)s?", re.I)
 _SPAN_TAG = re.compile(r"O|[BIES]-\S+")
-_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 
 
 def read_columns(source: Source, column: str | None, token_width: int | None) -> Corpus:
@@ -74,7 +74,8 @@ def _table(source: Source) -> list[list[tuple[Line, list[str]]]]:
             found = re.split(r"[ \t]+", text.strip(" \t"))
             return [" ", *found] if text.startswith("  ") and len(found) == 1 else found
         found = [cell.strip() or cell[:1] for cell in text.rstrip().split("\t")]
-        return list(map(_unquoted, found)) if quoted and '"' in text else found
+        # No token is empty, so a cell of two quotes stands for itself.
+        return [unquoted(cell) or cell for cell in found] if quoted and '"' in text else found
 
     blocks = []
     for block in source.blocks(all(len(line.text) == 1 for line in source.filled)):
@@ -100,11 +101,6 @@ def _table(source: Source) -> list[list[tuple[Line, list[str]]]]:
         if sentence:
             sentences.append(sentence)
     return sentences
-
-
-def _unquoted(cell: str) -> str:
-    match = _QUOTED.fullmatch(cell)
-    return match[1].replace('""', '"') if match else cell
 
 
 def _is_header(row: list[str]) -> bool:

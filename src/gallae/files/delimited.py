@@ -98,7 +98,7 @@ def _is_spaced(head: list[str], separator: str) -> bool:
 
 
 def _sample(head: list[str], separator: str) -> list[list[str]]:
-    rows = [[_unquoted(cell) for cell in line.rstrip("\r\n").split(separator)] for line in head]
+    rows = [[unquoted(cell) for cell in line.rstrip("\r\n").split(separator)] for line in head]
     rows = [row for row in rows if not is_blank(row)]
     if len(set(map(len, rows))) > 1 or separator != "\t":
         reader = csv.reader(head, delimiter=separator, skipinitialspace=_is_spaced(head, separator))
@@ -160,7 +160,7 @@ def _line_rows(
                 cells, taken = _quoted_record(name, line, chain([text], source), separator)
                 size = sum(map(len, cells))
             else:
-                cells = [_unquoted(cell) for cell in cells]
+                cells = [unquoted(cell) for cell in cells]
         elif cells == [""]:
             cells = []
         yield number, line, tuple(cells), size
@@ -182,7 +182,7 @@ def _opens(cell: str) -> bool:
     return cell.startswith('"') and _INSIDE.fullmatch(cell, 1) is not None
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
     if len(cell) > 1 and cell[0] == cell[-1] == '"' and _INSIDE.fullmatch(cell, 1, len(cell) - 1):
         return cell[1:-1].replace('""', '"')
     return cell
