@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench messages clean
 
 demo: $(VENV)/core.installed
 	mkdir -p demo
@@ -22,7 +22,9 @@ lint: $(VENV)/lint.installed
 bench: $(VENV)/bench.installed
 	$(BIN)/python benchmarks/nine_sets.py $(ARGS)
 
-# Numba doesn't notice when a kernel's helper in another file changes.
+messages: $(VENV)/test.installed
+	$(BIN)/python tools/messages.py
+
 clean:
 	find src -name '*.nb[ic]' -delete
 	rm -rf demo

@@ -11,7 +11,7 @@ from pathlib import Path
 from gallae.analysis.analyzer import Analyzer
 from gallae.analysis.english import english_tags, plain
 from gallae.analysis.terms import TokenizedTexts
-from gallae.files.documents import read_documents
+from gallae.files.tables.documents import read_documents
 from gallae.tagging.iob import spans
 from gallae.tagging.lemmatizer import lemma
 from gallae.tagging.phrases import noun_phrases

@@ -10,8 +10,8 @@ import sys
 import time
 from pathlib import Path
 
-from gallae.files.corpora import read_corpus
-from gallae.files.corpus_source import Corpus
+from gallae.files.corpora.source import Corpus
+from gallae.files.corpora.tagged import read_corpus
 from gallae.tagging.scoring import score_tagger
 from gallae.tagging.train import train_tagger
 

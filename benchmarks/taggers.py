@@ -11,8 +11,8 @@ import time
 from functools import cache
 from pathlib import Path
 
-from gallae.files.corpora import read_corpus
-from gallae.files.corpus_source import Corpus
+from gallae.files.corpora.source import Corpus
+from gallae.files.corpora.tagged import read_corpus
 from gallae.runtime.threads import limit_threads
 from gallae.tagging.bundled import bundled_tagger
 from gallae.tagging.scoring import score_tagger

@@ -10,6 +10,8 @@ import gallae
 from gallae.cli.main import main
 
 ROOT = Path(__file__).parent.parent
+# Tests read English, whatever the language of the machine that runs them.
+os.environ["GALLAE_LANG"] = "en"
 
 
 def pytest_runtest_setup(item):

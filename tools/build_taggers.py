@@ -10,7 +10,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from gallae.files.corpora import read_corpus
+from gallae.files.corpora.tagged import read_corpus
 from gallae.tagging.bundled import FOLDER
 from gallae.tagging.scoring import score_tagger
 from gallae.tagging.train import train_tagger

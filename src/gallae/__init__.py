@@ -11,36 +11,36 @@ from gallae.runtime.version import __version__ as __version__
 if TYPE_CHECKING:
     from gallae.analysis.analyzer import Analyzer as Analyzer
     from gallae.analysis.analyzer import analyze as analyze
-    from gallae.errors import GallaeError as GallaeError
-    from gallae.errors import GallaeWarning as GallaeWarning
     from gallae.estimators.knn import KNN as KNN
     from gallae.estimators.linear import LinearClassifier as LinearClassifier
     from gallae.estimators.naive_bayes import NaiveBayes as NaiveBayes
     from gallae.estimators.term_weighting import TermWeighting as TermWeighting
     from gallae.estimators.text_classifier import TextClassifier as TextClassifier
     from gallae.estimators.vectorizer import Vectorizer as Vectorizer
-    from gallae.files.documents import read_documents as read_documents
+    from gallae.files.tables.documents import read_documents as read_documents
+    from gallae.jobs.auditing import audit as audit
+    from gallae.jobs.comparing import compare as compare
+    from gallae.jobs.evaluating import evaluate as evaluate
+    from gallae.jobs.keywords import keywords as keywords
+    from gallae.jobs.streaming import train_files as train_files
+    from gallae.jobs.training import train as train
+    from gallae.jobs.tuning import tune as tune
     from gallae.model.explanation import Explanation as Explanation
     from gallae.model.model import Model as Model
     from gallae.model.model import Prediction as Prediction
     from gallae.model.storage import load as load
+    from gallae.runtime.errors import GallaeError as GallaeError
+    from gallae.runtime.errors import GallaeWarning as GallaeWarning
     from gallae.syntax.grammar import Grammar as Grammar
     from gallae.tagging.tagger import load_tagger as load_tagger
     from gallae.tagging.train import train_tagger as train_tagger
-    from gallae.workflow.auditing import audit as audit
-    from gallae.workflow.comparing import compare as compare
-    from gallae.workflow.evaluating import evaluate as evaluate
-    from gallae.workflow.keywords import keywords as keywords
-    from gallae.workflow.streaming import train_files as train_files
-    from gallae.workflow.training import train as train
-    from gallae.workflow.tuning import tune as tune
 
 # Names load on first use, so that predicting imports neither scikit-learn nor Kiwi.
 _EXPORTS = {
     "Analyzer": "analysis.analyzer",
     "analyze": "analysis.analyzer",
-    "GallaeError": "errors",
-    "GallaeWarning": "errors",
+    "GallaeError": "runtime.errors",
+    "GallaeWarning": "runtime.errors",
     "KNN": "estimators.knn",
     "LinearClassifier": "estimators.linear",
     "NaiveBayes": "estimators.naive_bayes",
@@ -51,15 +51,15 @@ _EXPORTS = {
     "Model": "model.model",
     "Prediction": "model.model",
     "load": "model.storage",
-    "train": "workflow.training",
-    "tune": "workflow.tuning",
-    "train_files": "workflow.streaming",
-    "evaluate": "workflow.evaluating",
-    "audit": "workflow.auditing",
-    "compare": "workflow.comparing",
-    "keywords": "workflow.keywords",
+    "train": "jobs.training",
+    "tune": "jobs.tuning",
+    "train_files": "jobs.streaming",
+    "evaluate": "jobs.evaluating",
+    "audit": "jobs.auditing",
+    "compare": "jobs.comparing",
+    "keywords": "jobs.keywords",
     "Grammar": "syntax.grammar",
-    "read_documents": "files.documents",
+    "read_documents": "files.tables.documents",
     "load_tagger": "tagging.tagger",
     "train_tagger": "tagging.train",
 }

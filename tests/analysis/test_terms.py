@@ -6,7 +6,7 @@ import pytest
 
 from gallae.analysis import terms
 from gallae.analysis.terms import TokenizedTexts
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
 from gallae.runtime.threads import limit_threads
 
 MIXED = "사람들이 밥을 먹었다. She loves dogs."

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 
 from gallae import read_documents
-from gallae.files.writing import write_table
+from gallae.files.tables.writing import write_table
 
 WRONG = "I forgot my password and cannot log in to my account"
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import gallae
-from gallae.files.writing import write_table
+from gallae.files.tables.writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::gallae.GallaeWarning")
 

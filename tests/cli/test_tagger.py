@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 import gallae
-from gallae.files.corpora import read_corpus
+from gallae.files.corpora.tagged import read_corpus
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import pytest
 from scipy import io, sparse
 
 import gallae
-from gallae.files import matrices
+from gallae.files.formats import matrices
 
 TEXTS = ["red apple apple", "red row", "", "the red sky"]
 

@@ -9,7 +9,7 @@ import pytest
 import gallae
 from gallae.cluster import client, partitions
 from gallae.cluster.prediction import Answers, predict_on_cluster
-from gallae.files.table import ReadOptions
+from gallae.files.tables.table import ReadOptions
 
 AWKWARD = ['두 줄\r\n007,"배송"\n끝', "=1+1 환불", "", '27" 모니터가 안 와요', "결제, 오류"]
 HEADER = ["번호", "내용", "predicted"]

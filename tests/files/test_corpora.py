@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from gallae.errors import GallaeError, GallaeWarning
-from gallae.files.corpora import read_corpus, read_to_tag
+from gallae.files.corpora.tagged import read_corpus, read_to_tag
+from gallae.runtime.errors import GallaeError, GallaeWarning
 
 CONLLU = """# text = I can't.
 1\tI\tI\tPRON\tPRP\t_\t2\tnsubj\t_\t_

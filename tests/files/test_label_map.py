@@ -1,8 +1,8 @@
 import pytest
 
 from gallae import GallaeError
-from gallae.files.label_map import read_label_map
-from gallae.files.writing import write_table
+from gallae.files.tables.label_map import read_label_map
+from gallae.files.tables.writing import write_table
 
 EXPECTED = {"배송 지연": "배송", "spam": "feedback"}
 

@@ -9,9 +9,9 @@ import polars as pl
 import pytest
 
 from gallae import GallaeError, read_documents
-from gallae.files import workbook as workbooks
-from gallae.files.annotate import annotate
-from gallae.files.writing import write_table
+from gallae.files.formats import workbook as workbooks
+from gallae.files.tables.annotate import annotate
+from gallae.files.tables.writing import write_table
 
 FORMATS = ["csv", "tsv", "xlsx", "jsonl", "json", "parquet", "csv.gz"]
 FORMULAS = ["=1+1", "+82 10", "-별로", "@you", " =A1", "\t=A1", "{=A1}", "<r><t>x</t></r>"]

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
 from gallae.tagging.entities.builtin import find_builtin
 from gallae.tagging.entities.lists import NameLists
 from gallae.tagging.entities.overlaps import without_overlaps

@@ -13,7 +13,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 import gallae
-from gallae.files.corpora import read_corpus
+from gallae.files.corpora.tagged import read_corpus
 from gallae.tagging import hashing as h
 from gallae.tagging.backoff import Backoff, word_keys
 from gallae.tagging.batch import pack

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import gallae
-from gallae.files.corpora import read_corpus
+from gallae.files.corpora.tagged import read_corpus
 from gallae.runtime.threads import limit_threads
 from gallae.tagging.bundled import bundled_tagger
 from gallae.tagging.scoring import score_tagger, span_scores

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
 from gallae.text.user_words import check_user_words, read_user_words
 
 

@@ -9,8 +9,8 @@ from gallae.analysis.document import Document, Entity, Sentence, Span, Token
 from gallae.analysis.english import english_sentences
 from gallae.analysis.regrouping import regrouped
 from gallae.analysis.terms import check_texts
-from gallae.errors import GallaeTypeError
 from gallae.files.atomic import PathLike
+from gallae.runtime.errors import GallaeTypeError
 from gallae.tagging.entities.builtin import find_builtin
 from gallae.tagging.entities.overlaps import without_overlaps
 from gallae.tagging.entities.patterns import find_patterns

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gallae.analysis.analyzer import analyze
 from gallae.analysis.document import Document
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.bundled import bundled_rules, largest_phrases, terminals
 from gallae.syntax.chart import Step, fill_chart
 from gallae.syntax.forest import Forest

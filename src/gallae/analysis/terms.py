@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from gallae.analysis.english import english_tags, plain
-from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.tagging.lemmatizer import lemma
 from gallae.text.cleaning import Cleaned, Range, clean
 from gallae.text.kiwi import Reading, read_morphemes, split_tagged

@@ -12,8 +12,8 @@ from gallae.classify import newton
 from gallae.classify.logistic import fit_logistic
 from gallae.classify.naive_bayes import class_sums
 from gallae.classify.svm import fit_svm
-from gallae.errors import GallaeValueError
 from gallae.features import checks
+from gallae.runtime.errors import GallaeValueError
 
 METHODS = ("svm", "logistic", "nbsvm")
 

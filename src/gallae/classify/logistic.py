@@ -8,7 +8,7 @@ from scipy import sparse
 
 from gallae.classify import newton
 from gallae.classify.logistic_kernels import sweep
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 ABSENT_SCORE = -50.0
 MAX_SWEEPS = 300

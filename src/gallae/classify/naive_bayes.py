@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import GallaeValueError
 from gallae.features import checks
+from gallae.runtime.errors import GallaeValueError
 
 VARIANTS = ("multinomial", "bernoulli", "complement")
 # Stands in for log 0. Its exponential is exactly 0, but unlike -inf it can be multiplied by a

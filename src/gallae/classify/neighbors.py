@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from gallae.classify.neighbors_index import Index
-from gallae.errors import GallaeValueError
 from gallae.features import checks
+from gallae.runtime.errors import GallaeValueError
 
 METRICS = ("cosine", "euclidean", "manhattan")
 VOTES = ("majority", "weighted")

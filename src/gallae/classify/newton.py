@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import warn
+from gallae.runtime.reporter import warn
 
 SMALL_WORK = 100_000
 MAX_STEPS = 200

@@ -15,7 +15,7 @@ import typer
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import note, say, say_table
 from gallae.cli.inputs import Encoding, OptionalData, Separator, Sheet, Text
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 if TYPE_CHECKING:
     from gallae.analysis.analyzer import Analyzer
@@ -127,7 +127,7 @@ def _analysed(
     analyzer: "Analyzer", data: str, columns: list[str] | None, options: dict[str, Any]
 ) -> Rows:
     """Each text's number and document. A file that can't be read fails before any output."""
-    from gallae.files.documents import stream_documents
+    from gallae.files.tables.documents import stream_documents
 
     def texts() -> Iterator[str]:
         noted = 0

@@ -12,16 +12,16 @@ from gallae.cli.audit_summary import audit_json, say_audit
 from gallae.cli.console import note, say, say_json
 from gallae.cli.outputs import check_table
 from gallae.cli.progress import showing_progress
-from gallae.files.documents import Request, gather_documents
-from gallae.files.table import ReadOptions
-from gallae.files.writing import write_table
+from gallae.files.tables.documents import Request, gather_documents
+from gallae.files.tables.table import ReadOptions
+from gallae.files.tables.writing import write_table
+from gallae.jobs.auditing import EFFORT
+from gallae.jobs.training import make_options
 from gallae.model.labels import rename
 from gallae.runtime.threads import limit_threads
 from gallae.training.audit.findings import run_audit
 from gallae.training.audit.sheet import make_sheet
 from gallae.training.dataset import prepare
-from gallae.workflow.auditing import EFFORT
-from gallae.workflow.training import make_options
 
 app = new_app()
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from gallae.cli.console import say, say_table
-from gallae.files.documents import Documents
-from gallae.files.places import place_name, place_names
-from gallae.files.table import excerpt
+from gallae.files.tables.documents import Documents
+from gallae.files.tables.places import place_name, place_names
+from gallae.runtime.messages import excerpt
 from gallae.training.audit.findings import Audit, Copies
 
 _SHOWN = 10

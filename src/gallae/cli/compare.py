@@ -9,13 +9,14 @@ from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Seed, Threads, new_app
 from gallae.cli.console import say, say_json, say_table
 from gallae.cli.outputs import check_table
-from gallae.files.documents import Documents
-from gallae.files.places import place_columns, place_name
-from gallae.files.table import counted, excerpt, listed
-from gallae.files.writing import write_table
+from gallae.files.tables.documents import Documents
+from gallae.files.tables.places import place_columns, place_name
+from gallae.files.tables.table import counted
+from gallae.files.tables.writing import write_table
+from gallae.jobs import comparing
 from gallae.model.model import parts_of
 from gallae.model.storage import load
-from gallae.workflow import comparing
+from gallae.runtime.messages import excerpt, listed
 
 app = new_app()
 

@@ -7,6 +7,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from gallae.runtime.messages import localized
+from gallae.runtime.reporter import Reporter
+
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -16,11 +19,16 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    print(printable(text))
+    print(printable(localized(text)))
 
 
 def note(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)
+    print(printable(localized(text)), file=sys.stderr, flush=True)
+
+
+class TerminalReporter(Reporter):
+    def note(self, message: str) -> None:
+        note(message)
 
 
 def say_json(value: Any) -> None:
@@ -39,7 +47,7 @@ def _cell(value: Any) -> str:
         return f"{value:.3f}"
     if isinstance(value, int) and not isinstance(value, bool):
         return f"{value:,}"
-    return "" if value is None else printable(str(value)).replace("\n", " ")
+    return "" if value is None else printable(localized(value)).replace("\n", " ")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

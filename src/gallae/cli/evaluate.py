@@ -6,7 +6,7 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import say, say_json
 from gallae.cli.scores import say_scores
 from gallae.files.atomic import check_output
-from gallae.files.reading import STDIN, expand_sources
+from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.model.model import parts_of
 from gallae.model.storage import load
 from gallae.model.testing import run_test

@@ -8,9 +8,9 @@ import typer
 
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import note, say, say_json, say_table
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
 from gallae.files.decoding import read_text
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 from gallae.syntax.grammar import is_archive
 from gallae.syntax.induction import learn_grammar

@@ -7,8 +7,8 @@ import typer
 from gallae.cli.console import note
 
 if TYPE_CHECKING:
-    from gallae.files.documents import Documents
-    from gallae.files.reading import Sources
+    from gallae.files.tables.documents import Documents
+    from gallae.files.tables.reading import Sources
 
 _FORMATS = "CSV, TSV, Excel, JSON, JSON Lines, Parquet, text lines, or a folder of text files"
 
@@ -53,7 +53,7 @@ def read_input(
     **options: Any,
 ) -> "Documents":
     """Call ``read_documents``, and say on standard error what it read."""
-    from gallae.files.documents import read_documents
+    from gallae.files.tables.documents import read_documents
 
     documents = read_documents(data, text, label, labelled=labelled, **options)
     for line in documents.notes:

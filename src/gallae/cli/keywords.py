@@ -10,8 +10,8 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import say, say_json, say_table
 from gallae.cli.outputs import check_table
 from gallae.cli.training_flags import UserWords
-from gallae.files.places import place_columns
-from gallae.files.writing import write_table
+from gallae.files.tables.places import place_columns
+from gallae.files.tables.writing import write_table
 from gallae.runtime.threads import limit_threads
 
 app = new_app()
@@ -44,7 +44,7 @@ def keywords(
     as_json: JsonFlag = False,
 ) -> None:
     """List the top terms of each document or group. In Korean they are nouns."""
-    from gallae.workflow import keywords as finder
+    from gallae.jobs import keywords as finder
 
     settings, files = flags.read_settings(
         assignments,

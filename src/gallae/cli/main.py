@@ -9,8 +9,9 @@ from importlib import import_module
 from typing import Annotated, NoReturn
 
 from gallae import __version__
-from gallae.cli.console import note
-from gallae.errors import GallaeError, GallaeWarning
+from gallae.cli.console import TerminalReporter, note
+from gallae.runtime.errors import GallaeError, GallaeWarning
+from gallae.runtime.reporter import reporting
 
 # Each is a module of this package, with a Typer named ``app``.
 COMMANDS = {
@@ -78,7 +79,7 @@ def main(arguments: list[str] | None = None) -> None:
         # A Windows pipe would otherwise use a code page that may have no Hangul.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), reporting(TerminalReporter()):
         warnings.simplefilter("default", GallaeWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:

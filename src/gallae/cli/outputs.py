@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
-from gallae.files.reading import STDIN, expand_sources
-from gallae.files.writing import output_format
+from gallae.files.tables.reading import STDIN, expand_sources
+from gallae.files.tables.writing import output_format
+from gallae.runtime.errors import GallaeValueError
 
 
 def check_target(

@@ -11,8 +11,8 @@ import typer
 
 from gallae.cli.app import JsonFlag, new_app
 from gallae.cli.console import note, say, say_json
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import atomic_write, check_output
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.ambiguity import Ambiguity
 from gallae.syntax.chart import Step
 from gallae.syntax.failure import Failure

@@ -9,10 +9,10 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import note
 from gallae.cli.say import say_answer
 from gallae.cli.training_flags import Cluster, ModelFile
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
 from gallae.model.answers import answer_columns
 from gallae.model.storage import load
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 
 app = new_app()
@@ -57,7 +57,7 @@ def predict(
         if say:
             raise GallaeValueError("--cluster labels files, and --say needs none. Leave one out.")
         from gallae.cluster.prediction import Answers, predict_on_cluster
-        from gallae.files.table import ReadOptions
+        from gallae.files.tables.table import ReadOptions
 
         asked, layout = Answers(top_k, explain, raw), ReadOptions(sheet, encoding, separator)
         with limit_threads(threads):
@@ -73,8 +73,8 @@ def predict(
         for each in say:
             say_answer(model, each, top_k, explain, as_json)
         return
-    from gallae.files.annotate import annotate
-    from gallae.files.writing import output_format, write_table
+    from gallae.files.tables.annotate import annotate
+    from gallae.files.tables.writing import output_format, write_table
 
     default = "jsonl" if as_json else "csv"
     flat = output_format(output, default) != "jsonl"

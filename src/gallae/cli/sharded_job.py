@@ -3,13 +3,13 @@
 from gallae.cli.console import note
 from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
-from gallae.files.documents import Documents
+from gallae.files.tables.documents import Documents
+from gallae.jobs.streaming import train_sharded
 from gallae.training.finishing import TrainingRun
 from gallae.training.memory import check_test_file
 from gallae.training.options import Options
 from gallae.training.streaming.budget import Budget
 from gallae.training.streaming.files import FileJob
-from gallae.workflow.streaming import train_sharded
 
 
 def train_in_shards(

@@ -10,10 +10,11 @@ import typer
 from gallae.cli.app import JsonFlag, Seed, Threads, new_app
 from gallae.cli.console import note, say, say_json, say_table
 from gallae.cli.inputs import Encoding
-from gallae.errors import GallaeValueError, warn
 from gallae.files.atomic import atomic_write, check_output
-from gallae.files.corpora import read_corpus, read_to_tag
-from gallae.files.corpus_source import Corpus
+from gallae.files.corpora.source import Corpus
+from gallae.files.corpora.tagged import read_corpus, read_to_tag
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import warn
 
 if TYPE_CHECKING:
     from gallae.tagging.tagger import Tagger

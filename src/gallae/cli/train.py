@@ -5,12 +5,12 @@ from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
+from gallae.jobs.training import make_options
 from gallae.model.storage import load
 from gallae.runtime.threads import limit_threads
 from gallae.training.memory import check_dataset, check_files, parse_size
 from gallae.training.run import run_training
 from gallae.training.settings import parse_settings
-from gallae.workflow.training import make_options
 
 app = new_app()
 

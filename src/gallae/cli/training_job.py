@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from gallae.cli.console import note, say, say_json
 from gallae.cli.inputs import file_rows, read_input, remembered
 from gallae.cli.scores import say_scores, say_thresholds
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
-from gallae.files.documents import Documents
-from gallae.files.reading import STDIN, expand_sources
+from gallae.files.tables.documents import Documents
+from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.model.model import parts_of
 from gallae.model.testing import run_test
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.dataset import Dataset, prepare
 from gallae.training.options import Options
 

@@ -12,14 +12,14 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import note, say, say_table
 from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import check_output
+from gallae.jobs.training import make_options
+from gallae.jobs.tuning import spread_over
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 from gallae.training.search.request import Request
 from gallae.training.search.run import SearchRun, run_search
 from gallae.training.settings import parse_settings
-from gallae.workflow.training import make_options
-from gallae.workflow.tuning import spread_over
 
 app = new_app()
 

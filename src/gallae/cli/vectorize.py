@@ -10,9 +10,9 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import say, say_json
 from gallae.cli.outputs import check_target
 from gallae.cli.training_flags import UserWords
-from gallae.files.matrices import terms_path, write_matrix
-from gallae.files.places import place_columns
-from gallae.files.table import counted
+from gallae.files.formats.matrices import terms_path, write_matrix
+from gallae.files.tables.places import place_columns
+from gallae.files.tables.table import counted
 from gallae.runtime.threads import limit_threads
 
 app = new_app()
@@ -45,7 +45,7 @@ def vectorize(
     as_json: JsonFlag = False,
 ) -> None:
     """Write the document-term matrix of texts. By default: words and word pairs, weighted ltc."""
-    from gallae.workflow.keywords import make_vectorizer
+    from gallae.jobs.keywords import make_vectorizer
 
     settings, files = flags.read_settings(
         assignments,

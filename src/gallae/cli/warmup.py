@@ -7,11 +7,11 @@ from typer import Argument, Option
 from gallae.cli.app import new_app
 from gallae.cli.console import note
 from gallae.cli.progress import showing_progress
-from gallae.errors import GallaeValueError
 from gallae.model.encoder import EncoderScorer
 from gallae.model.model import parts_of
 from gallae.model.storage import load
 from gallae.model.warming import warm
+from gallae.runtime.errors import GallaeValueError
 
 app = new_app()
 
@@ -35,7 +35,7 @@ def warmup(
     elif download:
         raise GallaeValueError("--download fetches the encoder of a MODEL. Name the model's file.")
     else:
-        from gallae.workflow.warming import warm_everything
+        from gallae.jobs.warming import warm_everything
 
         with showing_progress() as progress:
             warm_everything(progress)

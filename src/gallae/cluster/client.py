@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
 from gallae.runtime.extras import require_extra
 from gallae.runtime.threads import thread_count
 

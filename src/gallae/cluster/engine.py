@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from gallae.cluster.client import connect
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
 from gallae.runtime.threads import limit_threads
 
 Handle = Any

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import PathLike, as_path, check_output
+from gallae.runtime.errors import GallaeValueError
 
 _PART = re.compile(r"part-\d{5,}-\d{6,}\.[a-z.]+")
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import polars as pl
 
 from gallae.cluster.engine import DaskEngine
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import as_path
-from gallae.files.documents import Request
-from gallae.files.reading import STDIN, Sources, expand_sources, open_table
-from gallae.files.table import Batch, ReadOptions, Table
+from gallae.files.tables.documents import Request
+from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
+from gallae.files.tables.table import Batch, ReadOptions, Table
+from gallae.runtime.errors import GallaeValueError
 
 _PARQUET_BATCHES = 5
 # A text file is divided once for each worker, within these sizes of a partition.

@@ -8,15 +8,15 @@ from typing import NamedTuple
 from gallae.cluster.engine import dask_engine
 from gallae.cluster.output import check_folder, part_name, staging_folder
 from gallae.cluster.partitions import Partition, divide, open_partition, shared_paths, survey_files
-from gallae.errors import GallaeValueError
-from gallae.files.annotate import extended
 from gallae.files.atomic import PathLike
-from gallae.files.documents import Request, read_texts
-from gallae.files.reading import Sources
-from gallae.files.table import ReadOptions, free_name
-from gallae.files.writing import is_stdout, output_format, write_batches
+from gallae.files.tables.annotate import extended
+from gallae.files.tables.documents import Request, read_texts
+from gallae.files.tables.reading import Sources
+from gallae.files.tables.table import ReadOptions, free_name
+from gallae.files.tables.writing import is_stdout, output_format, write_batches
 from gallae.model.answers import answer_columns
 from gallae.model.model import Model
+from gallae.runtime.errors import GallaeValueError
 
 
 class Labelled(NamedTuple):

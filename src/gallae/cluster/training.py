@@ -11,8 +11,8 @@ from gallae.cluster.partitions import (
     shared_paths,
     survey_files,
 )
-from gallae.files.documents import Request, batch_documents
-from gallae.files.table import ReadOptions
+from gallae.files.tables.documents import Request, batch_documents
+from gallae.files.tables.table import ReadOptions
 from gallae.training.options import Options
 from gallae.training.streaming.budget import USUAL_LIMIT, Budget
 from gallae.training.streaming.census import Census

@@ -6,8 +6,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gallae.classify.neighbors import check_k, fit_neighbors
-from gallae.errors import GallaeValueError
 from gallae.estimators.validation import check_fitted, check_matrix, check_rows
+from gallae.runtime.errors import GallaeValueError
 
 
 class KNN(ClassifierMixin, BaseEstimator):

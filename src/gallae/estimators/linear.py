@@ -8,8 +8,8 @@ from sklearn.utils.metaestimators import available_if
 
 from gallae.classify.linear import class_weights, fit_linear
 from gallae.classify.logistic import softmax
-from gallae.errors import GallaeValueError
 from gallae.estimators.validation import check_fitted, check_matrix, check_rows, check_weights
+from gallae.runtime.errors import GallaeValueError
 
 
 class LinearClassifier(ClassifierMixin, BaseEstimator):

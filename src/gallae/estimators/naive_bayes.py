@@ -8,8 +8,8 @@ from scipy.special import log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from gallae.classify.naive_bayes import BayesModel, fit_naive_bayes
-from gallae.errors import GallaeValueError
 from gallae.estimators.validation import check_fitted, check_matrix, check_rows, check_weights
+from gallae.runtime.errors import GallaeValueError
 
 
 class NaiveBayes(ClassifierMixin, BaseEstimator):

@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from gallae.errors import GallaeError, GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeError, GallaeTypeError, GallaeValueError
 
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 

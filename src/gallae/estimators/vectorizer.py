@@ -10,13 +10,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from gallae.errors import GallaeValueError
 from gallae.estimators.validation import check_fitted
 from gallae.features.limits import Limits
 from gallae.features.vocabulary import Counts, Vocabulary
 from gallae.features.weighting import Scheme, Weighting
 from gallae.model.batch import TextBatch, check_lengths
 from gallae.model.views import Tokenizer, View, make_view
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.packing import as_texts
 from gallae.text.user_words import check_user_words, read_user_words
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 BLOCKS = 1000
 RESAMPLES = 1000

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import GallaeValueError
 from gallae.evaluation.dates import parse_times
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.kernels import kernel
 
 TRAIN_ONLY = -1

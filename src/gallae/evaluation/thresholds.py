@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.evaluation.bootstrap import ratio
+from gallae.runtime.errors import GallaeValueError
 
 
 class OperatingPoint(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 State = tuple[dict[str, Any], dict[str, np.ndarray]]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gallae.errors import GallaeValueError
 from gallae.features import symbols, trie
 from gallae.features.ngrams import WORD_UNITS, Ngrams
 from gallae.features.vocabulary import Counts, Vocabulary
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
 from gallae.text.packing import Packed
 

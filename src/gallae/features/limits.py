@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.features.counting import Learnt, learn_vocabulary
 from gallae.features.ngrams import Ngrams
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.packing import Packed
 
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 LETTER_UNITS = ("char", "char_wb", "jamo")
 # A "token" text is already cut: its tokens are joined by TOKEN_SEPARATOR. The 1-grams of

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import GallaeValueError
 from gallae.features import checks
 from gallae.features import weighting_kernels as kernels
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
 
 _SMART = re.compile(r"[nlabL][ntp][ncub](\.[nlabL][ntp][ncub])?")

@@ -18,9 +18,9 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
-from gallae.errors import GallaeError, GallaeValueError
 from gallae.files.atomic import PathLike, as_path, atomic_write
 from gallae.files.nesting import MAX_DEPTH, parse_json
+from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.threads import parallel_map
 
 MANIFEST = "gallae.json"

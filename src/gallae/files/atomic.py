@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gallae.errors import GallaeError, GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeError, GallaeTypeError, GallaeValueError
 
 PathLike = str | os.PathLike[str]
 

@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import PathLike, as_path
+from gallae.runtime.errors import GallaeValueError
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252"]
 MAX_LINE = 50_000_000

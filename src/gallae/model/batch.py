@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed
 

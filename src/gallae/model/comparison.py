@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError, warn
 from gallae.evaluation.bootstrap import paired_bootstrap
 from gallae.evaluation.metrics import encode_label_sets, encode_labels
-from gallae.files.table import listed
 from gallae.model.familiarity import text_hashes
 from gallae.model.labels import as_labels
 from gallae.model.model import Parts
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import listed
+from gallae.runtime.reporter import warn
 from gallae.text.packing import as_texts
 
 # In the order in which changed rows are listed.

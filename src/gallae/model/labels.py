@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.text.packing import is_missing
 
 _LISTS = (list, tuple, set, frozenset, np.ndarray)

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gallae.classify.decision import Decision, probabilities_of
-from gallae.errors import GallaeTypeError, GallaeValueError
 from gallae.files.atomic import PathLike
 from gallae.model.batch import TextBatch, check_lengths
 from gallae.model.explanation import Explanation, gather
 from gallae.model.familiarity import Familiarity
 from gallae.model.scorers import Scorer, Term
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.threads import balanced_ranges
 from gallae.text.masking import mask
 from gallae.text.packing import as_texts

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from gallae.classify.decision import Decision
-from gallae.errors import warn
 from gallae.files.archive import Archive, read_archive, write_archive
 from gallae.files.atomic import PathLike
 from gallae.model.familiarity import SLOTS, Familiarity
 from gallae.model.model import Model, Parts
 from gallae.model.scorers import by_owner, load_scorer
+from gallae.runtime.reporter import warn
 from gallae.runtime.version import __version__
 
 KIND = "model"

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from gallae.classify.decision import probabilities_of
-from gallae.errors import GallaeValueError, warn
 from gallae.evaluation.bootstrap import correct_rows
 from gallae.evaluation.metrics import encode_label_sets, encode_labels, score
-from gallae.files.table import listed
 from gallae.model.familiarity import text_hashes
 from gallae.model.labels import as_labels, rename
 from gallae.model.model import Outcome, Parts
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import listed
+from gallae.runtime.reporter import warn
 from gallae.text.packing import as_texts
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.features import units
 from gallae.features.ngrams import LETTER_UNITS, TOKEN_SEPARATOR, Ngrams
 from gallae.features.symbols import pack_tokens
 from gallae.features.vocabulary import Occurrences, Vocabulary
 from gallae.model.batch import TextBatch
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.normalize import normalize_with_origins
 from gallae.text.packing import Packed
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.evaluation.curves import coverage_curve, reliability
 from gallae.evaluation.thresholds import ReviewPoint, confidence_threshold
 from gallae.model.testing import Tested
+from gallae.runtime.errors import GallaeValueError
 
 _TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
 

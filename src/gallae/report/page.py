@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import PathLike, atomic_write
+from gallae.runtime.errors import GallaeValueError
 
 if TYPE_CHECKING:
     from gallae.model.model import Model

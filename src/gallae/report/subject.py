@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.model.model import Model
 from gallae.model.testing import Tested
 from gallae.report.excerpts import shorten
+from gallae.runtime.errors import GallaeValueError
 
 if TYPE_CHECKING:
     from gallae.training.finishing import TrainingRun

@@ -2,7 +2,8 @@
 
 from importlib.util import find_spec
 
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
+from gallae.runtime.messages import Message
 
 
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
@@ -10,6 +11,11 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     for module in modules:
         if find_spec(module) is None:
             raise GallaeError(
-                f"{purpose} needs {module}, which comes with the '{extra}' extra. "
-                f'In gallae\'s source folder, run: pip install ".[{extra}]"'
+                Message(
+                    "{purpose} needs {module}, which comes with the '{extra}' extra. "
+                    'In gallae\'s source folder, run: pip install ".[{extra}]"',
+                    purpose=purpose,
+                    module=module,
+                    extra=extra,
+                )
             )

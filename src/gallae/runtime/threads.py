@@ -5,13 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import check_cancelled
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -32,7 +34,9 @@ def thread_count() -> int:
 def limit_threads(threads: int | None) -> Iterator[None]:
     """Use ``threads`` threads inside the block. None keeps the present number."""
     if threads is not None and (not isinstance(threads, int | np.integer) or threads < 1):
-        raise GallaeValueError(f"threads is {threads!r}. Give a whole number of 1 or more.")
+        raise GallaeValueError(
+            Message("threads is {threads!r}. Give a whole number of 1 or more.", threads=threads)
+        )
     token = _limit.set(threads or _limit.get())
     try:
         yield
@@ -55,6 +59,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
             while True:
                 place, item = waiting.popleft()
                 try:
+                    check_cancelled()
                     results[place] = function(item)
                 except BaseException as error:
                     errors[place] = error
@@ -64,7 +69,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     with ThreadPoolExecutor(workers - 1) as pool:
         try:
             for _ in range(workers - 1):
-                pool.submit(drain)
+                pool.submit(copy_context().run, drain)
             drain()
         finally:
             waiting.clear()
@@ -78,10 +83,12 @@ def parallel_stream(function: Callable[[Item], Result], items: Sequence[Item]) -
     if len(items) < 2 or (threads := thread_count()) < 2:
         yield from map(function, items)
         return
-    with ThreadPoolExecutor(threads, initializer=_limit.set, initargs=(1,)) as pool:
+    with limit_threads(1):
+        context = copy_context()
+    with ThreadPoolExecutor(threads) as pool:
         running: deque[Future[Result]] = deque()
         for item in items:
-            running.append(pool.submit(function, item))
+            running.append(pool.submit(context.copy().run, function, item))
             if len(running) > 2 * threads:
                 yield running.popleft().result()
         while running:

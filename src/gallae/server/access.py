@@ -8,7 +8,7 @@ import re
 import socket
 from dataclasses import dataclass, field
 
-from gallae.errors import GallaeError, GallaeValueError
+from gallae.runtime.errors import GallaeError, GallaeValueError
 
 TOKEN_VARIABLE = "GALLAE_TOKEN"
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d*)?")

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gallae.errors import GallaeError
 from gallae.files.atomic import PathLike, as_path
 from gallae.model.model import Model
 from gallae.model.storage import from_archive, read_model_archive
 from gallae.model.warming import warm
+from gallae.runtime.errors import GallaeError
 from gallae.server.metrics import Metrics
 
 _SECONDS = 0.5

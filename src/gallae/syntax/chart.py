@@ -8,7 +8,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.limits import MAX_STEPS
 from gallae.syntax.rules import RuleSet, terminal
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import count
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.ambiguity import Ambiguity, find_ambiguities
 from gallae.syntax.chart import Chart
 from gallae.syntax.failure import Failure, explain_failure

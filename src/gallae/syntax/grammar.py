@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
-from gallae.errors import GallaeTypeError, GallaeValueError
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import open_binary, read_text
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.syntax.chart import Step, fill_chart
 from gallae.syntax.forest import Forest
 from gallae.syntax.limits import checked_words

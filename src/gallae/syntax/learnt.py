@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.lexicon import Lexicon
 from gallae.syntax.limits import checked_words
 from gallae.syntax.partial import fewest_spans

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 
-from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 
 MAX_WORDS = 200
 # A tree nests twice this deep in JSON, which Python's json module can still read and write.

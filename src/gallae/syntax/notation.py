@@ -5,7 +5,8 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gallae.errors import GallaeValueError, warn
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import warn
 from gallae.syntax.rules import Rule, RuleSet, is_terminal, terminal
 
 _PIECE = re.compile(

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.chart import Chart, Phrase
 from gallae.syntax.recursion import Call, run
 from gallae.syntax.rules import is_terminal

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import parallel_map
 from gallae.syntax.learnt import LearntGrammar
 from gallae.syntax.limits import MAX_WORDS

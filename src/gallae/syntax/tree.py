@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.syntax.limits import MAX_DEPTH, MAX_NODES
 from gallae.syntax.recursion import Call, run
 

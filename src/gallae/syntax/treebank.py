@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from gallae.errors import GallaeValueError, warn
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import warn
 from gallae.syntax.limits import MAX_DEPTH
 from gallae.syntax.tree import Tree
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.tagging import hashing
 
 # A word, or a word followed by extra columns such as its part of speech.

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.tagging.tagger import Tagger, load_tagger
 
 FOLDER = Path(__file__).parent / "pretrained"

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.files.archive import read_archive, write_archive
 from gallae.files.atomic import PathLike
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.extras import require_extra
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.tagging import hashing

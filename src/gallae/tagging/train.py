@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeTypeError, GallaeValueError
 from gallae.files.atomic import PathLike, as_path
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.tagging import hashing
 from gallae.tagging.batch import Token, as_lists, pack
 from gallae.tagging.method import Lesson, Setting, Settings

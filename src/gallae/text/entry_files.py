@@ -1,8 +1,8 @@
 """Small text files with one entry a line, such as dictionaries and lists of names."""
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import read_text, split_lines
+from gallae.runtime.errors import GallaeValueError
 
 
 def entry_lines(path: PathLike) -> list[tuple[int, str]]:

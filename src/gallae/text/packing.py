@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.errors import GallaeTypeError
+from gallae.runtime.errors import GallaeTypeError
 
 
 class Packed(NamedTuple):

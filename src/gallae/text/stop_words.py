@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.normalize import normalize_text
 
 # Negations are in neither list, since they often decide a label.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from gallae.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 
 _KIWI_TAGS = {
     "ADJ": "VA VCN XSA XR",

@@ -2,7 +2,7 @@
 
 import re
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.abbreviations import LEADING, NUMBERED, TRAILING
 from gallae.text.cleaning import Range
 from gallae.text.scripts import EMOJI, HANGUL, LATIN, MARKS

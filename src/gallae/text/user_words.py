@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gallae.errors import GallaeTypeError, GallaeValueError
 from gallae.files.atomic import PathLike
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.text.cleaning import clean
 from gallae.text.entry_files import entry_lines
 from gallae.text.tagsets import UNIVERSAL_OF_KIWI

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeTypeError, GallaeValueError, warn
 from gallae.evaluation.metrics import encode_label_sets, encode_labels
 from gallae.evaluation.splits import group_ids, merge_groups
-from gallae.files.table import listed
 from gallae.model.batch import TextBatch, check_lengths
 from gallae.model.familiarity import text_hashes
 from gallae.model.labels import as_labels, rename
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import listed
+from gallae.runtime.reporter import warn
 from gallae.text.masking import mask
 from gallae.text.packing import as_texts, is_missing
 from gallae.training.options import Options

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from gallae.classify.decision import Decision, probabilities_of
-from gallae.errors import GallaeValueError
 from gallae.evaluation.bootstrap import correct_rows, ratio
 from gallae.evaluation.thresholds import confidence_threshold, label_thresholds, positive_threshold
-from gallae.files.table import listed
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import listed
 from gallae.training.options import Options
 
 # How far the decision may lean towards rare classes, as powers of their inverse frequency.

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.evaluation.splits import TRAIN_ONLY, holdout
 from gallae.model.batch import TextBatch
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
 from gallae.training.learners import Progress, silent

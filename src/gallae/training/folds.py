@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.evaluation.splits import TRAIN_ONLY, holdout, kfold, time_split
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import psutil
 
-from gallae.errors import GallaeValueError
 from gallae.features.ngrams import PAIR_REACH, WORD_UNITS
 from gallae.files.atomic import as_path
-from gallae.files.documents import stream_documents
-from gallae.files.reading import expand_sources
+from gallae.files.tables.documents import stream_documents
+from gallae.files.tables.reading import expand_sources
 from gallae.model.views import LINGUISTIC, View
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import thread_count
 from gallae.text.normalize import normalize
 from gallae.training.dataset import Dataset

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import GallaeValueError
 from gallae.features.counting import learn_vocabulary
 from gallae.features.vocabulary import Vocabulary
 from gallae.features.weighting import Weighting, fit_weighting
 from gallae.model.batch import TextBatch
 from gallae.model.features import Block, Features, side_by_side, text_lengths
 from gallae.model.views import View
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.method_plan import FeaturePlan
 
 # Past this many entries in all, at 8 bytes each, the counts used longest ago are let go.

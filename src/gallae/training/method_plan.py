@@ -8,12 +8,12 @@ import numpy as np
 
 from gallae.classify import naive_bayes, neighbors
 from gallae.classify.linear import class_weights
-from gallae.errors import GallaeValueError
 from gallae.features.checks import check_choice, check_number
 from gallae.features.limits import Limits
 from gallae.features.weighting import Scheme
 from gallae.model.neighbors import MOST_NEIGHBORS
 from gallae.model.views import View, make_view
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.learners import NAMES
 from gallae.training.recipe import Profile, asked_analyzers, default_range
 from gallae.training.settings import check_names

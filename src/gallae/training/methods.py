@@ -3,10 +3,10 @@
 import numpy as np
 
 from gallae.classify.linear import LinearModel
-from gallae.errors import GallaeValueError
 from gallae.model.linear import LinearScorer
 from gallae.model.neighbors import NeighborScorer
 from gallae.model.scorers import Scorer
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
 from gallae.training.folds import Split

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.features.checks import check_choice, check_number
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.user_words import check_user_words
 
 EFFORTS = ("fast", "normal", "best")

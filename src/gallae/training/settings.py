@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 # Their values are names, even where they look like numbers or, like the weighting Ltc, have a case.

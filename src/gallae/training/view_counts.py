@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gallae.classify.rows import Rows
-from gallae.errors import GallaeValueError
 from gallae.features.counting import Learnt, learn_vocabulary
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.views import View
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.dataset import Dataset
 from gallae.training.learners import Progress
 from gallae.training.recipe import Recipe

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gallae.errors import warn
 from gallae.files.atomic import as_path
+from gallae.runtime.reporter import warn
 
 # For each encoder. Beyond it, the oldest vectors go.
 MOST_BYTES = 2 << 30

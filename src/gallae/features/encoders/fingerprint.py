@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 
 _SETTINGS = (".json", ".txt", ".model")
 _LONGEST_HEADER = 100_000_000

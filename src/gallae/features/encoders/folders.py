@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import as_path
+from gallae.runtime.errors import GallaeValueError
 
 # Neither code nor pickles are ever fetched.
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model"]

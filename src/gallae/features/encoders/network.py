@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from gallae.errors import GallaeError, GallaeValueError
 from gallae.features.encoders.folders import first_line
 from gallae.features.encoders.pieces import cut
+from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.threads import thread_count
 
 # Attention's memory grows with the square of this, so models that allow more get pieces too.

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gallae.errors import GallaeError
 from gallae.features.encoders.encoder import Encoder, open_encoder
 from gallae.features.encoders.folders import download, find_folder
 from gallae.files.atomic import as_path
+from gallae.runtime.errors import GallaeError
 from gallae.runtime.extras import require_extra
 from gallae.text.packing import pack
 

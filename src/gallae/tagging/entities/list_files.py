@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.entry_files import entry_lines
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl", ".parquet")
@@ -13,7 +13,7 @@ _QUOTED = re.compile('"(.*)"')
 
 def read_names(path: Path, column: str | None = None) -> list[str]:
     if column is not None:
-        from gallae.files.documents import read_documents
+        from gallae.files.tables.documents import read_documents
 
         cells = read_documents(path, text=column, labelled=False).texts
         return [cell for cell in cells if cell.strip()]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.cleaning import clean
 from gallae.text.scripts import HANGUL
 from gallae.text.tagged import Mark, TaggedSentence

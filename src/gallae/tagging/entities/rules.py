@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import PathLike, as_path
 from gallae.files.decoding import read_text
+from gallae.runtime.errors import GallaeValueError
 from gallae.tagging.entities.list_files import read_names
 from gallae.tagging.entities.lists import NameLists
 from gallae.tagging.entities.patterns import REPEATS, SHAPES, Pattern, Step

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from gallae.errors import GallaeValueError
 from gallae.files.atomic import PathLike
+from gallae.runtime.errors import GallaeValueError
 from gallae.tagging.bundled import bundled_tagger
 from gallae.tagging.iob import marks_spans, spans
 from gallae.tagging.tagger import Tagger, load_tagger

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.tagging.batch import Batch
 from gallae.tagging.method import Arrays, Lesson, Method, Setting, Settings
 from gallae.tagging.neural.contexts import BiLSTM, SentenceLayer, WindowLayer

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.tagging import hashing
 from gallae.tagging.batch import Batch, describe, fold
 from gallae.tagging.method import Arrays, Lesson

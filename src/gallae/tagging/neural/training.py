@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.tagging.method import Lesson, Settings
 from gallae.tagging.neural.development import judge
 from gallae.tagging.neural.lexicon import Encoded, Lexicon

@@ -9,8 +9,9 @@ from itertools import chain
 
 import numpy as np
 
-from gallae.errors import GallaeValueError, warn
 from gallae.files.decoding import open_binary
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import warn
 
 MAX_WIDTH = 4096
 MAX_LINE_BYTES = 1 << 20

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gallae.errors import GallaeValueError
 from gallae.model.model import parts_of
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.audit.doubts import LIKELY_WRONG, doubt_labels
 from gallae.training.audit.duplicates import members, similar_groups
 from gallae.training.audit.giveaways import Giveaway, find_giveaways

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from gallae.errors import GallaeValueError
-from gallae.files import names
-from gallae.files.documents import Documents, Request
-from gallae.files.places import place_columns, place_names
-from gallae.files.table import Batch, Table, free_name
+from gallae.files.tables import names
+from gallae.files.tables.documents import Documents, Request
+from gallae.files.tables.places import place_columns, place_names
+from gallae.files.tables.table import Batch, Table, free_name
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.audit.findings import Audit
 
 # In the order in which the sheet lists them. Copies that agree are harmless, and don't move up.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.files.cells import is_number
+from gallae.files.tables.cells import is_number
 
 # Slips are looked for in labels of this many letters or jamo.
 _LENGTHS = range(4, 81)

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError, warn
 from gallae.files.atomic import PathLike, as_path, atomic_write, check_output
 from gallae.files.nesting import parse_json
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import warn
 from gallae.runtime.version import __version__
 from gallae.text.kiwi import kiwi_version
 from gallae.training.search.bench import Bench, Scores

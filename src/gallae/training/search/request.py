@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.features.checks import check_choice, check_number
 from gallae.files.atomic import PathLike
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.method_scores import METRICS
 from gallae.training.search.strategies import MOST_TRIALS, SEARCHES
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.evaluation.splits import TRAIN_ONLY
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.dataset import Dataset
 from gallae.training.deciding import positive_number
 from gallae.training.finishing import TrainingRun, finish

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.features.checks import check_choice, check_number
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import read_text
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.learners import NAMES
 from gallae.training.method_plan import setting_names
 from gallae.training.search.space import BUNDLES, Dimension, Range, Settings, Space

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.search.space import Dimension, Range, Settings, Space
 
 SEARCHES = ("manual", "grid", "random", "bayes")

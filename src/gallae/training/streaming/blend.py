@@ -9,10 +9,10 @@ import numpy as np
 
 from gallae.classify.panel import Tuning
 from gallae.classify.rows import Rows
-from gallae.errors import GallaeValueError
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.scorers import Scorer
 from gallae.model.views import View
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import thread_count
 from gallae.training.learners import NAMES, Learners, Progress
 from gallae.training.ngram_learners import table_scorer

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gallae.errors import GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.memory import available_memory, base_bytes, size_text
 from gallae.training.options import Options
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.files.documents import Documents
+from gallae.files.tables.documents import Documents
 from gallae.training.dataset import MOST_LABELS, label_names
 
 _QUANTILES = 64

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.errors import GallaeValueError, warn
 from gallae.evaluation.metrics import encode_label_sets, encode_labels
-from gallae.files.table import listed
 from gallae.model.batch import TextBatch
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import listed
+from gallae.runtime.reporter import warn
 from gallae.text.packing import Packed, pack, unpack
 from gallae.training.dataset import Dataset, label_names, warn_of_rare
 from gallae.training.options import Options

@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
-from gallae.errors import GallaeError
+from gallae.runtime.errors import GallaeError
 
 #: Stands for a step's result. As an argument of a later step, it is replaced by that result.
 Handle = Any

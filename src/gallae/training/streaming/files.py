@@ -6,10 +6,10 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 from gallae.files.atomic import as_path
-from gallae.files.columns import no_rows
-from gallae.files.documents import stream_documents
-from gallae.files.labels import spelling_notes
-from gallae.files.reading import Sources, expand_sources
+from gallae.files.tables.columns import no_rows
+from gallae.files.tables.documents import stream_documents
+from gallae.files.tables.labels import spelling_notes
+from gallae.files.tables.reading import Sources, expand_sources
 from gallae.training.finishing import TrainingRun
 from gallae.training.learners import Progress, silent
 from gallae.training.memory import check_whole_files

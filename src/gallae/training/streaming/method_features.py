@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from gallae.classify.rows import Rows
-from gallae.errors import GallaeValueError
 from gallae.features.vocabulary import Vocabulary
 from gallae.features.weighting import Weighting, fit_weighting
 from gallae.model import features
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.method_plan import FeaturePlan
 from gallae.training.streaming.corpus import Shard
 from gallae.training.streaming.rounds import Block

@@ -9,9 +9,9 @@ from scipy import sparse
 
 from gallae.classify.linear import LinearModel, class_weights, log_count_ratios
 from gallae.classify.naive_bayes import BayesModel
-from gallae.errors import warn
 from gallae.model.linear import LinearScorer
 from gallae.model.scorers import Scorer
+from gallae.runtime.reporter import warn
 from gallae.runtime.threads import thread_count
 from gallae.training.learners import NAMES, Learners, Progress
 from gallae.training.method_plan import Plan

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
-from gallae.files.documents import Documents
+from gallae.files.tables.documents import Documents
 from gallae.model.batch import check_lengths
 from gallae.model.familiarity import text_hashes
 from gallae.model.labels import rename
+from gallae.runtime.errors import GallaeValueError
 from gallae.text.masking import mask
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed, join, pack

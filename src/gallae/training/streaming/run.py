@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gallae.errors import GallaeValueError
 from gallae.model.familiarity import Familiarity
 from gallae.model.model import parts_of
+from gallae.runtime.errors import GallaeValueError
 from gallae.training.deciding import positive_number
 from gallae.training.finishing import TrainingRun, finish
 from gallae.training.folds import Split

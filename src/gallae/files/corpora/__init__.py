@@ -1,0 +1,1 @@
+"""Tagged corpora: CoNLL-U, columns and slashes."""

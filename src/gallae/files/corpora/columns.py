@@ -1,0 +1,135 @@
+"""Corpora with one token a line, in columns: IOB2 and its kin."""
+
+import re
+from collections import Counter
+
+from gallae.files.corpora.source import Corpus, Line, Source
+from gallae.files.formats.delimited import unquoted
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import warn
+
+_COMMENT = re.compile(r"#+ *(newdoc|newpar|[^\t]*\w =)|#+ \S[^\t]*\t")
+_WORD_NAME = re.compile(r"(word|token|form|단어|토큰)s?", re.I)
+_TAG_NAME = re.compile(r"(ner[_ ]?)?(tag|label|[ux]?pos|ner|chunk|태그|품사)s?", re.I)
+_SPAN_TAG = re.compile(r"O|[BIES]-\S+")
+
+
+def read_columns(source: Source, column: str | None, token_width: int | None) -> Corpus:
+    """With no ``token_width``, a token is all the columns before that of the tags."""
+    table = _table(source)
+    header = table[0].pop(0) if table and _is_header(table[0][0][1]) else None
+    table = [block for block in table if block]
+    if not table:
+        return source.finish("columns", [], -1)
+    width = len(table[0][0][1])
+    # A first column that counts each sentence's tokens is not the words.
+    skip = int(
+        width > (token_width or 2)
+        and all(row[0] == str(n) for block in table for n, (_, row) in enumerate(block, 1))
+    )
+    if width < (token_width or 2):
+        needed = f"the tagger needs {token_width}" if token_width else "so no tag"
+        raise source.fault(
+            table[0][0][0],
+            f"{table[0][0][0].text[:60]!r} has {width} column(s), and {needed}. "
+            "Put a tab or a space between columns.",
+        )
+    index = width - 1
+    if column is not None:
+        if column not in map(str, range(skip + 2, width + 1)):
+            raise GallaeValueError(
+                f"{source.name} has no tag column {column!r}. "
+                f"Give --column a number from {skip + 2} to {width}."
+            )
+        index = int(column) - 1
+    end = skip + token_width if token_width else index
+    if header and not _WORD_NAME.fullmatch(header[1][skip]):
+        raise source.fault(
+            header[0], f"{header[1][skip]!r} stands before the words. Put their column first."
+        )
+    if token_width is None:
+        if column is None:
+            _check_last_column(source, [row for block in table for _, row in block], header)
+        _check_tags(source, [(line, row[index]) for block in table for line, row in block])
+        if len(table) == 1 and len(table[0]) > 1000:
+            warn(f"{source.name} is read as one sentence. Put a blank line between sentences.")
+    rows = [
+        [
+            (row[skip] if end == skip + 1 else tuple(row[skip:end]), row[index], line.number)
+            for line, row in block
+        ]
+        for block in table
+    ]
+    return source.finish("columns", rows, index)
+
+
+def _table(source: Source) -> list[list[tuple[Line, list[str]]]]:
+    """The sentences of a file in columns, each line with its cells, all of one width."""
+    tabs = 2 * sum("\t" in line.text for line in source.filled) > len(source.filled)
+    # A spreadsheet saves the token " as """", so a bare one shows that nothing is quoted.
+    quoted = tabs and not any(line.text.startswith('"\t') for line in source.filled)
+
+    def cells(text: str) -> list[str]:
+        if not tabs:
+            # A character corpus has a space as a token, and so a line that starts with two.
+            found = re.split(r"[ \t]+", text.strip(" \t"))
+            return [" ", *found] if text.startswith("  ") and len(found) == 1 else found
+        found = [cell.strip() or cell[:1] for cell in text.rstrip().split("\t")]
+        # No token is empty, so a cell of two quotes stands for itself.
+        return [unquoted(cell) or cell for cell in found] if quoted and '"' in text else found
+
+    blocks = []
+    for block in source.blocks(all(len(line.text) == 1 for line in source.filled)):
+        first = next((i for i, line in enumerate(block) if not _COMMENT.match(line.text)), None)
+        kept = [] if first is None else block[first:]
+        blocks.append([(line, cells(line.text) if line.text != " " else [" "]) for line in kept])
+    widths = Counter(len(row) for block in blocks for _, row in block)
+    width = max(widths, key=lambda w: (widths[w], w), default=0)
+    sentences = []
+    for rows in blocks:
+        sentence: list[tuple[Line, list[str]]] = []
+        for line, row in rows:
+            comment = not sentence and len(row) != width and line.text.startswith("#")
+            if comment or row[0] == "-DOCSTART-":
+                continue
+            if len(row) != width or not all(row):
+                raise source.fault(
+                    line,
+                    f"{line.text[:60]!r} has {sum(map(bool, row))} column(s), and most lines "
+                    f"have {width}. Give each token a line, with every column filled.",
+                )
+            sentence.append((line, row))
+        if sentence:
+            sentences.append(sentence)
+    return sentences
+
+
+def _is_header(row: list[str]) -> bool:
+    return any(map(_WORD_NAME.fullmatch, row)) and any(map(_TAG_NAME.fullmatch, row))
+
+
+def _check_last_column(
+    source: Source, rows: list[list[str]], header: tuple[Line, list[str]] | None
+) -> None:
+    """Refuse to take the last column for the tags when another looks like them instead."""
+    if header:
+        likely = [bool(_TAG_NAME.fullmatch(name)) for name in header[1]]
+    else:
+        values = [set(cells) for cells in zip(*rows, strict=True)]
+        likely = [len(v) > 1 and all(map(_SPAN_TAG.fullmatch, v)) for v in values]
+        likely[-1] = any(value.startswith("B-") for value in values[-1])
+    if any(likely) and not likely[-1]:
+        number = len(likely) - likely[::-1].index(True)
+        remedy = f"Give --column {number}." if number > 1 else "Put the words first."
+        raise GallaeValueError(
+            f"{source.name} seems to have its tags in column {number}, not in the last. {remedy}"
+        )
+
+
+def _check_tags(source: Source, tags: list[tuple[Line, str]]) -> None:
+    """Where nearly all tags are IOB2, the others are slips, such as 0 for O or B_PER."""
+    odd = {tag for tag in {tag for _, tag in tags} if not _SPAN_TAG.fullmatch(tag)}
+    slips = [(line, tag) for line, tag in tags if tag in odd]
+    if slips and 2 * len(slips) < sum(tag[1:2] == "-" and tag not in odd for _, tag in tags):
+        line, tag = slips[0]
+        raise source.fault(line, f"{tag!r} is not an IOB2 tag. Write O, B-TYPE or I-TYPE.")

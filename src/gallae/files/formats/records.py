@@ -1,0 +1,140 @@
+"""JSON and JSON Lines."""
+
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from gallae.files.nesting import MAX_DEPTH, parse_json
+from gallae.files.tables.grid import MAX_COLUMNS, empty_file
+from gallae.files.tables.table import Batch, ReadOptions, Table, batched
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import listed
+
+MAX_JSON = 1_000_000_000
+
+Numbered = tuple[int, dict[str, Any]]
+
+
+def is_json_lines(head: list[str]) -> bool:
+    line = next((line for line in head if line.strip()), "").strip()
+    try:
+        return line.startswith("{") and isinstance(parse_json(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def read_json_lines(
+    name: str, lines: Iterable[str], options: ReadOptions, notes: list[str]
+) -> Table:
+    sized = (
+        ((number, _record(_parse(line, name, number), name, f"line {number}")), len(line))
+        for number, line in enumerate(lines, 1)
+        if line.strip()
+    )
+    return _table(name, sized, options, notes)
+
+
+def read_json(name: str, chunks: Iterable[str], options: ReadOptions, notes: list[str]) -> Table:
+    pieces, size = [], 0
+    for chunk in chunks:
+        pieces.append(chunk)
+        if (size := size + len(chunk)) > MAX_JSON:
+            raise GallaeValueError(
+                f"{name} is past the limit of {MAX_JSON:,} characters for one JSON value. "
+                "Save it as JSON Lines (.jsonl)."
+            )
+    text = "".join(pieces)
+    if not text.strip():
+        raise empty_file(name)
+    first, _, rest = text.lstrip().partition("\n")
+    if rest.strip() and is_json_lines([first]):
+        return read_json_lines(name, text.split("\n"), options, notes)
+    items = _items(_parse(text, name, 1), name, notes)
+    each = size // max(len(items), 1)
+    sized = (((n, _record(item, name, f"item {n}")), each) for n, item in enumerate(items, 1))
+    return _table(name, sized, options, notes)
+
+
+def _items(value: Any, name: str, notes: list[str]) -> list[Any]:
+    """The rows of a list, of a list under a key, or of pandas's layouts by column."""
+    if isinstance(value, list):
+        return value
+    if not isinstance(value, dict) or not value:
+        raise GallaeValueError(f"{name} holds no rows. Give a list of objects, one for each text.")
+    if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
+        keys = list(map(str, value["columns"]))
+        if all(isinstance(row, list) and len(row) == len(keys) for row in value["data"]):
+            return [dict(zip(keys, row, strict=True)) for row in value["data"]]
+    tables = [k for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(tables) > 1:
+        raise GallaeValueError(
+            f"{name} holds several lists of rows: {listed(tables)}. Save one as a file of its own."
+        )
+    if tables:
+        notes.append(f"{name}: the rows are those under {tables[0]!r}.")
+        return list(value[tables[0]])
+    parts = list(value.values())
+    if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
+        return [dict(zip(value, row, strict=True)) for row in zip(*parts, strict=True)]
+    if all(isinstance(part, dict) for part in parts):
+        if all(part.keys() == parts[0].keys() for part in parts) and all(
+            map(str.isdigit, parts[0])
+        ):
+            return [{key: part[index] for key, part in value.items()} for index in parts[0]]
+        return parts
+    return [value]
+
+
+def _parse(text: str, name: str, line: int) -> Any:
+    try:
+        if text.count("[") + text.count("{") <= MAX_DEPTH:
+            return _DECODER.decode(text)
+        return parse_json(text)
+    except RecursionError:
+        raise GallaeValueError(
+            f"{name}, line {line}: the JSON nests deeper than the limit of {MAX_DEPTH} levels. "
+            "Flatten it."
+        ) from None
+    except json.JSONDecodeError as error:
+        line += text.rstrip().count("\n", 0, error.pos)
+        cause = error.msg.removesuffix(" at")
+    except ValueError:
+        cause = "a number has too many digits"
+    raise GallaeValueError(f"{name}, line {line} is not valid JSON: {cause}. Mend or remove it.")
+
+
+_DECODER = json.JSONDecoder(strict=False)
+
+
+def _record(value: Any, name: str, place: str) -> dict[str, Any]:
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, str):
+        return {"text": value}
+    raise GallaeValueError(
+        f'{name}, {place} is not an object. Write each row like {{"text": "…", "label": "…"}}.'
+    )
+
+
+def _table(
+    name: str, sized: Iterable[tuple[Numbered, int]], options: ReadOptions, notes: list[str]
+) -> Table:
+    columns: list[str] = []
+
+    def batches() -> Iterator[Batch]:
+        for group in batched(sized, options.batch_rows):
+            records = [record for _, record in group]
+            columns[:] = dict.fromkeys(chain(columns, chain.from_iterable(records)))
+            if len(columns) > MAX_COLUMNS:
+                raise GallaeValueError(
+                    f"{name} has more than the limit of {MAX_COLUMNS:,} different keys. "
+                    "Give each row the same keys."
+                )
+            yield Batch({}, [number for number, _ in group], records)
+
+    rest = batches()
+    first = next(rest)
+    if not columns:
+        raise empty_file(name)
+    return Table(name, "json", columns, chain([first], rest), notes, open_ended=True)

@@ -1,0 +1,112 @@
+"""Writing XLSX. What a sheet can't hold is refused, never cut."""
+
+import datetime
+import decimal
+import math
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import xlsxwriter
+from xlsxwriter.exceptions import XlsxWriterException
+
+from gallae.files.tables.cells import cell_text, encodable, plain
+from gallae.files.tables.table import Batch
+from gallae.runtime.errors import GallaeError, GallaeValueError
+
+MAX_ROWS = 1_048_576
+MAX_COLUMNS = 16_384
+MAX_CELL = 32_767
+_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+_REMEDY = "Write .csv, .jsonl or .parquet instead."
+
+
+def write_workbook(
+    path: Path, name: str, columns: list[str], titles: list[str], batches: Iterable[Batch]
+) -> None:
+    if len(columns) > MAX_COLUMNS:
+        raise GallaeValueError(f"{name} would pass Excel's {MAX_COLUMNS:,} columns. {_REMEDY}")
+    try:
+        with (
+            TemporaryDirectory(prefix=".gallae-", dir=path.parent) as folder,
+            xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": folder}) as book,
+        ):
+            _fill(book, name, columns, titles, batches)
+    except XlsxWriterException as error:
+        raise GallaeError(f"{name} can't be written: {error} {_REMEDY}") from error
+
+
+def _fill(
+    book: Any, name: str, columns: list[str], titles: list[str], batches: Iterable[Batch]
+) -> None:
+    sheet = book.add_worksheet()
+    formats = {kind: book.add_format({"num_format": code}) for kind, code in _FORMATS.items()}
+    bold = book.add_format({"bold": True})
+    sheet.freeze_panes(1, 0)
+    for place, title in enumerate(titles):
+        _write_text(sheet, 0, place, title, bold)
+    row = 0
+    for batch in batches:
+        values = [batch.values(column) for column in columns]
+        if row == 0:
+            for place, cells in enumerate(values):
+                sheet.set_column(place, place, _width([titles[place], *cells[:200]]))
+        if row + len(batch) >= MAX_ROWS:
+            raise GallaeValueError(f"{name} would pass Excel's {MAX_ROWS:,} rows. {_REMEDY}")
+        for number, *cells in zip(batch.numbers, *values, strict=True):
+            row += 1
+            for place, value in enumerate(cells):
+                if not _write(sheet, row, place, plain(value), formats):
+                    raise GallaeValueError(
+                        f"{name} can't hold row {number}: its {columns[place]} is longer than "
+                        f"Excel's {MAX_CELL:,} characters a cell. {_REMEDY}"
+                    )
+    sheet.autofilter(0, 0, row, len(columns) - 1)
+
+
+def _write(sheet: Any, row: int, place: int, value: Any, formats: dict[type, Any]) -> bool:
+    if isinstance(value, bool):
+        sheet.write_boolean(row, place, value)
+    elif _is_number(value):
+        sheet.write_number(row, place, value)
+    elif (
+        type(value) in formats
+        and getattr(value, "tzinfo", None) is None
+        and getattr(value, "year", 1901) > 1900
+    ):
+        sheet.write_datetime(row, place, value, formats[type(value)])
+    else:
+        return _write_text(sheet, row, place, cell_text(value))
+    return True
+
+
+def _is_number(value: Any) -> bool:
+    """Excel keeps 15 digits, so a longer identifier has to be text."""
+    if isinstance(value, float):
+        return math.isfinite(value)
+    if isinstance(value, decimal.Decimal):
+        return value.is_finite() and len(value.as_tuple().digits) <= 15
+    return isinstance(value, int) and abs(value) < 10**15
+
+
+def _write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> bool:
+    text = encodable(text)
+    if len(text) > MAX_CELL // 2 and len(text.encode("utf-16-le")) > 2 * MAX_CELL:
+        return False
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter takes such a string for its own markup, and wouldn't escape it.
+        sheet.write_rich_string(row, place, text[0], text[1], text[2:], *style)
+    elif text:
+        sheet.write_string(row, place, text, *style)
+    return True
+
+
+def _width(cells: list[Any]) -> int:
+    texts = (cell_text(cell)[:60] for cell in cells)
+    return min(max(len(text) + sum(c > "\u1100" for c in text) for text in texts) + 4, 60)

@@ -1,0 +1,118 @@
+"""Copying tables row for row, with new columns worked out from each row's text."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+from gallae.files.atomic import PathLike, as_path, check_output
+from gallae.files.tables.columns import Names
+from gallae.files.tables.documents import Request, read_texts
+from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
+from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, free_name
+from gallae.files.tables.writing import is_stdout, output_format, write_batches
+from gallae.runtime.errors import GallaeValueError
+
+#: From texts to named columns (lists or arrays), each with one value for each text.
+Compute = Callable[[list[str]], Mapping[str, Any]]
+
+
+def annotate(
+    source: Sources,
+    output: PathLike | None,
+    compute: Compute,
+    *,
+    text: Names = None,
+    prefer_text: Names = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    raw: bool = False,
+    stdout_format: str = "csv",
+    note: Callable[[str], None] = lambda _: None,
+    batch_rows: int = BATCH_ROWS,
+) -> int:
+    """Write every row and column of ``source`` and then ``compute``'s, and count the rows.
+
+    A table with no rows calls ``compute`` with an empty list, for the names of its columns.
+    """
+    paths = expand_sources(source)
+    format = output_format(output, stdout_format)
+    if output is not None and not is_stdout(output):
+        check_output(output, [path for path in paths if path != STDIN])
+    request = Request.of(text, labelled=False, prefer_text=prefer_text)
+    options = request.hinting(ReadOptions(sheet, encoding, separator, batch_rows=batch_rows))
+    columns = _survey(paths, options)
+    titles: dict[str, str] = {}
+    added: dict[str, str] = {}
+    count = 0
+
+    def batches() -> Iterator[Batch]:
+        nonlocal count
+        for path in paths:
+            with open_table(path, replace(options, typed=True)) as table:
+                first = next(table.batches)
+                chosen, _ = request.choose(table, [first])
+                titles.update(table.titles)
+                for batch in chain([first], table.batches):
+                    _report(table.notes, note)
+                    late = [name for name in table.columns if name not in columns]
+                    if late and added and (format != "jsonl" or set(late) & {*added.values()}):
+                        raise GallaeValueError(
+                            f"{table.name} has a column {late[0]!r} that the earlier rows lack. "
+                            "Save the input as a file and give its name."
+                        )
+                    columns.update(dict.fromkeys(late))
+                    new = compute(read_texts(table, batch, chosen))
+                    for name in new:
+                        added.setdefault(name, free_name(name, {*columns, *added.values()}))
+                    count += len(batch)
+                    yield extended(batch, {added[name]: new[name] for name in new})
+                _report(table.notes, note)
+
+    rest = batches()
+    first = next(rest)
+    write_batches(
+        output,
+        [*columns, *added.values()],
+        chain([first], rest),
+        raw=raw,
+        titles=titles,
+        stdout_format=stdout_format,
+    )
+    return count
+
+
+def _survey(paths: list[str], options: ReadOptions) -> dict[str, None]:
+    """Every column of every file, where the first batch might not show them all."""
+    columns: dict[str, None] = {}
+    for path in paths:
+        file = as_path(path)
+        # A pipe can be read only once, and a workbook is slow to open.
+        if path == STDIN or not (file.is_file() or file.is_dir()):
+            continue
+        if len(paths) == 1 and file.suffix.lower() in (".xlsx", ".xls", ".parquet", ".csv", ".tsv"):
+            continue
+        with open_table(path, options) as table:
+            if table.open_ended:
+                for _ in table.batches:
+                    pass
+            columns.update(dict.fromkeys(table.columns))
+    return columns
+
+
+def extended(batch: Batch, new: dict[str, Any]) -> Batch:
+    lists = {name: x.tolist() if hasattr(x, "tolist") else list(x) for name, x in new.items()}
+    if any(len(values) != len(batch) for values in lists.values()):
+        raise ValueError("Each new column needs one value for each text.")
+    records = batch.records and [
+        record | {name: values[i] for name, values in lists.items()}
+        for i, record in enumerate(batch.records)
+    ]
+    return Batch(batch.columns | lists, batch.numbers, records)
+
+
+def _report(notes: list[str], note: Callable[[str], None]) -> None:
+    for line in notes:
+        note(line)
+    notes.clear()

@@ -1,0 +1,256 @@
+"""Texts with their labels, read from files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from gallae.files.tables.cells import cell_text, tidy, unguard
+from gallae.files.tables.columns import ColumnChooser, Names, as_names, no_rows, require_column
+from gallae.files.tables.labels import read_labels, spelling_notes
+from gallae.files.tables.names import stated_separator
+from gallae.files.tables.reading import Sources, expand_sources, open_table
+from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, Table
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import listed
+
+
+@dataclass(repr=False)
+class Documents:
+    """One entry a row in ``texts``, ``labels``, ``files`` and ``rows``.
+
+    A label is a string, a list of strings if ``multilabel``, or None where the cell is blank.
+    ``rows`` are numbered as in Excel, or by line in formats that Excel doesn't open.
+    """
+
+    texts: list[str] = field(default_factory=list)
+    labels: list[Any] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    rows: list[int] = field(default_factory=list)
+    text_columns: list[str] = field(default_factory=list)
+    label_columns: list[str] = field(default_factory=list)
+    multilabel: bool = False
+    notes: list[str] = field(default_factory=list)
+    _parts: list[tuple[str, list[str], Batch]] = field(default_factory=list, compare=False)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __repr__(self) -> str:
+        return f"Documents({len(self)} rows, text={self.text_columns}, label={self.label_columns})"
+
+    @property
+    def columns(self) -> list[str]:
+        """The name of every column."""
+        return list(dict.fromkeys(name for _, columns, _ in self._parts for name in columns))
+
+    def cells(self, name: str) -> list[Any]:
+        """A column's cells as they were read, with None for the rows of a file that lacks it."""
+        return [value for _, _, batch in self._parts for value in batch.values(name)]
+
+    def column(self, name: str) -> list[str | None]:
+        """Any column's cells, as text tidied like labels, with None for a blank."""
+        return [
+            tidy(cell_text(value)) or None
+            for source, columns, batch in self._parts
+            for value in batch.values(require_column(source, columns, name))
+        ]
+
+
+def read_documents(
+    source: Sources,
+    text: Names = None,
+    label: Names = None,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    label_separator: str | None = None,
+    labelled: bool | None = None,
+    prefer_text: Names = None,
+    prefer_label: Names = None,
+) -> Documents:
+    """Read a file, a folder, a pattern such as ``"data/*.csv"``, or a list of these.
+
+    ``text`` and ``label`` name one column or several; left out, they are found by name or
+    content. ``prefer_text`` and ``prefer_label`` are used where the file has them. ``labelled``
+    is True to insist on labels, False to look for none, and None to read them if they are there.
+    """
+    request = Request.of(text, label, label_separator, labelled, prefer_text, prefer_label)
+    return gather_documents(source, request, ReadOptions(sheet, encoding, separator))
+
+
+def gather_documents(source: Sources, request: "Request", options: ReadOptions) -> Documents:
+    whole = Documents()
+    for part in _read(source, request, options, whole.notes, streaming=False):
+        if not whole._parts:
+            whole.text_columns, whole.label_columns = part.text_columns, part.label_columns
+        whole.multilabel |= part.multilabel
+        for name in ("texts", "labels", "files", "rows", "_parts"):
+            getattr(whole, name).extend(getattr(part, name))
+    if not whole.texts:
+        raise no_rows(whole._parts[0][0])
+    whole.notes += spelling_notes(_as_lists(whole).labels)
+    return whole
+
+
+def stream_documents(
+    source: Sources,
+    text: Names = None,
+    label: Names = None,
+    *,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    label_separator: str | None = None,
+    labelled: bool | None = None,
+    prefer_text: Names = None,
+    prefer_label: Names = None,
+    batch_rows: int = BATCH_ROWS,
+) -> Iterator[Documents]:
+    """Like ``read_documents``, a batch at a time. The batches share one growing ``notes``.
+
+    Each file's columns are chosen from its first batch. ``multilabel`` stays true from the first
+    batch that has a list of labels.
+    """
+    request = Request.of(text, label, label_separator, labelled, prefer_text, prefer_label)
+    options = ReadOptions(sheet, encoding, separator, batch_rows=batch_rows)
+    multilabel = False
+    for part in _read(source, request, options, [], streaming=True):
+        part.multilabel = multilabel = multilabel or part.multilabel
+        if part.texts:
+            yield _as_lists(part)
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which columns to read."""
+
+    text: tuple[str, ...]
+    label: tuple[str, ...]
+    label_separator: str | None
+    labelled: bool | None
+    prefer_text: tuple[str, ...]
+    prefer_label: tuple[str, ...]
+
+    @classmethod
+    def of(
+        cls,
+        text: Names = None,
+        label: Names = None,
+        label_separator: str | None = None,
+        labelled: bool | None = None,
+        prefer_text: Names = None,
+        prefer_label: Names = None,
+    ) -> "Request":
+        if label_separator == "":
+            raise GallaeValueError("The label separator is empty. Give a character such as |.")
+        return cls(
+            as_names(text, "text"),
+            as_names(label, "label"),
+            label_separator,
+            labelled,
+            as_names(prefer_text, "prefer_text"),
+            as_names(prefer_label, "prefer_label"),
+        )
+
+    def hinting(self, options: ReadOptions) -> ReadOptions:
+        return replace(
+            options, named=self.text + self.label, preferred=self.prefer_text + self.prefer_label
+        )
+
+    def choose(self, table: Table, batches: list[Batch]) -> tuple[list[str], list[str]]:
+        """The text columns and the label columns. The choice goes into the table's notes."""
+        chooser = ColumnChooser(table, batches)
+        texts = chooser.given(self.text, self.prefer_text, "--text")
+        labels = chooser.given(
+            self.label, () if self.labelled is False else self.prefer_label, "--label"
+        )
+        texts = texts or [chooser.text(labels)]
+        if not labels and self.labelled is not False:
+            labels = chooser.label(texts, required=bool(self.labelled))
+        if both := [column for column in texts if column in labels]:
+            raise GallaeValueError(
+                f"{table.name}: {both[0]!r} can't be both the text and the label. "
+                "Name different columns with --text and --label."
+            )
+        if table.format == "lines":
+            table.notes.append(f"{table.name}: one text a line.")
+        else:
+            also = f"; labels from {listed(labels)}" if labels else ""
+            table.notes.append(f"{table.name}: text from {listed(texts)}{also}.")
+        return texts, labels
+
+
+def read_texts(table: Table, batch: Batch, columns: list[str]) -> list[str]:
+    """Each row's text. Several columns are joined by a line break."""
+    parts = [batch.values(column) for column in columns]
+    if table.format == "delimited":
+        parts = [[unguard(x) if x.startswith("'") else x for x in part] for part in parts]
+    else:
+        parts = [list(map(cell_text, part)) for part in parts]
+    if len(parts) == 1:
+        return parts[0]
+    return ["\n".join(filter(None, cells)) for cells in zip(*parts, strict=True)]
+
+
+def _read(
+    source: Sources, request: Request, options: ReadOptions, notes: list[str], streaming: bool
+) -> Iterator[Documents]:
+    for place, path in enumerate(expand_sources(source)):
+        with open_table(path, request.hinting(options)) as table:
+            seen = [next(table.batches)] if streaming else list(table.batches)
+            texts, labels = request.choose(table, seen)
+            if place == 0:
+                # Later files follow the first, and must have labels if it has.
+                request = replace(
+                    request,
+                    prefer_text=tuple(texts),
+                    prefer_label=tuple(labels),
+                    labelled=True if labels else request.labelled,
+                )
+            for batch in chain(seen, table.batches):
+                _move(table.notes, notes)
+                yield batch_documents(table, batch, texts, labels, request.label_separator, notes)
+            _move(table.notes, notes)
+
+
+def _move(source: list[str], target: list[str]) -> None:
+    target += source
+    source.clear()
+
+
+def batch_documents(
+    table: Table,
+    batch: Batch,
+    texts: list[str],
+    labels: list[str],
+    separator: str | None,
+    notes: list[str],
+) -> Documents:
+    separator = separator or (stated_separator(labels[0]) if labels else None)
+    found = read_labels(table, batch, labels, separator)
+    files, rows = [table.name] * len(batch), batch.numbers
+    if table.format == "folder":
+        files, rows = (
+            [str(Path(table.name, file)) for file in batch.values("file")],
+            [1] * len(rows),
+        )
+    return Documents(
+        texts=read_texts(table, batch, texts),
+        labels=found,
+        files=files,
+        rows=rows,
+        text_columns=texts,
+        label_columns=labels,
+        multilabel=len(labels) > 1 or bool(labels and separator) or list in set(map(type, found)),
+        notes=notes,
+        _parts=[(table.name, table.columns, batch)],
+    )
+
+
+def _as_lists(documents: Documents) -> Documents:
+    if documents.multilabel:
+        documents.labels = [[x] if isinstance(x, str) else x for x in documents.labels]
+    return documents

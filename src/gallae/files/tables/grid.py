@@ -1,0 +1,133 @@
+"""From numbered rows of cells, as in a CSV file or a sheet, to a table."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+from gallae.files.tables.cells import cell_text, tidy
+from gallae.files.tables.header import SAMPLE_ROWS, column_names, find_header, name_score, usual
+from gallae.files.tables.table import BATCH_CHARACTERS, Batch, ReadOptions, Table, batched, counted
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import excerpt
+
+MAX_COLUMNS = 16_384
+
+#: The row's number in Excel, its first line in an editor, its cells, and its length in characters.
+#: Readers give the cells as a tuple, which the garbage collector soon stops visiting.
+Row = tuple[int, int, Sequence[Any], int]
+
+
+def empty_file(name: str) -> GallaeValueError:
+    return GallaeValueError(f"{name} is empty. Give a file that has rows of text.")
+
+
+def is_blank(cells: Sequence[Any]) -> bool:
+    for cell in cells:
+        if cell is not None and (not isinstance(cell, str) or cell.strip()):
+            return False
+    return True
+
+
+def grid_table(
+    name: str, format: str, rows: Iterable[Row], options: ReadOptions, notes: list[str]
+) -> Table:
+    rows = iter(rows)
+    head: list[Row] = []
+    held = 0
+    for row in rows:
+        if head or not is_blank(row[2]):
+            head.append(row)
+            held += row[3]
+        if len(head) >= SAMPLE_ROWS or held > BATCH_CHARACTERS:
+            break
+    if not head:
+        raise empty_file(name)
+    places = [i for i, row in enumerate(head) if not is_blank(row[2])]
+    sample = [[cell_text(cell) for cell in head[i][2]] for i in places]
+    if max(map(len, sample)) > MAX_COLUMNS:
+        raise GallaeValueError(
+            f"{name} has more than the limit of {MAX_COLUMNS:,} columns. Check --separator."
+        )
+    if options.headless:
+        return _bare(name, format, [*head, *rows], notes)
+    found = find_header(sample, options)
+    common = usual([len(row) for row in sample[found or 0 :]])
+    header: list[str] | None = None
+    if found is None:
+        columns, titles, body = column_names([""] * common), {}, head
+        notes.append(f"{name} seems to have no header, so its first row is read as data.")
+    else:
+        header, body = sample[found], head[places[found] + 1 :]
+        columns = column_names(header)
+        titles = {new: old for new, old in zip(columns, header, strict=True) if new != old}
+        if found or len(header) == 1 or not name_score(header, options):
+            above = f", below {counted(found, 'title row')}" if found else ""
+            notes.append(f"{name}: row {head[places[found]][0]} is read as the header{above}.")
+    checked = _checked(name, chain(body, rows), len(columns), common, header, notes)
+    batches = (_batch(columns, group) for group in batched(checked, options.batch_rows))
+    return Table(name, format, columns, batches, notes, titles)
+
+
+def _bare(name: str, format: str, rows: list[Row], notes: list[str]) -> Table:
+    width = min(max(len(row[2]) for row in rows), MAX_COLUMNS)
+    columns = column_names([""] * width)
+    cells = {c: [r[2][i] if i < len(r[2]) else "" for r in rows] for i, c in enumerate(columns)}
+    return Table(name, format, columns, iter([Batch(cells, [row[0] for row in rows])]), notes)
+
+
+def _batch(columns: list[str], rows: list[Row]) -> Batch:
+    values = {name: [row[2][i] for row in rows] for i, name in enumerate(columns)}
+    return Batch(values, [row[0] for row in rows])
+
+
+def _checked(
+    name: str,
+    rows: Iterator[Row],
+    width: int,
+    common: int,
+    header: list[str] | None,
+    notes: list[str],
+) -> Iterator[tuple[Row, int]]:
+    """Rows of the table's width, without the empty ones and the repeats of the header."""
+    named = max(i for i, cell in enumerate(header) if cell.strip()) + 1 if header else width
+    titles = list(map(tidy, header)) if header and width > 1 else None
+    last = header[-1] if header else None
+    waiting = empty = repeats = 0
+    for row in rows:
+        number, line, cells, size = row
+        if is_blank(cells) and not (width == 1 and list(cells) == [""]):
+            waiting += 1
+            continue
+        if waiting:
+            if width == 1:
+                # With one column, an empty row is an empty text.
+                yield from (((n, line, [""], 0), 0) for n in range(number - waiting, number))
+            else:
+                empty += waiting
+            waiting = 0
+        if len(cells) != width:
+            if not (named <= len(cells) < width or (len(cells) == common > width)):
+                raise _ragged(name, line, cells, width)
+            if not is_blank(cells[width:]):
+                raise _ragged(name, line, cells, width)
+            row = (number, line, [*cells[:width], *[""] * (width - len(cells))], size)
+        elif cells[-1] == last and titles and [tidy(cell_text(c)) for c in cells] == titles:
+            repeats += 1
+            continue
+        yield row, size
+    if empty:
+        notes.append(f"{name}: passed over {counted(empty, 'empty row')}.")
+    if repeats:
+        notes.append(f"{name}: passed over {counted(repeats, 'repeat')} of the header.")
+
+
+def _ragged(name: str, line: int, cells: Sequence[Any], width: int) -> GallaeValueError:
+    remedy = (
+        "Put double quotes around a text that holds the separator"
+        if len(cells) > width
+        else "Add the missing cells, put double quotes around a text that spans lines"
+    )
+    return GallaeValueError(
+        f"{name}, line {line} ({excerpt(cell_text(cells[0]))!r}) has {counted(len(cells), 'cell')} "
+        f"where the table has {width}. {remedy}, or name another separator with --separator."
+    )

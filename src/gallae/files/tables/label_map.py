@@ -1,0 +1,128 @@
+"""A label map: a table of old labels and the new ones that take their place."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+from gallae.files.atomic import PathLike, as_path
+from gallae.files.decoding import read_text
+from gallae.files.tables import names
+from gallae.files.tables.cells import cell_text, tidy, unguard
+from gallae.files.tables.reading import open_table
+from gallae.files.tables.table import ReadOptions
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import excerpt
+
+_NOUNS = "(?:labels?|names?|category|class|intent|value|분류|유형|라벨|레이블|카테고리|이름|명)*"
+_OLD = re.compile(
+    f"{_NOUNS}(?:old|from|before|original|source|current|asis|기존|이전|원래|현재|변경전)?{_NOUNS}"
+)
+_NEW = re.compile(
+    f"{_NOUNS}(?:new|to|after|merged|target|tobe|신규|새|새로운|변경|변경후|통합){_NOUNS}"
+)
+_REMEDY = "Give two columns, the old label and then the new, or head them old and new."
+
+#: Where a row is, in words, and its cells.
+_Row = tuple[str, list[str]]
+
+
+def read_label_map(path: PathLike) -> dict[str, str]:
+    """Read a table of two columns, or a JSON object. A blank new label keeps the old one."""
+    pairs = _object_pairs(path) or _pairs(path, _table_rows(path))
+    found: dict[str, tuple[str, str]] = {}
+    for place, (old, new) in pairs:
+        if new and not old:
+            raise GallaeValueError(
+                f"{path}, {place}: {excerpt(new)!r} has no old label beside it. Fill in the cell."
+            )
+        if new and found.setdefault(old, (new, place))[0] != new:
+            raise GallaeValueError(
+                f"{path} maps {old!r} to {found[old][0]!r} ({found[old][1]}) and to {new!r} "
+                f"({place}). Keep one."
+            )
+    if not found:
+        raise GallaeValueError(f"{path} holds no pair of labels. {_REMEDY}")
+    changes = {old: new for old, (new, _) in found.items() if new != old}
+    for old, new in changes.items():
+        if new in changes:
+            raise GallaeValueError(
+                f"{path} maps {old!r} to {new!r} ({found[old][1]}), and {new!r} on to "
+                f"{changes[new]!r} ({found[new][1]}). Map each label straight to its final name, "
+                "which may not be renamed in turn."
+            )
+    return changes
+
+
+def _object_pairs(path: PathLike) -> list[_Row]:
+    """The entries of a JSON object of labels. Any other JSON is read as a table."""
+    if as_path(path).suffix.lower() != ".json":
+        return []
+    try:
+        # As a tuple of pairs, an object keeps a key that is given twice.
+        value = json.loads(read_text(path), object_pairs_hook=tuple)
+    except (json.JSONDecodeError, RecursionError):
+        return []
+    if not isinstance(value, tuple) or any(isinstance(x, tuple | list) for _, x in value):
+        return []
+    return [(f"entry {n}", [*map(_label, pair)]) for n, pair in enumerate(value, 1)]
+
+
+def _table_rows(path: PathLike) -> list[_Row]:
+    """Every filled row. Labels look like column names, so no header is guessed at."""
+    options = ReadOptions(headless=True)
+    for attempt in (options, *(replace(options, separator=mark) for mark in "\t,;")):
+        with open_table(path, attempt) as table:
+            rows = [
+                (f"row {number}", [*map(_label, cells)])
+                for batch in table.batches
+                for number, *cells in zip(
+                    batch.numbers, *map(batch.values, table.columns), strict=True
+                )
+            ]
+        if len(table.columns) > 1:
+            break
+    if table.format == "delimited":
+        rows = [(place, [*map(unguard, cells)]) for place, cells in rows]
+    if not all(map(names.is_positional, table.columns)) and _header(table.columns):
+        rows.insert(0, ("the header", table.columns))
+    return [(place, cells) for place, cells in rows if any(cells)]
+
+
+def _pairs(path: PathLike, rows: list[_Row]) -> list[_Row]:
+    filled = [sum(map(bool, cells)) for _, cells in rows]
+    first = next((i for i, count in enumerate(filled) if count > 1), None)
+    if first is None:
+        return []
+    if columns := _header(rows[first][1]):
+        header, rows = rows[first][1], rows[first + 1 :]
+        rows = [row for row in rows if row[1] != header]
+        for place, cells in rows:
+            if any(cell and not title for cell, title in zip(cells[1:], header[1:], strict=False)):
+                raise _too_wide(path, place, cells)
+    else:
+        rows = rows[first:]
+        columns = [i for i, cell in enumerate(rows[0][1]) if cell][:2]
+        for place, cells in rows:
+            if any(cell for i, cell in enumerate(cells) if i not in columns):
+                raise _too_wide(path, place, cells)
+    return [(place, [cells[i] if i < len(cells) else "" for i in columns]) for place, cells in rows]
+
+
+def _header(cells: list[str]) -> list[int] | None:
+    """The positions of the old and the new labels, if these cells name them."""
+    keys = list(map(names.key, cells))
+    old, new = (
+        [i for i, key in enumerate(keys) if key and pattern.fullmatch(key)]
+        for pattern in (_OLD, _NEW)
+    )
+    return [*old, *new] if len(old) == len(new) == 1 else None
+
+
+def _too_wide(path: PathLike, place: str, cells: list[str]) -> GallaeValueError:
+    shown = excerpt(", ".join(filter(None, cells)), 60)
+    return GallaeValueError(f"{path}, {place} ({shown}) has a cell too many. {_REMEDY}")
+
+
+def _label(value: Any) -> str:
+    return tidy(cell_text(value))

@@ -1,0 +1,142 @@
+"""Opening any supported source as a table that streams."""
+
+import glob
+import gzip
+import io
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from gallae.files.atomic import PathLike, as_path
+from gallae.files.decoding import decode, open_binary, split_lines
+from gallae.files.formats.delimited import find_separator, parse_separator, read_delimited
+from gallae.files.formats.folder import read_folder
+from gallae.files.formats.lines import is_fasttext, read_fasttext, read_lines
+from gallae.files.formats.records import is_json_lines, read_json, read_json_lines
+from gallae.files.tables.grid import empty_file
+from gallae.files.tables.header import SAMPLE_ROWS
+from gallae.files.tables.table import ReadOptions, Table
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+
+Sources = PathLike | Iterable[PathLike]
+
+STDIN = "-"
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".xls": "\t"}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_FOREIGN = {".pdf", ".doc", ".docx", ".hwp", ".hwpx", ".pptx", ".zip", ".7z", ".bz2", ".xz", ".zst"}
+_FOREIGN |= {".tar", ".png", ".jpg", ".numbers", ".gallae", ".xml", ".html", ".pkl", ".db"}
+_HEAD_CHARACTERS = 1_000_000
+
+
+def expand_sources(sources: Sources) -> list[str]:
+    """Each source's path. Patterns are expanded here, because Windows shells don't."""
+    if isinstance(sources, str | os.PathLike):
+        sources = [sources]
+    elif not isinstance(sources, list | tuple | Iterator) or isinstance(sources, io.IOBase):
+        raise GallaeTypeError(
+            f"Expected a file's path or a list of paths, but got a {type(sources).__name__}."
+        )
+    paths = []
+    for source in sources:
+        path = as_path(source)
+        if os.path.lexists(path) or not re.search(r"[*?[]", str(path)):
+            paths.append(os.fspath(source))
+            continue
+        matches = sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
+        # Excel keeps a lock file named ~$book.xlsx beside an open workbook.
+        matches = [match for match in matches if not Path(match).name.startswith("~$")]
+        if not matches:
+            raise GallaeValueError(f"No file matches {source}. Check its name and folder.")
+        paths += matches
+    if not paths:
+        raise GallaeValueError("No file was given. Name at least one.")
+    return paths
+
+
+@contextmanager
+def open_table(source: PathLike, options: ReadOptions | None = None) -> Iterator[Table]:
+    """Open a file, a folder or ``-``. Read ``table.batches`` inside the block."""
+    options = options or ReadOptions()
+    path, name = as_path(source), os.fspath(source)
+    notes: list[str] = []
+    with ExitStack() as stack:
+        stream: Any
+        if name == STDIN:
+            name, stream = "standard input", _stdin()
+        elif os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
+            yield read_folder(name, path, options, notes)
+            return
+        else:
+            stream = stack.enter_context(open_binary(source))
+        ending = Path(path.name.lower().removesuffix(".gz")).suffix
+        if ending in _FOREIGN:
+            raise GallaeValueError(
+                f"{name} is a {ending} file, which gallae doesn't read as data. "
+                "Give CSV, TSV, XLSX, XLS, JSON, JSON Lines, Parquet or plain text."
+            )
+        start = stream.peek(8)[:8]
+        if start.startswith(_WORKBOOKS) or (start and ending in (".xlsx", ".xlsm")):
+            from gallae.files.formats.excel import read_excel
+
+            yield read_excel(name, stream.read(), options, notes)
+        elif start.startswith(b"PAR1\x15") or (start and ending == ".parquet"):
+            from gallae.files.formats.parquet import read_parquet
+
+            yield read_parquet(name, path if path.is_file() else stream.read(), options, notes)
+        else:
+            if start.startswith(b"\x1f\x8b"):
+                stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
+            yield _read_text(name, stream, ending, options, notes)
+
+
+def _stdin() -> Any:
+    stream = sys.stdin.buffer if hasattr(sys.stdin, "buffer") else None
+    if hasattr(stream, "peek"):
+        return stream
+    # A notebook or a test may have put a stream in memory in its place.
+    return io.BufferedReader(io.BytesIO(stream.read() if stream else sys.stdin.read().encode()))
+
+
+def _read_text(
+    name: str, stream: IO[bytes], ending: str, options: ReadOptions, notes: list[str]
+) -> Table:
+    chunks = decode(stream, name, options.encoding, notes)
+    first = next(chunks)
+    chunks = chain([first], chunks)
+    if ending == ".json" or re.match(r'\s*\[\s*\{\s*"', first):
+        return read_json(name, chunks, options, notes)
+    if ending == ".xls" and first.lstrip().startswith("<"):
+        raise GallaeValueError(
+            f"{name} is a web page with an Excel name. Open it in Excel and save it as XLSX."
+        )
+    rest = split_lines(chunks, name)
+    head = _head(rest)
+    if not any(line.strip() for line in head):
+        if head and name == "standard input":
+            return read_lines(name, chain(head, rest), options, notes)
+        raise empty_file(name)
+    expected = _SEPARATORS.get(ending)
+    if options.separator is not None:
+        return read_delimited(name, head, rest, parse_separator(options.separator), options, notes)
+    if ending in (".jsonl", ".ndjson") or is_json_lines(head):
+        return read_json_lines(name, chain(head, rest), options, notes)
+    if is_fasttext(head) and (expected is None or head[0].startswith("__label__")):
+        return read_fasttext(name, chain(head, rest), options, notes)
+    if separator := find_separator(head, expected, options):
+        return read_delimited(name, head, rest, separator, options, notes)
+    return read_lines(name, chain(head, rest), options, notes)
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, size, filled = [], 0, 0
+    for line in lines:
+        head.append(line)
+        size, filled = size + len(line), filled + bool(line.strip())
+        if filled >= SAMPLE_ROWS or size > _HEAD_CHARACTERS:
+            break
+    return head

@@ -1,0 +1,85 @@
+"""What every reader gives and every writer takes: named columns, a batch of rows at a time."""
+
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+BATCH_ROWS = 20_000
+BATCH_CHARACTERS = 8_000_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    #: Columns that the user named, and those that a model remembers. Both help find the header.
+    named: tuple[str, ...] = ()
+    preferred: tuple[str, ...] = ()
+    #: Keep a workbook's numbers and dates as such, which takes more passes over it.
+    typed: bool = False
+    batch_rows: int = BATCH_ROWS
+    #: Read every row of a grid as data, also a title or a header, and pad the short ones.
+    headless: bool = False
+
+
+@dataclass
+class Batch:
+    #: Each column is a list or, to keep Parquet's exact types, a Polars series.
+    columns: dict[str, Any]
+    #: Each row's number as the user sees it in Excel or an editor.
+    numbers: list[int]
+    #: JSON rows as they were, in place of columns: an absent key is not a null.
+    records: list[dict[str, Any]] | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def values(self, name: str) -> list[Any]:
+        column = self.columns.get(name)
+        if column is None:
+            return [row.get(name) for row in self.records] if self.records else [None] * len(self)
+        return column if isinstance(column, list) else column.to_list()
+
+
+@dataclass
+class Table:
+    name: str
+    format: str
+    #: Unique names. With ``open_ended``, later batches may add to them.
+    columns: list[str]
+    #: At least one batch, which is empty if the table has no rows.
+    batches: Iterator[Batch]
+    #: What the user should know about the reading. It grows as batches are read.
+    notes: list[str] = field(default_factory=list)
+    #: The header as written, for each name that had to be tidied or made unique.
+    titles: dict[str, str] = field(default_factory=dict)
+    open_ended: bool = False
+
+
+def batched(sized: Iterable[tuple[Item, int]], rows: int) -> Iterator[list[Item]]:
+    """Group (item, characters) pairs, so that long texts make shorter batches."""
+    group: list[Item] = []
+    held, first = 0, True
+    for item, size in sized:
+        group.append(item)
+        held += size
+        if held >= BATCH_CHARACTERS or len(group) >= rows:
+            yield group
+            group, held, first = [], 0, False
+    if group or first:
+        yield group
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    candidate, count = name, 1
+    while candidate in taken:
+        count += 1
+        candidate = f"{name}_{count}"
+    return candidate
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

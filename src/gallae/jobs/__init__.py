@@ -1,0 +1,1 @@
+"""Every verb, once: read, check, run, write."""

@@ -1,0 +1,104 @@
+"""``gallae.keywords``."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from difflib import get_close_matches
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from gallae.estimators.vectorizer import Vectorizer
+from gallae.evaluation.splits import group_ids
+from gallae.features.ngrams import LETTER_UNITS
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.text.languages import has_hangul
+from gallae.text.packing import as_texts, is_missing
+from gallae.text.stop_words import stop_word_list
+
+# From this share of texts with Hangul, keywords are nouns, which Kiwi parts from their particles.
+_KOREAN_SHARE = 0.05
+# Bound nouns, counters and negations: a classifier can use them, but they name no subject.
+_EMPTY_WORDS = """
+원 개 번 명 분 년 월 일 시 대 장 건 전 후 줄 적 듯 점 편 쪽 만큼 때문 정도 터 지 리 채 척 님 씨
+no nor not t cannot aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
+"""
+
+
+class Keyword(NamedTuple):
+    term: str
+    weight: float
+
+
+def keywords(
+    texts: Iterable[str], by: Iterable[Any] | None = None, *, top: int = 10, **settings: Any
+) -> Any:
+    """The ``top`` terms of each text, as lists of ``Keyword(term, weight)``.
+
+    With ``by``, a value for each text, the result maps each value to the terms whose mean weight
+    in its texts most exceeds that in the others. ``settings`` are those of ``Vectorizer``.
+    """
+    texts = as_texts(texts)
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise GallaeValueError(f"top is {top!r}. Give a whole number of 1 or more.")
+    groups = None if by is None else _groups(by, len(texts))
+    vectorizer = make_vectorizer(_defaults(texts, settings) | settings)
+    weights = vectorizer.fit_transform(texts)
+    if groups is not None:
+        weights = _contrast(weights, group_ids(groups))
+    found = _strongest(weights, vectorizer.get_feature_names_out(), top)
+    return found if groups is None else dict(zip(dict.fromkeys(groups), found, strict=True))
+
+
+def make_vectorizer(settings: Mapping[str, Any]) -> Vectorizer:
+    known = list(Vectorizer().get_params())
+    for name in settings:
+        if name not in known:
+            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
+            raise GallaeValueError(
+                f"There is no setting {name!r}. The settings are {', '.join(known)}.{hint}"
+            )
+    return Vectorizer(**settings)
+
+
+def _defaults(texts: list[str], settings: Mapping[str, Any]) -> dict[str, Any]:
+    # Under this weighting no term weighs 0, so one text alone has keywords too.
+    defaults: dict[str, Any] = {"ngram_range": (1, 1), "weighting": "sklearn-sublinear"}
+    analyzer = settings.get("analyzer", "word")
+    if callable(analyzer) or settings.get("tokenizer") or analyzer in (*LETTER_UNITS, "pair"):
+        return defaults
+    korean = sum(map(has_hangul, texts)) > _KOREAN_SHARE * len(texts)
+    defaults["stop_words"] = (*stop_word_list("both"), *_EMPTY_WORDS.split())
+    # A lemma is free of its particle also where the two share a syllable, as in 영환데.
+    return defaults | ({"analyzer": "lemma", "pos": ("NOUN", "PROPN")} if korean else {})
+
+
+def _groups(by: Iterable[Any], rows: int) -> list[Hashable]:
+    if isinstance(by, str | bytes) or not isinstance(by, Iterable):
+        raise GallaeTypeError(f"by is {by!r:.60}. Pass a list with a group for each text.")
+    values = [x.item() if isinstance(x, np.generic) else x for x in by]
+    if len(values) != rows:
+        raise GallaeValueError(f"There are {rows:,} texts but {len(values):,} values of by.")
+    if not all(isinstance(value, Hashable) for value in values):
+        raise GallaeTypeError("by holds a list. Pass one string or number for each text.")
+    return [None if is_missing(value) else value for value in values]
+
+
+def _contrast(weights: sparse.csr_matrix, groups: np.ndarray) -> sparse.csr_matrix:
+    """For each group, each of its terms' mean weight inside it, less the mean outside."""
+    rows, sizes = len(groups), np.bincount(groups)
+    sums = sparse.csr_matrix((np.ones(rows), (groups, np.arange(rows)))) @ weights
+    inside = np.repeat(sizes, np.diff(sums.indptr))
+    elsewhere = np.bincount(sums.indices, sums.data)[sums.indices] - sums.data
+    sums.data = sums.data / inside - elsewhere / np.maximum(rows - inside, 1)
+    return sums
+
+
+def _strongest(weights: sparse.csr_matrix, terms: np.ndarray, top: int) -> list[list[Keyword]]:
+    rows = np.repeat(np.arange(weights.shape[0]), np.diff(weights.indptr))
+    values = weights.data.round(12)  # so that ties go by the alphabet, and not by rounding
+    order = np.lexsort((weights.indices, -values, rows))
+    kept = (np.arange(len(rows)) - weights.indptr[rows] < top) & (values[order] > 0)
+    found = list(map(Keyword, terms[weights.indices[order[kept]]], values[order[kept]].tolist()))
+    ends = np.searchsorted(rows[kept], np.arange(weights.shape[0] + 1))
+    return [found[start:end] for start, end in pairwise(ends.tolist())]

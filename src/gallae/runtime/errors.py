@@ -1,0 +1,22 @@
+"""The errors and warnings that a user can cause. Each message gives value, cause and remedy."""
+
+from gallae.runtime.messages import localized
+
+
+class GallaeError(Exception):
+    """A mistake in the input, the settings or the environment, which the user can mend."""
+
+    def __str__(self) -> str:
+        return localized(self.args[0]) if len(self.args) == 1 else super().__str__()
+
+
+class GallaeValueError(GallaeError, ValueError):
+    """A value that gallae cannot use."""
+
+
+class GallaeTypeError(GallaeError, TypeError):
+    """An argument of the wrong type."""
+
+
+class GallaeWarning(UserWarning):
+    """Something that the user should know about a result."""

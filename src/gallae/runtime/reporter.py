@@ -1,0 +1,73 @@
+"""The one channel for progress, notes, warnings and cancelling.
+
+Code at any depth calls ``progress``, ``note`` or ``warn``. A front door decides where they go by
+running its job inside ``reporting(its_reporter)``.
+"""
+
+import inspect
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from gallae.runtime.errors import GallaeWarning
+from gallae.runtime.messages import localized
+
+
+class Cancelled(BaseException):
+    """The work was called off. Like Ctrl-C, it passes through ``except Exception``."""
+
+
+class Reporter:
+    """The library's manners: Python warnings, and otherwise silence. Front doors subclass it.
+
+    Its methods get messages that are not yet localized, and may be called from any thread. Setting
+    ``cancelled`` stops the job at its next step.
+    """
+
+    cancelled = False
+
+    def progress(self, message: str, done: float | None = None) -> None:
+        """What is being done now and, if it is known, the share of that step that is done."""
+
+    def note(self, message: str) -> None:
+        """Something worth knowing, which needs no action."""
+
+    def warn(self, message: str) -> None:
+        """Warn at the caller's own line, however deep in gallae the cause was found."""
+        frame, level = inspect.currentframe(), 1
+        while frame and frame.f_globals.get("__name__", "").startswith("gallae."):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(localized(message), GallaeWarning, stacklevel=level)
+
+
+_LIBRARY = Reporter()
+_current: ContextVar[Reporter] = ContextVar("reporter", default=_LIBRARY)
+
+
+@contextmanager
+def reporting(reporter: Reporter) -> Iterator[None]:
+    """Send all that is said inside the block, on the thread pool too, to ``reporter``."""
+    token = _current.set(reporter)
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def check_cancelled() -> None:
+    if _current.get().cancelled:
+        raise Cancelled
+
+
+def progress(message: str, done: float | None = None) -> None:
+    check_cancelled()
+    _current.get().progress(message, done)
+
+
+def note(message: str) -> None:
+    _current.get().note(message)
+
+
+def warn(message: str) -> None:
+    _current.get().warn(message)

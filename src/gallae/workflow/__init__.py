@@ -1,1 +1,0 @@
-"""The verbs of the Python interface, which join training, testing and the report."""
