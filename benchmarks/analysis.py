@@ -16,8 +16,8 @@ from gallae.tagging.iob import spans
 from gallae.tagging.lemmatizer import lemma
 from gallae.tagging.phrases import noun_phrases
 from gallae.text.sentences import sentence_ranges
-from gallae.text.tagged import TaggedSentence, Word
 from gallae.text.tokens import token_ranges
+from gallae.text.words import TaggedSentence, Word
 
 
 def blocks(path: Path) -> Iterator[list[str]]:

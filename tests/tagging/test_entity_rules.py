@@ -9,7 +9,7 @@ from gallae.tagging.entities.lists import NameLists
 from gallae.tagging.entities.overlaps import without_overlaps
 from gallae.tagging.entities.patterns import Pattern, Step
 from gallae.tagging.entities.rules import load_rules
-from gallae.text.tagged import TaggedSentence, Word
+from gallae.text.words import TaggedSentence, Word
 
 
 def kept(text, marks):

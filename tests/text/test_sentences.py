@@ -2,8 +2,7 @@ import random
 
 import pytest
 
-from gallae.text.languages import stretches
-from gallae.text.sentences import sentence_ranges
+from gallae.text.sentences import sentence_ranges, stretches
 
 
 def split(text):

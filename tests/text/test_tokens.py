@@ -4,8 +4,8 @@ import unicodedata
 import pytest
 
 from gallae.text.cleaning import clean
-from gallae.text.stems import stems
 from gallae.text.tokens import token_ranges
+from gallae.text.words import stems
 
 
 def tokens(text, tokenizer="default"):

@@ -19,13 +19,11 @@ from gallae.tagging.entities.trained import find_bundled, find_trained, span_tag
 from gallae.tagging.phrases import noun_phrases
 from gallae.tagging.tagger import Tagger
 from gallae.text.cleaning import Cleaned, clean
-from gallae.text.kiwi import read_morphemes
-from gallae.text.korean import korean_sentences
-from gallae.text.languages import stretches
-from gallae.text.sentences import sentence_ranges
-from gallae.text.tagged import Mark, TaggedSentence
+from gallae.text.kiwi import korean_sentences, read_morphemes
+from gallae.text.sentences import sentence_ranges, stretches
 from gallae.text.tokens import check_tokenizer
 from gallae.text.user_words import UserWords, check_user_words, read_user_words
+from gallae.text.words import Mark, TaggedSentence
 
 # Enough to keep every thread busy, and little enough that results flow and memory stays level.
 _BATCH_CHARACTERS = 200_000

@@ -3,10 +3,9 @@
 import re
 
 from gallae.tagging.lemmatizer import lemma
-from gallae.text.scripts import EMOJI, HANGUL, LATIN
-from gallae.text.stems import stems
-from gallae.text.tagged import TaggedSentence, Word
+from gallae.text.cleaning import EMOJI, HANGUL, LATIN
 from gallae.text.tokens import EMOTICON, token_ranges
+from gallae.text.words import TaggedSentence, Word, stems
 
 _STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _FACE = re.compile(f"{EMOJI}|{EMOTICON}|[ㄱ-ㅣ]+")

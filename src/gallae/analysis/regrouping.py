@@ -1,8 +1,7 @@
 """Tokens of the plain tokenisers, which take their tags from the default tokens they cover."""
 
-from gallae.text.stems import stems
-from gallae.text.tagged import TaggedSentence, Word
 from gallae.text.tokens import token_ranges
+from gallae.text.words import TaggedSentence, Word, stems
 
 
 def _merged(form: str, start: int, end: int, parts: list[Word], language: str) -> Word:

@@ -9,12 +9,10 @@ from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.tagging.lemmatizer import lemma
 from gallae.text.cleaning import Cleaned, Range, clean
 from gallae.text.kiwi import Reading, read_morphemes, split_tagged
-from gallae.text.languages import Stretch, stretches
-from gallae.text.sentences import sentence_ranges
-from gallae.text.stems import stems
-from gallae.text.tagsets import UNIVERSAL_OF_KIWI, check_pos, korean_lemma
+from gallae.text.sentences import Stretch, sentence_ranges, stretches
 from gallae.text.tokens import token_ranges
 from gallae.text.user_words import UserWords, check_user_words
+from gallae.text.words import UNIVERSAL_OF_KIWI, check_pos, korean_lemma, stems
 
 UNITS = ("morpheme", "lemma", "stem", "word")
 

@@ -12,9 +12,9 @@ from gallae.estimators.vectorizer import Vectorizer
 from gallae.evaluation.splits import group_ids
 from gallae.features.ngrams import LETTER_UNITS
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
-from gallae.text.languages import has_hangul
 from gallae.text.packing import as_texts, is_missing
-from gallae.text.stop_words import stop_word_list
+from gallae.text.sentences import has_hangul
+from gallae.text.words import stop_word_list
 
 # From this share of texts with Hangul, keywords are nouns, which Kiwi parts from their particles.
 _KOREAN_SHARE = 0.05

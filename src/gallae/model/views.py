@@ -132,9 +132,7 @@ def make_view(
     punctuation: bool = False,
 ) -> View:
     """Check a user's settings, which have Vectorizer's names, and describe their view."""
-    from gallae.text.stems import stems
-    from gallae.text.stop_words import stop_word_list
-    from gallae.text.tagsets import check_pos
+    from gallae.text.words import check_pos, stems, stop_word_list
 
     if analyzer not in ANALYZERS:
         raise GallaeValueError(

@@ -7,7 +7,7 @@ from typing import Any
 
 from markupsafe import Markup, escape
 
-from gallae.text.languages import has_hangul
+from gallae.text.sentences import has_hangul
 
 
 def language_of(texts: list[str]) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from gallae.text.tagged import Mark, TaggedSentence, Word
+from gallae.text.words import Mark, TaggedSentence, Word
 
 _ENGLISH_TAGS = {"PRP$": "d", "WP$": "d", "POS": "s", "VBN": "v", "VBG": "v", "$": "a", "WDT": "p"}
 _ENGLISH_POS = {

@@ -1,17 +1,21 @@
-"""The one module that touches Kiwi, which takes seconds to load and so loads on first use."""
+"""Korean morphemes and sentences. The one module that touches Kiwi, which loads on first use."""
 
 import os
 import re
 import threading
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from importlib.metadata import version
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 from gallae.runtime.threads import thread_count
 from gallae.text.cleaning import Range
+from gallae.text.sentences import list_items, trimmed
 from gallae.text.tokens import COMPOUND
 from gallae.text.user_words import UserWord
+from gallae.text.words import UNIVERSAL_OF_KIWI, TaggedSentence, Word, korean_lemma
 
 # Kiwi's time grows faster than a text's length, and one text keeps only one thread busy.
 PIECE = 4000
@@ -154,3 +158,46 @@ def read_morphemes(
                 whole.sentences.extend(number + sentence for number in part.sentences)
             sentence += (part.sentences[-1] if part.sentences else 0) + closes
     return readings
+
+
+@lru_cache(maxsize=1 << 16)
+def _fields(tagged: str) -> tuple[str, str, str, str, str]:
+    form, tag = split_tagged(tagged)
+    return form, form.lower(), korean_lemma(form, tag), UNIVERSAL_OF_KIWI.get(tag, "X"), tag
+
+
+def _kiwi_cuts(text: str, reading: Reading) -> set[int]:
+    """Where Kiwi starts a sentence, except that emoji stay with the sentence they follow."""
+    cuts = set()
+    reached, current, due = 0, 0, False
+    for tagged, (start, end), number in zip(*reading, strict=True):
+        due, current = due or number != current, number
+        trails = tagged.endswith("/W_EMOJI") and "\n" not in text[reached:start]
+        if due and start >= reached and not trails:
+            cuts.add(start)
+            due = False
+        reached = max(reached, end)
+    return cuts
+
+
+def korean_sentence_ranges(text: str, reading: Reading) -> list[Range]:
+    """Kiwi's sentences, with a list's bullets and numbers at the head of their items."""
+    cuts = _kiwi_cuts(text, reading)
+    for start, end in list_items(text):
+        if text[max(0, start - 12) : start].rstrip(" \t")[-1:] in "\n":
+            cuts.difference_update(range(start, end + 3))
+            cuts.add(start)
+    return trimmed(text, sorted({0, *cuts, len(text)}))
+
+
+def korean_sentences(text: str, reading: Reading) -> list[tuple[int, TaggedSentence]]:
+    """Each sentence with its start in ``text``."""
+    ranges = korean_sentence_ranges(text, reading)
+    starts = [start for start, _ in ranges]
+    sentences = [TaggedSentence(text[start:end], "ko", []) for start, end in ranges]
+    for tagged, (start, end) in zip(reading.tagged, reading.ranges, strict=True):
+        index = max(0, bisect_right(starts, start) - 1)
+        first, last = ranges[index]
+        start, end = (min(max(position, first), last) - first for position in (start, end))
+        sentences[index].words.append(Word(start, end, *_fields(tagged)))
+    return list(zip(starts, sentences, strict=True))

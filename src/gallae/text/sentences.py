@@ -1,15 +1,65 @@
-"""The sentence splitter for English, which works from punctuation, capitals and layout."""
+"""Where sentences end, by punctuation, capitals and layout, and which of them are Korean."""
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
-from gallae.text.abbreviations import LEADING, NUMBERED, OPENERS, TITLES, TRAILING
-from gallae.text.cleaning import Range
-from gallae.text.enclosures import enclosures
-from gallae.text.scripts import EMOJI, HANGUL
-from gallae.text.tokens import EMAIL, EMOTICON, URL
+from gallae.text.cleaning import EMOJI, HANGUL, LATIN, Range
+from gallae.text.tokens import EMAIL, EMOTICON, LEADING, NUMBERED, OPENERS, TITLES, TRAILING, URL
+
+# Past this many characters, an opening mark was more likely never closed.
+_LONGEST_ENCLOSURE = 600
+
+_OPENER_OF = dict(zip(")]”’」』》\"'", "([“‘「『《\"'", strict=True))
+_MARK = re.compile(r"""[()\[\]“”‘’「」『』《》"']|\n[ \t\r]*+\n""")
+
+
+def _opens(text: str, position: int) -> bool:
+    mark = text[position]
+    if mark in "\"'":
+        before, after = text[position - 1 : position], text[position + 1 : position + 2]
+        spaced = not before or before.isspace() or before in "([:—"
+        return spaced and not after.isspace() and not (mark == "'" and after.isdigit())
+    return mark not in _OPENER_OF
+
+
+def _is_face(text: str, position: int) -> bool:
+    return text[position] in "()" and text.endswith((":", ":-", ";", ";-"), 0, position)
+
+
+def _is_apostrophe(text: str, position: int) -> bool:
+    after = text[position + 1 : position + 2]
+    return text[position] in "'’" and after.isascii() and after.isalpha()
+
+
+def enclosures(text: str) -> list[Range]:
+    """Each outermost pair of quotation marks or brackets, inside which no sentence ends."""
+    opened: dict[str, list[int]] = {}
+    pairs: list[Range] = []
+    for match in _MARK.finditer(text):
+        mark, position = match[0], match.start()
+        if len(mark) > 1:  # No pair crosses a blank line.
+            opened.clear()
+        elif _is_face(text, position):
+            continue
+        elif _opens(text, position):
+            if mark in "([":
+                opened.setdefault(mark, []).append(position)
+            else:
+                opened[mark] = [position]
+        elif not _is_apostrophe(text, position) and (waiting := opened.get(_OPENER_OF[mark])):
+            start = waiting.pop()
+            if position - start > _LONGEST_ENCLOSURE:
+                continue
+            while pairs and pairs[-1][0] > start:
+                pairs.pop()
+            if pairs and pairs[-1][1] > start:
+                start = pairs.pop()[0]
+            pairs.append((start, position))
+    return pairs
+
 
 _STOP = re.compile(
     r"(?P<stop>\.(?: \.(?!\w)){2,}+|[.!?…。]++)(?P<closers>[\"'”’)\]」』]*+)"
@@ -146,3 +196,48 @@ def sentence_ranges(text: str) -> list[Range]:
         if _ends_sentence(text, start, match):
             cuts.append(match.end())
     return trimmed(text, sorted({*cuts, *layout, len(text)}))
+
+
+_LATIN = re.compile(f"[{LATIN}]")
+_LATIN_WORD = re.compile(rf"(?<![^\s\"“(])[{LATIN}]++(?![\w@]|[.:/]\S)")
+_HANGUL_WORD = re.compile(f"[{HANGUL}]+")
+_PARTICLES_AND_ENDINGS = tuple("은는이가을를에의도다요까죠네고며서만로과와임함음됨어해")
+
+
+class Stretch(NamedTuple):
+    start: int
+    end: int
+    korean: bool
+
+
+def has_hangul(text: str) -> bool:
+    return not text.isascii() and _HANGUL.search(text) is not None
+
+
+def _is_korean(sentence: str) -> bool | None:
+    """Judge by grammar, since either language borrows the other's nouns. None without words."""
+    english = _LATIN_WORD.findall(sentence)
+    korean = _HANGUL_WORD.findall(sentence)
+    if not korean:
+        return False if any(len(word) > 1 for word in english) else None
+    return (
+        len(english) < 2 * len(korean)
+        or OPENERS.isdisjoint(word.lower() for word in english)
+        or korean[-1].endswith(_PARTICLES_AND_ENDINGS)
+    )
+
+
+def stretches(text: str) -> list[Stretch]:
+    """Cut ``text`` where the language changes. Only the Korean stretches need Kiwi."""
+    if not has_hangul(text):
+        return [Stretch(0, len(text), False)]
+    if not _LATIN.search(text):
+        return [Stretch(0, len(text), True)]
+    found: list[Stretch] = []
+    for start, end in sentence_ranges(text):
+        korean = _is_korean(text[start:end])
+        if found and korean in (None, found[-1].korean):
+            found[-1] = found[-1]._replace(end=end)
+        elif korean is not None:
+            found.append(Stretch(start if found else 0, end, korean))
+    return found

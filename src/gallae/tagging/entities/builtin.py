@@ -5,8 +5,8 @@ Every repeat is bounded, and most patterns start only at the edge of a word, so 
 
 import re
 
-from gallae.text.tagged import Mark
 from gallae.text.tokens import EMAIL, URL
+from gallae.text.words import Mark
 
 _EDGE = r"(?<![A-Za-z0-9])(?<!\d[.,:/-])"
 _END = r"(?![A-Za-z0-9]|[.,:/-]\d)"

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.text.entry_files import entry_lines
+from gallae.text.user_words import entry_lines
 
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl", ".parquet")
 # How Excel saves a cell that holds a comma.

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.text.cleaning import clean
-from gallae.text.scripts import HANGUL
-from gallae.text.tagged import Mark, TaggedSentence
+from gallae.text.cleaning import HANGUL, clean
+from gallae.text.words import Mark, TaggedSentence
 
 LONGEST_NAME = 200
 

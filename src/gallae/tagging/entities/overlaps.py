@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from gallae.text.tagged import Mark
+from gallae.text.words import Mark
 
 
 def without_overlaps(ranked: Iterable[tuple[Mark, str]], length: int) -> list[tuple[Mark, str]]:

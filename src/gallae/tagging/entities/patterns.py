@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gallae.text.tagged import Mark, TaggedSentence, Word
+from gallae.text.words import Mark, TaggedSentence, Word
 
 SHAPES: dict[str, Callable[[str], bool]] = {
     "capitalized": lambda form: form[:1].isupper(),

@@ -13,8 +13,8 @@ from gallae.tagging.entities.list_files import read_names
 from gallae.tagging.entities.lists import NameLists
 from gallae.tagging.entities.patterns import REPEATS, SHAPES, Pattern, Step
 from gallae.text.cleaning import clean
-from gallae.text.tagsets import UNIVERSAL_TAGS
 from gallae.text.tokens import token_ranges
+from gallae.text.words import UNIVERSAL_TAGS
 
 MOST_STEPS = 100
 

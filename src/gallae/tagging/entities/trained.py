@@ -7,7 +7,7 @@ from gallae.runtime.errors import GallaeValueError
 from gallae.tagging.bundled import bundled_tagger
 from gallae.tagging.iob import marks_spans, spans
 from gallae.tagging.tagger import Tagger, load_tagger
-from gallae.text.tagged import Mark, TaggedSentence
+from gallae.text.words import Mark, TaggedSentence
 
 # The two corpora name the same types differently.
 _LABELS = {
