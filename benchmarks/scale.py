@@ -22,7 +22,7 @@ import polars as pl
 import psutil
 
 import gallae
-from gallae.cluster.client import connect
+from gallae.cluster.engine import connect
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
 from gallae.training.memory import estimate, parse_size

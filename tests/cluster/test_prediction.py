@@ -8,7 +8,7 @@ import pytest
 
 import gallae
 from gallae.cluster import client, partitions
-from gallae.cluster.prediction import Answers, predict_on_cluster
+from gallae.cluster.prediction import AnswerColumns, predict_on_cluster
 from gallae.files.tables.table import ReadOptions
 
 AWKWARD = ['두 줄\r\n007,"배송"\n끝', "=1+1 환불", "", '27" 모니터가 안 와요', "결제, 오류"]
@@ -51,7 +51,7 @@ def label(cluster, model, source, output, answers=None):
     options = ReadOptions(batch_rows=40)
     address = cluster.scheduler_address
     return predict_on_cluster(
-        model, source, output, address, answers or Answers(), None, options, print
+        model, source, output, address, answers or AnswerColumns(), None, options, print
     )
 
 
@@ -59,7 +59,7 @@ def test_csv_parts_hold_what_one_machine_writes(cli, cluster, model, rows, tmp_p
     source = save(tmp_path / "in.csv", rows)
     model.save(tmp_path / "m.gallae")
     cli("predict", tmp_path / "m.gallae", source, "-o", tmp_path / "local.csv", "--top-k", 2)
-    assert label(cluster, model, source, tmp_path / "out", Answers(top_k=2)).rows == len(rows)
+    assert label(cluster, model, source, tmp_path / "out", AnswerColumns(top_k=2)).rows == len(rows)
     parts = sorted((tmp_path / "out").iterdir())
     header, found = read(*parts)
     assert len(parts) > 4 and (header, found) == read(tmp_path / "local.csv")
@@ -94,7 +94,9 @@ def test_a_killed_worker_loses_and_repeats_no_row(cluster, documents, rows, tmp_
 
     model = gallae.train(documents.texts, documents.labels, method="nb", tokenizer=tokenizer)
     rows[300][1] = "fatal"
-    label(cluster, model, save(tmp_path / "in.csv", rows), tmp_path / "out", Answers(raw=True))
+    label(
+        cluster, model, save(tmp_path / "in.csv", rows), tmp_path / "out", AnswerColumns(raw=True)
+    )
     assert int(death.read_text()) >= 3
     found = read(*sorted((tmp_path / "out").iterdir()))[1]
     assert [row[:3] for row in found] == rows

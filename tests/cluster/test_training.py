@@ -8,10 +8,10 @@ import pytest
 
 import gallae
 from gallae.cluster.engine import DaskEngine
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
+from gallae.training.memory import Budget
 from gallae.training.streaming import corpus
-from gallae.training.streaming.budget import Budget
-from gallae.training.streaming.pieces import Piece
+from gallae.training.streaming.batches import RowBatch
 
 
 def made_up(rows, seed):
@@ -42,7 +42,7 @@ def test_naive_bayes_equals_that_of_one_machine(cli, cluster, files, tmp_path):
     spread, local = gallae.load(tmp_path / "m.gallae"), gallae.train(*TRAINING, method="nb")
     assert spread.predict(TEST[0]) == local.predict(TEST[0])
     # Calibration scales all the weights by one number, which depends on the held-out rows.
-    ours, theirs = (parts_of(model).scorers[0].weights for model in (spread, local))
+    ours, theirs = (classifier_of(model).scorers[0].weights for model in (spread, local))
     np.testing.assert_allclose(ours / ours.max(), theirs / theirs.max(), atol=1e-6)
 
 
@@ -50,7 +50,7 @@ def test_naive_bayes_equals_that_of_one_machine(cli, cluster, files, tmp_path):
 def test_linear_methods_reach_the_weights_of_one_machine(cluster, files, method):
     spread = gallae.train_files(files, cluster=cluster.scheduler_address, method=method, C=0.3)
     local = gallae.train(*TRAINING, method=method, C=0.3, validation="holdout")
-    ours, theirs = (parts_of(model).scorers[0].weights for model in (spread, local))
+    ours, theirs = (classifier_of(model).scorers[0].weights for model in (spread, local))
     assert np.linalg.norm(ours / np.linalg.norm(ours) - theirs / np.linalg.norm(theirs)) < 0.05
 
 
@@ -63,7 +63,7 @@ def test_only_the_sample_comes_to_the_client_and_a_worker_may_die(cluster, files
 
     monkeypatch.setattr(DaskEngine, "fetch", recording)
     calm = gallae.train_files(files, cluster=cluster.scheduler_address, analyzer="word")
-    assert 0 < sum(len(x.labels) for x in fetched if isinstance(x, Piece)) < 700
+    assert 0 < sum(len(x.labels) for x in fetched if isinstance(x, RowBatch)) < 700
     assert not any(isinstance(x, corpus.Shard) for x in fetched)
     local = gallae.train(*TRAINING, analyzer="word")
     assert calm.evaluate(*TEST)["accuracy"] > local.evaluate(*TEST)["accuracy"] - 0.015

@@ -1,7 +1,7 @@
 import pytest
 
 import gallae
-from gallae.training.search.bench import Bench
+from gallae.training.search.trials import TrialRunner
 
 pytest.importorskip("distributed")
 
@@ -12,6 +12,6 @@ def test_worker_processes_give_the_local_leaderboard(examples, monkeypatch):
     space = {"analyzer": ["word", "char"], "svm": {"C": [0.1, 1, 3]}, "knn": {"k": [1, 5]}}
     local = gallae.tune(*rows, space=space, folds=2)
     # The workers are fresh processes, so this stops only a trial that runs here.
-    monkeypatch.delattr(Bench, "_run_group")
+    monkeypatch.delattr(TrialRunner, "_run_group")
     spread = gallae.tune(*rows, space=space, folds=2, cluster="local", threads=2)
     assert spread.trials == local.trials and len(local.trials) == 10

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import gallae
-from gallae.model.model import parts_of
-from gallae.model.testing import run_test
+from gallae.model.model import classifier_of
+from gallae.model.scoring import score_rows
 from gallae.report.excerpts import passage
 from gallae.report.page import check_language
 from gallae.report.wording import Wording, percent
@@ -68,7 +68,7 @@ def test_several_labels_a_row_get_four_cells_each(several_run, report_of):
 
 def test_test_and_validation_scores_both_appear(run, report_of):
     texts = ["where is my parcel", "reset my password", "what a nice day"]
-    tested = run_test(parts_of(run.model), texts, ["delivery", "account", "weather"])
+    tested = score_rows(classifier_of(run.model), texts, ["delivery", "account", "weather"])
     text = report_of(run, tested=tested).text
     assert "gets 66.7% of the rows right" in text
     assert f"Validation {run.validated.scores['accuracy']:.1%}" in text
@@ -202,5 +202,5 @@ def test_both_languages_have_the_same_sentences_and_fields():
 def test_a_report_on_all_of_nsmcs_test_rows_is_under_10_mb(corpora, train_run, report_of):
     train, test = (gallae.read_documents(corpora / "nsmc" / f"{x}.tsv") for x in ("train", "test"))
     run = train_run(train.texts[::100], train.labels[::100])
-    report = report_of(run, tested=run_test(parts_of(run.model), test.texts, test.labels))
+    report = report_of(run, tested=score_rows(classifier_of(run.model), test.texts, test.labels))
     assert report.path.stat().st_size < 10_000_000

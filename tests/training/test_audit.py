@@ -7,8 +7,8 @@ import pytest
 import gallae
 from gallae.text.normalize import normalize
 from gallae.training.audit import duplicates, findings
-from gallae.training.audit.doubts import doubt_labels
-from gallae.training.audit.spellings import find_spellings
+from gallae.training.audit.findings import doubt_labels
+from gallae.training.audit.label_faults import find_spellings
 
 
 def test_each_kind_of_finding(examples):

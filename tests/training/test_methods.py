@@ -13,11 +13,11 @@ from sklearn.svm import LinearSVC
 
 import gallae
 from gallae.training.dataset import prepare
-from gallae.training.fit_curve import fit_curve
-from gallae.training.folds import choose_split
-from gallae.training.learners import silent
-from gallae.training.methods import fit_method
+from gallae.training.learners.base import silent
+from gallae.training.learners.method import fit_method
 from gallae.training.options import Options
+from gallae.training.search.fit_curve import fit_curve
+from gallae.training.splitting import choose_split
 
 METHODS = ["nb", "knn", "svm", "logistic", "nbsvm"]
 WORDS = {"analyzer": "word", "ngram_range": (1, 2)}

@@ -10,12 +10,12 @@ import gallae
 from gallae.analysis import terms
 from gallae.training import method_features
 from gallae.training.dataset import prepare
-from gallae.training.method_scores import Metric
 from gallae.training.options import Options
 from gallae.training.search import run
-from gallae.training.search.bench import Bench
+from gallae.training.search.metric import Metric
 from gallae.training.search.space_file import read_space
 from gallae.training.search.strategies import whole_grid
+from gallae.training.search.trials import TrialRunner
 
 RANGES = {
     "method": ["nb", "svm"],
@@ -33,9 +33,11 @@ def rows(examples):
 
 @pytest.fixture
 def planned(monkeypatch):
-    """Every plan that a bench is given to run."""
-    plans, original = [], Bench.run
-    monkeypatch.setattr(Bench, "run", lambda self, own: plans.extend(own) or original(self, own))
+    """Every plan that a runner is given to run."""
+    plans, original = [], TrialRunner.run
+    monkeypatch.setattr(
+        TrialRunner, "run", lambda self, own: plans.extend(own) or original(self, own)
+    )
     return plans
 
 

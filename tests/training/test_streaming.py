@@ -10,14 +10,14 @@ import pytest
 import gallae
 from gallae.features.counting import learn_vocabulary
 from gallae.model.batch import TextBatch
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.model.views import make_view
 from gallae.text.packing import pack
+from gallae.training.memory import Budget
 from gallae.training.options import Options
-from gallae.training.streaming.budget import Budget
 from gallae.training.streaming.corpus import Shard
 from gallae.training.streaming.engine import DiskEngine
-from gallae.training.streaming.files import FileJob, train_streaming
+from gallae.training.streaming.run import FileTraining, train_streaming
 from gallae.training.streaming.terms import merge_tallies, tally_shard
 
 LABELS = ["billing", "delivery", "login"]
@@ -77,7 +77,7 @@ def test_named_methods_find_the_weights_that_they_find_in_memory(tmp_path, setti
     rows = made_up(2000)
     streamed = gallae.train_files(save(tmp_path / "a.csv", rows), **settings)
     whole = gallae.train(*zip(*rows, strict=True), validation="holdout", **settings)
-    ours, theirs = (parts_of(model).scorers[0] for model in (streamed, whole))
+    ours, theirs = (classifier_of(model).scorers[0] for model in (streamed, whole))
     for own, other in zip(ours.features.blocks, theirs.features.blocks, strict=True):
         assert own.vocabulary.terms() == other.vocabulary.terms()
     # Calibration scales all the weights by one number, which depends on the held-out rows.
@@ -102,7 +102,7 @@ def test_merged_tallies_equal_one_count_of_all_the_texts(examples, analyzer, len
 def test_the_vocabulary_is_bounded_and_has_no_term_of_one_row(tmp_path):
     rows = [(f"item{n} {text}", label) for n, (text, label) in enumerate(made_up(1500))]
     path = save(tmp_path / "a.csv", rows)
-    words = parts_of(gallae.train_files(path)).scorers[0].vocabulary.terms()
+    words = classifier_of(gallae.train_files(path)).scorers[0].vocabulary.terms()
     assert words and not [word for word in words if "item" in word]
     views = gallae.train_files(path, max_features=500).info()["views"]
     assert 0 < sum(view["terms"] for view in views) <= 500
@@ -111,7 +111,7 @@ def test_the_vocabulary_is_bounded_and_has_no_term_of_one_row(tmp_path):
 def test_memory_does_not_grow_with_the_rows(tmp_path, monkeypatch):
     monkeypatch.setattr("gallae.files.decoding._CHUNK", 20_000)
     monkeypatch.setattr(Budget, "shard_characters", 100_000)
-    monkeypatch.setattr("gallae.training.streaming.budget._MOST_HELD", 500)
+    monkeypatch.setattr("gallae.training.memory._MOST_HELD", 500)
     rows, peaks = made_up(4000), []
     gallae.train_files(save(tmp_path / "a.csv", rows[:200]))  # loads the libraries and kernels
     for copies in (1, 8):
@@ -128,10 +128,10 @@ def test_copies_and_groups_are_never_on_both_sides(tmp_path):
     rows = [(text, label, f"g{n % 150}") for n, (text, label) in enumerate(made_up(1200))]
     rows += [(text.replace(" ", "  "), label, "copies") for text, label, _ in rows[:400]]
     path = save(tmp_path / "a.csv", rows, ("text", "label", "customer"))
-    held = set(train_streaming(FileJob(path, {}, Options())).run.validated.rows.tolist())
+    held = set(train_streaming(FileTraining(path, {}, Options())).run.validated.rows.tolist())
     assert 200 < len(held) < 450
     assert all((n in held) == (n + 1200 in held) for n in range(400))
-    run = train_streaming(FileJob(path, {}, Options(), group="customer")).run
+    run = train_streaming(FileTraining(path, {}, Options(), group="customer")).run
     assert run.validated.texts == [rows[n][0] for n in run.validated.rows]
     held = set(run.validated.rows.tolist())
     groups = {rows[n][2] for n in held}
@@ -170,7 +170,10 @@ def test_the_command_takes_a_pattern_and_the_usual_flags(cli, tmp_path):
     assert "part1.csv row 702" in done.err
     assert result["thresholds"][0]["label"] == "delivery"
     assert result["test"]["accuracy"] > 0.7 and result["test"]["seen_in_training"] == 1
-    assert "1234" not in parts_of(gallae.load(tmp_path / "m.gallae")).scorers[0].vocabulary.terms()
+    assert (
+        "1234"
+        not in classifier_of(gallae.load(tmp_path / "m.gallae")).scorers[0].vocabulary.terms()
+    )
     assert "delivery" in (tmp_path / "r.html").read_text("utf-8")
 
 

@@ -9,16 +9,15 @@ from sklearn.model_selection import GridSearchCV
 
 import gallae
 from gallae.classify.decision import Decision
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.training.dataset import prepare
-from gallae.training.options import Options
-from gallae.training.run import run_training
-from gallae.training.settings import parse_settings
+from gallae.training.options import Options, parse_settings
+from gallae.training.run import train_model
 
 
 def run(texts, labels, group=None, time=None, **given):
     options = Options().updated(**given)
-    return run_training(prepare(texts, labels, options, group, time), options)
+    return train_model(prepare(texts, labels, options, group, time), options)
 
 
 def noisy(rows, seed=0, share=0.3):
@@ -34,7 +33,7 @@ def noisy(rows, seed=0, share=0.3):
 
 
 def terms_of(model):
-    scorers = parts_of(model).scorers
+    scorers = classifier_of(model).scorers
     tables = [table for scorer in scorers for table in getattr(scorer, "tables", [scorer])]
     return [term for table in tables for term in table.vocabulary.terms()]
 

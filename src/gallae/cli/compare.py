@@ -14,7 +14,7 @@ from gallae.files.tables.places import place_columns, place_name
 from gallae.files.tables.table import counted
 from gallae.files.tables.writing import write_table
 from gallae.jobs import comparing
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.model.storage import load
 from gallae.runtime.messages import excerpt, listed
 
@@ -54,7 +54,7 @@ def compare(
     """Say whether a new model is better than an old one, for which classes and in which rows."""
     check_table(output, data, [old, new, label_map], as_json)
     before, after = load(old), load(new)
-    earlier, later = (parts_of(model).about["columns"] for model in (before, after))
+    earlier, later = (classifier_of(model).about["columns"] for model in (before, after))
     own = inputs.remembered(earlier | {key: x for key, x in later.items() if x}, label_separator)
     rows = inputs.read_input(
         data, text, label, sheet=sheet, encoding=encoding, separator=separator, **own

@@ -7,9 +7,9 @@ from gallae.cli.console import say, say_json
 from gallae.cli.scores import say_scores
 from gallae.files.atomic import check_output
 from gallae.files.tables.reading import STDIN, expand_sources
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
+from gallae.model.scoring import score_rows
 from gallae.model.storage import load
-from gallae.model.testing import run_test
 from gallae.runtime.threads import limit_threads
 
 app = new_app()
@@ -39,14 +39,14 @@ def evaluate(
         check_language(lang)
         check_output(report, [model_file, *(x for x in expand_sources(data) if x != STDIN)])
     model = load(model_file)
-    about = parts_of(model).about
+    about = classifier_of(model).about
     own = inputs.remembered(about["columns"], label_separator)
     rows = inputs.read_input(
         data, text, label, sheet=sheet, encoding=encoding, separator=separator, **own
     )
     beta = (about["options"]["beta"] or 1.0) if beta is None else beta
     with limit_threads(threads):
-        tested = run_test(parts_of(model), rows.texts, rows.labels, beta=beta)
+        tested = score_rows(classifier_of(model), rows.texts, rows.labels, beta=beta)
         tested.file_rows = inputs.file_rows(rows)
         if report is not None:
             write_report(report, model, tested=tested, lang=lang, examples=not no_examples)

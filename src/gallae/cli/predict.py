@@ -56,10 +56,10 @@ def predict(
     if cluster is not None:
         if say:
             raise GallaeValueError("--cluster labels files, and --say needs none. Leave one out.")
-        from gallae.cluster.prediction import Answers, predict_on_cluster
+        from gallae.cluster.prediction import AnswerColumns, predict_on_cluster
         from gallae.files.tables.table import ReadOptions
 
-        asked, layout = Answers(top_k, explain, raw), ReadOptions(sheet, encoding, separator)
+        asked, layout = AnswerColumns(top_k, explain, raw), ReadOptions(sheet, encoding, separator)
         with limit_threads(threads):
             done = predict_on_cluster(
                 load(model_file), data or [], output, cluster, asked, text, layout, note

@@ -5,11 +5,10 @@ from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.files.tables.documents import Documents
 from gallae.jobs.streaming import train_sharded
-from gallae.training.finishing import TrainingRun
-from gallae.training.memory import check_test_file
+from gallae.training.memory import Budget, check_test_file
 from gallae.training.options import Options
-from gallae.training.streaming.budget import Budget
-from gallae.training.streaming.files import FileJob
+from gallae.training.run import TrainingRun
+from gallae.training.streaming.run import FileTraining
 
 
 def train_in_shards(
@@ -21,9 +20,9 @@ def train_in_shards(
     if job.test is not None and memory is not None:
         check_test_file(job.test, Budget.of(memory, options).room // 2)
     with showing_progress() as progress:
-        files = FileJob(
+        files = FileTraining(
             job.data, job.reading, options, job.group, job.time, memory, progress, note, remember
         )
-        run, census = train_sharded(files, cluster)
-    job.skipped.update(census.skipped)
+        run, summary = train_sharded(files, cluster)
+    job.skipped.update(summary.skipped)
     return run

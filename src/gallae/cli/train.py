@@ -9,8 +9,8 @@ from gallae.jobs.training import make_options
 from gallae.model.storage import load
 from gallae.runtime.threads import limit_threads
 from gallae.training.memory import check_dataset, check_files, parse_size
-from gallae.training.run import run_training
-from gallae.training.settings import parse_settings
+from gallae.training.options import parse_settings
+from gallae.training.run import train_model
 
 app = new_app()
 
@@ -99,5 +99,5 @@ def train(
         dataset = job.read(options)
         check_dataset(dataset, options, limit)
         with showing_progress() as progress:
-            run = run_training(dataset, options, progress)
+            run = train_model(dataset, options, progress)
         job.conclude(run, as_json)

@@ -12,14 +12,14 @@ from gallae.cli.scores import say_scores, say_thresholds
 from gallae.files.atomic import check_output
 from gallae.files.tables.documents import Documents
 from gallae.files.tables.reading import STDIN, expand_sources
-from gallae.model.model import parts_of
-from gallae.model.testing import run_test
+from gallae.model.model import classifier_of
+from gallae.model.scoring import score_rows
 from gallae.runtime.errors import GallaeValueError
 from gallae.training.dataset import Dataset, prepare
 from gallae.training.options import Options
 
 if TYPE_CHECKING:
-    from gallae.training.finishing import TrainingRun
+    from gallae.training.run import TrainingRun
 
 # Below this many rows, an encoder's knowledge of the language outweighs what n-grams can learn.
 _FEW_ROWS = 1000
@@ -99,11 +99,11 @@ class Job:
         **more: Any,
     ) -> None:
         """Save the model, test it, write the report and print the result, with ``more``."""
-        parts, tested = parts_of(run.model), None
+        parts, tested = classifier_of(run.model), None
         parts.about["columns"] = self.columns
         run.validated.file_rows = self._file_rows
         if rows := self._test_rows:
-            tested = run_test(parts, rows.texts, rows.labels, beta=run.options.beta or 1.0)
+            tested = score_rows(parts, rows.texts, rows.labels, beta=run.options.beta or 1.0)
             parts.about["test"], tested.file_rows = tested.scores, file_rows(rows)
         run.model.save(self.model_path)
         if self.report is not None:

@@ -17,9 +17,8 @@ from gallae.jobs.training import make_options
 from gallae.jobs.tuning import spread_over
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
-from gallae.training.search.request import Request
-from gallae.training.search.run import SearchRun, run_search
-from gallae.training.settings import parse_settings
+from gallae.training.options import parse_settings
+from gallae.training.search.run import SearchRequest, SearchRun, run_search
 
 app = new_app()
 
@@ -118,7 +117,7 @@ def tune(
     }
     job = Job(data, output, reading, group, time, test, report, lang, not no_examples)
     journal, metric = f"{job.model_path}.trials", metric.lower().replace("-", "_")
-    request = Request(search and search.lower(), space, trials, seconds, metric, journal)
+    request = SearchRequest(search and search.lower(), space, trials, seconds, metric, journal)
     job.check([label_map, user_words, space])
     check_output(journal, [*data, test, label_map, user_words, space])
     if report is not None and Path(report).resolve() == Path(journal).resolve():

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from gallae.training.settings import parse_settings
+from gallae.training.options import parse_settings
 
 Analyzer = Annotated[
     str | None,

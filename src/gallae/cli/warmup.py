@@ -7,10 +7,10 @@ from typer import Argument, Option
 from gallae.cli.app import new_app
 from gallae.cli.console import note
 from gallae.cli.progress import showing_progress
+from gallae.model.answers import warm
 from gallae.model.encoder import EncoderScorer
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.model.storage import load
-from gallae.model.warming import warm
 from gallae.runtime.errors import GallaeValueError
 
 app = new_app()
@@ -28,7 +28,7 @@ def warmup(
     """Compile the kernels ahead of time, as when building a container image."""
     if model_file is not None:
         model = load(model_file)
-        for scorer in parts_of(model).scorers:
+        for scorer in classifier_of(model).scorers:
             if download and isinstance(scorer, EncoderScorer):
                 scorer.reference.fetch()
         warm(model)

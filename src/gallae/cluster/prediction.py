@@ -1,14 +1,18 @@
-"""Labelling the partitions of files on the workers of a cluster."""
+"""Labelling files on a cluster, into a folder of parts that appears whole or not at all."""
 
-from collections.abc import Callable
+import os
+import re
+import secrets
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from gallae.cluster.engine import dask_engine
-from gallae.cluster.output import check_folder, part_name, staging_folder
 from gallae.cluster.partitions import Partition, divide, open_partition, shared_paths, survey_files
-from gallae.files.atomic import PathLike
+from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.tables.annotate import extended
 from gallae.files.tables.documents import Request, read_texts
 from gallae.files.tables.reading import Sources
@@ -18,6 +22,59 @@ from gallae.model.answers import answer_columns
 from gallae.model.model import Model
 from gallae.runtime.errors import GallaeValueError
 
+_PART = re.compile(r"part-\d{5,}-\d{6,}\.[a-z.]+")
+
+
+def part_name(file: int, batch: int, ending: str) -> str:
+    """Sorted by name, the parts are in the order of the input."""
+    return f"part-{file:05}-{batch:06}{ending}"
+
+
+def check_folder(output: PathLike, inputs: list[str]) -> Path:
+    """Refuse to replace anything but an empty folder or an earlier output."""
+    target = Path(os.path.realpath(as_path(output)))
+    if not target.exists():
+        check_output(target)
+    elif not target.is_dir() or not all(map(_is_part, target.iterdir())):
+        raise GallaeValueError(
+            f"With --cluster the output is a folder of parts, and {output} is something else "
+            "that exists already. Give another name."
+        )
+    for path in inputs:
+        if target in Path(path).resolve().parents:
+            raise GallaeValueError(
+                f"Writing {output} would replace the input {path}. Give the output another name."
+            )
+    return target
+
+
+def _is_part(path: Path) -> bool:
+    return path.is_file() and _PART.fullmatch(path.name) is not None
+
+
+@contextmanager
+def staging_folder(target: Path) -> Iterator[Path]:
+    """Yield a folder whose parts become ``target`` when the block ends without an error."""
+    work = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
+    staged, finished, earlier = (work / name for name in ("staged", "finished", "earlier"))
+    staged.mkdir(parents=True)
+    try:
+        yield staged
+        finished.mkdir()
+        # A worker that was killed may have left a temporary file behind.
+        for part in list(filter(_is_part, staged.iterdir())):
+            part.rename(finished / part.name)
+        if check_folder(target, []).exists():
+            target.rename(earlier)
+        try:
+            finished.rename(target)
+        except BaseException:
+            if earlier.exists():
+                earlier.rename(target)
+            raise
+    finally:
+        shutil.rmtree(work, ignore_errors=True)
+
 
 class Labelled(NamedTuple):
     rows: int
@@ -25,7 +82,7 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerColumns:
     """What to add to each row, and how to write it."""
 
     top_k: int | None = None
@@ -45,7 +102,7 @@ def predict_on_cluster(
     source: Sources,
     output: PathLike | None,
     address: str,
-    answers: Answers,
+    answers: AnswerColumns,
     text: list[str] | None,
     options: ReadOptions,
     note: Callable[[str], None],
@@ -84,7 +141,7 @@ def _ending(output: Path, first_input: str) -> str:
     return f".{output_format(output)}" + ".gz" * (output.suffix.lower() == ".gz")
 
 
-def _label(partition: Partition, model: Model, answers: Answers, layout: _Layout) -> Labelled:
+def _label(partition: Partition, model: Model, answers: AnswerColumns, layout: _Layout) -> Labelled:
     """A batch always goes to the same part, so a task that runs twice repeats no row."""
     if not layout.folder.is_dir():
         raise GallaeValueError(

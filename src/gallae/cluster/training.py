@@ -13,17 +13,15 @@ from gallae.cluster.partitions import (
 )
 from gallae.files.tables.documents import Request, batch_documents
 from gallae.files.tables.table import ReadOptions
+from gallae.training.memory import USUAL_LIMIT, Budget
 from gallae.training.options import Options
-from gallae.training.streaming.budget import USUAL_LIMIT, Budget
-from gallae.training.streaming.census import Census
-from gallae.training.streaming.files import FileJob, FileRun
-from gallae.training.streaming.pieces import Piece, make_piece
-from gallae.training.streaming.run import check_options, run_sharded
+from gallae.training.streaming.batches import RowBatch, RowSummary, make_piece
+from gallae.training.streaming.run import FileRun, FileTraining, check_options, run_sharded
 
-_Made = dict[int, tuple[Piece, Census]]
+_Made = dict[int, tuple[RowBatch, RowSummary]]
 
 
-def train_on_cluster(job: FileJob, address: str) -> FileRun:
+def train_on_cluster(job: FileTraining, address: str) -> FileRun:
     check_options(job.options, "--cluster", job.time)
     budget, paths = Budget.of(job.memory or USUAL_LIMIT, job.options), shared_paths(job.source)
     reading = dict(job.reading)
@@ -41,22 +39,22 @@ def train_on_cluster(job: FileJob, address: str) -> FileRun:
         partitions = divide(surveys, options, engine.slots)
         settings = request.label_separator, job.group, job.options, budget
         made = [engine.run(_read, partition, *settings) for partition in partitions]
-        counting = [engine.run(_censuses, handle) for handle in made]
+        counting = [engine.run(_summaries, handle) for handle in made]
         found = {
             (partition.file, number): (engine.run(_piece, handle, number), part)
             for partition, handle, counted in zip(partitions, made, counting, strict=True)
             for number, part in engine.fetch(counted).items()
         }
-        census, pieces = Census(), []
+        summary, pieces = RowSummary(), []
         for place in sorted(found):
             pieces.append(found[place][0])
-            census.add(found.pop(place)[1])
+            summary.add(found.pop(place)[1])
         del made
-        job.report(census, paths[0])
+        job.report(summary, paths[0])
         run = run_sharded(
-            engine, pieces, census, job.options, budget, job.progress, every_term=not job.memory
+            engine, pieces, summary, job.options, budget, job.progress, every_term=not job.memory
         )
-    return FileRun(run, census)
+    return FileRun(run, summary)
 
 
 def _survey(
@@ -82,9 +80,9 @@ def _read(
         }
 
 
-def _censuses(made: _Made) -> dict[int, Census]:
-    return {number: census for number, (_, census) in made.items()}
+def _summaries(made: _Made) -> dict[int, RowSummary]:
+    return {number: summary for number, (_, summary) in made.items()}
 
 
-def _piece(made: _Made, number: int) -> Piece:
+def _piece(made: _Made, number: int) -> RowBatch:
     return made[number][0]

@@ -4,36 +4,36 @@ from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gallae.cluster.client import connect
+from gallae.cluster.engine import connect
 from gallae.runtime.threads import limit_threads
-from gallae.training.method_plan import Plan
-from gallae.training.search.bench import Bench, Runner, Scores, share_features
+from gallae.training.learners.method_plan import MethodPlan
+from gallae.training.search.trials import Runner, TrialRunner, TrialScores, share_features
 
 # Trials that share their features go to one worker together, this many at most.
 _TRIALS_A_TASK = 4
 
 
-def _run_trials(bench: Bench, plans: list[Plan]) -> list[tuple[int, Scores]]:
+def _run_trials(local: TrialRunner, plans: list[MethodPlan]) -> list[tuple[int, TrialScores]]:
     # Dask gives each of a worker's threads a task of its own.
     with limit_threads(1):
-        return list(bench.run(plans))
+        return list(local.run(plans))
 
 
 class _ClusterRunner:
-    """Each worker holds a copy of the bench, which keeps its counts from one task to the next."""
+    """Each worker holds a copy of the runner, which keeps its counts from one task to the next."""
 
-    def __init__(self, client: Any, bench: Bench) -> None:
+    def __init__(self, client: Any, local: TrialRunner) -> None:
         self._client = client
         self.width = max(sum(client.nthreads().values()), 1)
-        (self._bench,) = client.scatter([bench], broadcast=True, hash=False)
+        (self._shared,) = client.scatter([local], broadcast=True, hash=False)
 
-    def run(self, plans: list[Plan]) -> Generator[tuple[int, Scores], None, None]:
+    def run(self, plans: list[MethodPlan]) -> Generator[tuple[int, TrialScores], None, None]:
         from distributed import as_completed
 
         size = min(-(-len(plans) // self.width), _TRIALS_A_TASK)
         tasks = {
             self._client.submit(
-                _run_trials, self._bench, [plans[n] for n in group], pure=False
+                _run_trials, self._shared, [plans[n] for n in group], pure=False
             ): group
             for group in share_features(plans, size)
         }
@@ -46,6 +46,6 @@ class _ClusterRunner:
 
 
 @contextmanager
-def spread_trials(address: str, bench: Bench) -> Iterator[Runner]:
+def spread_trials(address: str, local: TrialRunner) -> Iterator[Runner]:
     with connect(address) as client:
-        yield _ClusterRunner(client, bench)
+        yield _ClusterRunner(client, local)

@@ -10,7 +10,7 @@ from gallae.model.model import Model
 from gallae.runtime.threads import limit_threads
 from gallae.training.dataset import prepare
 from gallae.training.options import Options
-from gallae.training.run import run_training
+from gallae.training.run import train_model
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):
@@ -75,7 +75,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         with limit_threads(self.threads):
             dataset = prepare(X, y, options, group, time)
             dataset.warn_of_skipped()
-            self.model_: Model = run_training(dataset, options).model
+            self.model_: Model = train_model(dataset, options).model
         labels = range(self._columns) or self.model_.labels
         self.classes_ = np.array(labels, object if len({*map(type, labels)}) > 1 else None)
         return self

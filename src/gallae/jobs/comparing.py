@@ -6,7 +6,7 @@ from typing import Any
 from gallae.files.atomic import PathLike
 from gallae.jobs.training import make_options
 from gallae.model.comparison import compare_parts
-from gallae.model.model import Model, parts_of
+from gallae.model.model import Model, classifier_of
 from gallae.model.storage import load
 from gallae.runtime.threads import limit_threads
 
@@ -27,6 +27,6 @@ def compare(
     ``changes``: the rows, by position from 0, whose answers differ.
     """
     options = make_options(label_map=label_map, seed=seed)
-    before, after = (parts_of(x if isinstance(x, Model) else load(x)) for x in (old, new))
+    before, after = (classifier_of(x if isinstance(x, Model) else load(x)) for x in (old, new))
     with limit_threads(threads):
         return compare_parts(before, after, texts, labels, options.label_map, options.seed)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from gallae.files.atomic import PathLike, check_output
-from gallae.model.model import Model, parts_of
-from gallae.model.testing import run_test
+from gallae.model.model import Model, classifier_of
+from gallae.model.scoring import score_rows
 from gallae.report.page import check_language, write_report
 
 
@@ -23,13 +23,13 @@ def evaluate(
 
     ``beta`` defaults to the one that the model was trained with, or 1.
     """
-    parts = parts_of(model)
+    parts = classifier_of(model)
     check_language(lang)
     if report is not None:
         check_output(report)
     if beta is None:
         beta = parts.about["options"]["beta"] or 1.0
-    tested = run_test(parts, texts, labels, beta=beta)
+    tested = score_rows(parts, texts, labels, beta=beta)
     if report is not None:
         write_report(report, model, tested=tested, lang=lang, examples=examples)
     return tested.scores

@@ -5,13 +5,13 @@ from typing import Any
 from gallae.files.tables.columns import Names
 from gallae.files.tables.reading import Sources
 from gallae.jobs.training import make_options
-from gallae.model.model import Model, parts_of
+from gallae.model.model import Model, classifier_of
 from gallae.runtime.errors import GallaeTypeError
 from gallae.runtime.reporter import warn
 from gallae.runtime.threads import limit_threads
-from gallae.training.learners import Progress, silent
+from gallae.training.learners.base import Progress, silent
 from gallae.training.memory import parse_size
-from gallae.training.streaming.files import FileJob, FileRun, train_streaming
+from gallae.training.streaming.run import FileRun, FileTraining, train_streaming
 
 _IN_MEMORY_ONLY = ("test", "report", "lang", "examples")
 
@@ -45,7 +45,7 @@ def train_files(
     reading: dict[str, Any] = {"text": text, "label": label, "label_separator": label_separator}
     reading |= {"sheet": sheet, "encoding": encoding, "separator": separator}
     columns: dict[str, Any] = {"label_separator": label_separator, "group": group, "time": None}
-    job = FileJob(
+    job = FileTraining(
         source,
         reading,
         make_options(**options, settings=settings),
@@ -56,14 +56,14 @@ def train_files(
         chosen=lambda text, label: columns.update(text=text, label=label),
     )
     with limit_threads(threads):
-        run, census = train_sharded(job, cluster)
-    for line in census.skipped_notes():
+        run, summary = train_sharded(job, cluster)
+    for line in summary.skipped_notes():
         warn(line)
-    parts_of(run.model).about["columns"] = columns
+    classifier_of(run.model).about["columns"] = columns
     return run.model
 
 
-def train_sharded(job: FileJob, cluster: str | None) -> FileRun:
+def train_sharded(job: FileTraining, cluster: str | None) -> FileRun:
     if cluster is None:
         return train_streaming(job)
     from gallae.cluster.training import train_on_cluster

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from gallae.files.atomic import PathLike, check_output
-from gallae.model.model import Model, parts_of
+from gallae.model.model import Model, classifier_of
+from gallae.model.scoring import score_rows
 from gallae.model.storage import load
-from gallae.model.testing import run_test
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 from gallae.training.dataset import prepare
-from gallae.training.learners import Progress, silent
+from gallae.training.learners.base import Progress, silent
 from gallae.training.memory import check_dataset, parse_size
 from gallae.training.options import Options
-from gallae.training.run import run_training
+from gallae.training.run import train_model
 
 
 def train(
@@ -87,9 +87,9 @@ def train(
         dataset = prepare(texts, labels, options, group, time)
         dataset.warn_of_skipped()
         check_dataset(dataset, options, parse_size(memory))
-        run = run_training(dataset, options, progress or silent)
-        parts = parts_of(run.model)
-        tested = None if test is None else run_test(parts, *test, beta=options.beta or 1.0)
+        run = train_model(dataset, options, progress or silent)
+        parts = classifier_of(run.model)
+        tested = None if test is None else score_rows(parts, *test, beta=options.beta or 1.0)
         parts.about["test"] = tested and tested.scores
         if report is not None:
             from gallae.report.page import write_report
@@ -112,5 +112,5 @@ def make_options(like: Model | PathLike | None = None, **given: Any) -> Options:
         given["encoder"] = os.fspath(given["encoder"])
     if like is None:
         return Options().updated(**given)
-    parts = parts_of(like if isinstance(like, Model) else load(like))
+    parts = classifier_of(like if isinstance(like, Model) else load(like))
     return Options().updated(**parts.about["options"], user_words=parts.user_words).updated(**given)

@@ -8,14 +8,13 @@ from typing import Any
 
 from gallae.files.atomic import PathLike, check_output
 from gallae.jobs.training import make_options
-from gallae.model.model import Model, parts_of
-from gallae.model.testing import run_test
+from gallae.model.model import Model, classifier_of
+from gallae.model.scoring import score_rows
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 from gallae.training.dataset import prepare
-from gallae.training.learners import Progress, silent
-from gallae.training.search.request import Request
-from gallae.training.search.run import Spread, run_search
+from gallae.training.learners.base import Progress, silent
+from gallae.training.search.run import SearchRequest, Spread, run_search
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +72,7 @@ def tune(
         raise GallaeValueError(f"set is {set!r:.60}. Give a dict, such as {{'k': 7}}.")
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise GallaeValueError("test must be a pair: (texts, labels).")
-    request = Request(search, space, trials, seconds, metric, journal)
+    request = SearchRequest(search, space, trials, seconds, metric, journal)
     options = make_options(
         method=method,
         settings={**(set or {}), **settings},
@@ -99,8 +98,8 @@ def tune(
         dataset = prepare(texts, labels, options, group, time)
         dataset.warn_of_skipped()
         found = run_search(dataset, options, request, progress or silent, spread_over(cluster))
-        run, parts = found.run, parts_of(found.run.model)
-        tested = None if test is None else run_test(parts, *test, beta=options.beta or 1.0)
+        run, parts = found.run, classifier_of(found.run.model)
+        tested = None if test is None else score_rows(parts, *test, beta=options.beta or 1.0)
         parts.about["test"] = tested and tested.scores
         if report is not None:
             from gallae.report.page import write_report

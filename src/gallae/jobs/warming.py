@@ -11,7 +11,7 @@ import numpy as np
 
 import gallae
 from gallae.classify.neighbors import METRICS
-from gallae.model.warming import warm
+from gallae.model.answers import warm
 from gallae.syntax.induction import learn_grammar
 from gallae.syntax.treebank import read_trees
 from gallae.tagging.tagger import METHODS as TAGGERS

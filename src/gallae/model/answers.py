@@ -7,7 +7,7 @@ import numpy as np
 
 from gallae.classify.decision import probabilities_of
 from gallae.model.explanation import Explanation
-from gallae.model.model import Model, parts_of
+from gallae.model.model import Model, classifier_of
 
 # A table's cell shows this many of an explanation's parts, the weightiest first.
 _SHOWN = 8
@@ -22,7 +22,7 @@ def answer_columns(
     flat: bool = True,
 ) -> dict[str, list[Any]]:
     """With ``flat``, every value fits a spreadsheet's cell. Otherwise lists and objects stay so."""
-    parts = parts_of(model)
+    parts = classifier_of(model)
     logits, chosen, confidence, doubtful = parts.outcome(texts)
     predicted = parts.name(chosen)
     columns: dict[str, list[Any]] = {
@@ -71,3 +71,13 @@ def summary(explanation: Explanation) -> str:
 
 def excerpt(text: str, most: int = 80) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def warm(model: Model) -> None:
+    """Load or compile its kernels, build its tables, and start its analyser and encoder."""
+    texts = ["The parcel hasn't come. Where is it? 🙂", ""]
+    # Korean would make any model that reads lemmas start Kiwi, which takes 500 MB.
+    if classifier_of(model).about["kiwi"]:
+        texts.append("택배가 아직 안 왔어요.")
+    answer_columns(model, texts, explain=True)
+    model.classify(texts[:1])

@@ -9,7 +9,7 @@ from gallae.evaluation.bootstrap import paired_bootstrap
 from gallae.evaluation.metrics import encode_label_sets, encode_labels
 from gallae.model.familiarity import text_hashes
 from gallae.model.labels import as_labels
-from gallae.model.model import Parts
+from gallae.model.model import Classifier
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import listed
 from gallae.runtime.reporter import warn
@@ -20,8 +20,8 @@ CHANGES = ("broken", "fixed", "still wrong", "unlabelled")
 
 
 def compare_parts(
-    old: Parts,
-    new: Parts,
+    old: Classifier,
+    new: Classifier,
     texts: Iterable[str],
     labels: Iterable[Any],
     label_map: Iterable[Any] = (),
@@ -78,7 +78,7 @@ def compare_parts(
 class _CommonLabels:
     """Labels that any label map joins are one class, so that merging classes wins nothing."""
 
-    def __init__(self, old: Parts, new: Parts, label_map: Iterable[Any]) -> None:
+    def __init__(self, old: Classifier, new: Classifier, label_map: Iterable[Any]) -> None:
         # A file's labels are strings, also where a model was given numbers.
         self._own = {str(label): label for label in (*old.labels, *new.labels)}
         self._joined: dict[str, Any] = {}
@@ -96,7 +96,7 @@ class _CommonLabels:
     def name(self, label: Any) -> Any:
         return self._joined.get(str(label), self._own.get(str(label), label))
 
-    def of_model(self, parts: Parts) -> dict[Any, None]:
+    def of_model(self, parts: Classifier) -> dict[Any, None]:
         return dict.fromkeys(map(self.name, parts.labels))
 
     def name_rows(self, rows: list[Any], several: bool) -> list[Any]:
@@ -106,7 +106,7 @@ class _CommonLabels:
         return [None if x is None else name_set(x) if several else self.name(x) for x in rows]
 
 
-def _answers(parts: Parts, texts: list[str]) -> tuple[list[Any], np.ndarray]:
+def _answers(parts: Classifier, texts: list[str]) -> tuple[list[Any], np.ndarray]:
     """Each text's label, and whether the model was trained on it."""
     labels, seen = [], []
     for batch in parts.batches(texts):

@@ -39,7 +39,7 @@ class Outcome(NamedTuple):
 
 
 @dataclass(eq=False)
-class Parts:
+class Classifier:
     """All that a model is made of.
 
     ``seen`` holds the sorted hashes of the training texts. ``about`` is JSON: the ``options`` of
@@ -101,7 +101,7 @@ class Parts:
 class Model:
     """A trained classifier. Make one with ``gallae.train`` or ``gallae.load``."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Classifier) -> None:
         self._parts = parts
 
     def __repr__(self) -> str:
@@ -181,9 +181,9 @@ class Model:
         self, texts: Iterable[str], labels: Iterable[Any], *, beta: float = 1.0
     ) -> dict[str, Any]:
         """Score the model on labelled texts: ``accuracy``, ``macro_f1``, ``classes`` and more."""
-        from gallae.model.testing import run_test
+        from gallae.model.scoring import score_rows
 
-        return run_test(self._parts, texts, labels, beta=beta).scores
+        return score_rows(self._parts, texts, labels, beta=beta).scores
 
     def info(self) -> dict[str, Any]:
         """What ``gallae info`` prints: labels, settings, views, thresholds and validation."""
@@ -198,7 +198,7 @@ class Model:
         save_parts(self._parts, path)
 
 
-def parts_of(model: Model) -> Parts:
+def classifier_of(model: Model) -> Classifier:
     """For gallae's own modules. The parts are not part of the public interface."""
     if not isinstance(model, Model):
         raise GallaeTypeError(f"Expected a gallae model, but got {type(model).__name__}.")

@@ -8,7 +8,7 @@ from gallae.classify.decision import Decision
 from gallae.files.archive import Archive, read_archive, write_archive
 from gallae.files.atomic import PathLike
 from gallae.model.familiarity import SLOTS, Familiarity
-from gallae.model.model import Model, Parts
+from gallae.model.model import Classifier, Model
 from gallae.model.scorers import by_owner, load_scorer
 from gallae.runtime.reporter import warn
 from gallae.runtime.version import __version__
@@ -17,7 +17,7 @@ KIND = "model"
 FORMAT = 1
 
 
-def save_parts(parts: Parts, path: PathLike) -> None:
+def save_parts(parts: Classifier, path: PathLike) -> None:
     arrays = {
         "bias": parts.bias,
         "familiar": np.packbits(parts.familiarity.known),
@@ -64,7 +64,7 @@ def from_archive(archive: Archive) -> Model:
     return Model(parts)
 
 
-def _rebuild(archive: Archive) -> Parts:
+def _rebuild(archive: Archive) -> Classifier:
     settings = archive.settings
     labels = list(settings["labels"])
     bias, known = archive.array("bias", np.float64, 1), archive.array("familiar", np.uint8, 1)
@@ -80,7 +80,7 @@ def _rebuild(archive: Archive) -> Parts:
         from gallae.text.user_words import check_user_words
 
         user_words = check_user_words(settings["user_words"])
-    return Parts(
+    return Classifier(
         labels,
         [load_scorer(scorer, arrays, len(labels)) for scorer, arrays in owned],
         bias,
@@ -93,7 +93,7 @@ def _rebuild(archive: Archive) -> Parts:
     )
 
 
-def describe(parts: Parts) -> dict[str, Any]:
+def describe(parts: Classifier) -> dict[str, Any]:
     decision, about = parts.decision, parts.about
     thresholds = []
     if decision.thresholds is not None:

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from gallae.classify.quantized import restore
+from gallae.classify.quantized import add_present, restore
 from gallae.features.symbols import CHUNK, EDGE, MODES
+from gallae.features.trie import tally, walk
+from gallae.features.units import spell
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, term_evidence, top_terms
-from gallae.model.table_kernels import score_units
 from gallae.model.views import View
+from gallae.runtime.kernels import kernel
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.packing import Packed
 
@@ -97,3 +99,23 @@ def score_in_parts(
     return np.concatenate(
         parallel_map(lambda rows: score([x.take(*rows) for x in readings]), ranges)
     )
+
+
+@kernel
+def score_units(
+    values: np.ndarray,
+    offsets: np.ndarray,
+    mode: int,
+    edges: bool,
+    firsts: np.ndarray,
+    trie: np.ndarray,
+    shortest: int,
+    longest: int,
+    table: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """``values`` are code points to be spelt in ``mode`` or, if that is -1, numbered words."""
+    if mode >= 0:
+        values, offsets, _ = spell(values, offsets, mode, edges)
+    _, indices, indptr = tally(walk(values, firsts, trie, longest), offsets, shortest, len(table))
+    add_present(indices, indptr, table, scores)

@@ -7,13 +7,13 @@ import numpy as np
 
 from gallae.evaluation.curves import coverage_curve, reliability
 from gallae.evaluation.thresholds import ReviewPoint, confidence_threshold
-from gallae.model.testing import Tested
+from gallae.model.scoring import ScoredRows
 from gallae.runtime.errors import GallaeValueError
 
 _TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
 
-def review_points(rows: Tested) -> list[tuple[float, ReviewPoint]]:
+def review_points(rows: ScoredRows) -> list[tuple[float, ReviewPoint]]:
     """The accuracies that sending doubtful rows to a person would reach, lowest first."""
     points = []
     for target in _TARGETS:
@@ -24,7 +24,7 @@ def review_points(rows: Tested) -> list[tuple[float, ReviewPoint]]:
     return points
 
 
-def confidence_charts(rows: Tested) -> dict[str, Any]:
+def confidence_charts(rows: ScoredRows) -> dict[str, Any]:
     right, confidence = rows.correct, rows.outcome.confidence
     coverage = coverage_curve(right, confidence)
     if rows.truth.ndim == 2:

@@ -7,8 +7,8 @@ from gallae.runtime.errors import GallaeValueError
 
 if TYPE_CHECKING:
     from gallae.model.model import Model
-    from gallae.model.testing import Tested
-    from gallae.training.finishing import TrainingRun
+    from gallae.model.scoring import ScoredRows
+    from gallae.training.run import TrainingRun
 
 LANGUAGES = ("en", "ko")
 
@@ -29,7 +29,7 @@ def write_report(
     model: "Model",
     *,
     run: "TrainingRun | None" = None,
-    tested: "Tested | None" = None,
+    tested: "ScoredRows | None" = None,
     trials: list[dict[str, Any]] | None = None,
     lang: str | None = None,
     examples: bool = True,

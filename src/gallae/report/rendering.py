@@ -17,7 +17,7 @@ from gallae.report.thresholds import threshold_charts
 from gallae.report.verdict import verdict
 from gallae.report.wording import Wording, language_of, percent, quoted
 from gallae.runtime.version import __version__
-from gallae.training.fit_curve import fit_curve
+from gallae.training.search.fit_curve import fit_curve
 
 
 def render(subject: Subject, lang: str | None) -> str:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gallae.model.model import Model
-from gallae.model.testing import Tested
+from gallae.model.scoring import ScoredRows
 from gallae.report.excerpts import shorten
 from gallae.runtime.errors import GallaeValueError
 
 if TYPE_CHECKING:
-    from gallae.training.finishing import TrainingRun
+    from gallae.training.run import TrainingRun
 
 _LABEL_LENGTH = 60
 # Curves and terms take kilobytes a class, so only so many classes get them.
@@ -27,12 +27,12 @@ def has_label(truth: np.ndarray, number: int) -> np.ndarray:
 class Subject:
     model: Model
     run: "TrainingRun | None"
-    tested: Tested | None
+    tested: ScoredRows | None
     trials: list[dict[str, Any]]
     examples: bool
 
     @cached_property
-    def rows(self) -> Tested:
+    def rows(self) -> ScoredRows:
         """The test rows if there are any, and otherwise the held-out rows."""
         if self.tested is not None:
             return self.tested

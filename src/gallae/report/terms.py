@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.model.scorers import Term
 from gallae.report.excerpts import SHADES, Word, shorten
 from gallae.report.subject import Subject, has_label
@@ -51,7 +51,7 @@ def _probe(subject: Subject, numbers: list[int]) -> dict[int, list[Term]]:
     words = sorted({word for each in common.values() for word in each})
     if not words:
         return {}
-    logits = parts_of(subject.model).outcome(words).logits
+    logits = classifier_of(subject.model).outcome(words).logits
     if not subject.model.multilabel:
         logits = logits - logits.mean(axis=1, keepdims=True)
     lifts = dict(zip(words, logits - np.median(logits, axis=0), strict=True))

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from gallae.files.atomic import PathLike, as_path
+from gallae.model.answers import warm
 from gallae.model.model import Model
 from gallae.model.storage import from_archive, read_model_archive
-from gallae.model.warming import warm
 from gallae.runtime.errors import GallaeError
 from gallae.server.metrics import Metrics
 

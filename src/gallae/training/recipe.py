@@ -14,8 +14,7 @@ from gallae.features.ngrams import LETTER_UNITS, Ngrams
 from gallae.features.units import FIRST_WIDE
 from gallae.model.views import View, make_view
 from gallae.text.packing import Packed
-from gallae.training.options import Options
-from gallae.training.settings import check_names
+from gallae.training.options import Options, check_names
 
 SETTINGS = (
     "analyzer",
@@ -79,7 +78,7 @@ class Profile(NamedTuple):
         return (1 if self.labels == 2 else self.labels) * self.rows * self.length
 
 
-class Ingredient(NamedTuple):
+class ViewLearners(NamedTuple):
     view: View
     learners: tuple[str, ...]
 
@@ -88,7 +87,7 @@ class Ingredient(NamedTuple):
 class Recipe:
     """``folds`` is 1 for a holdout. ``most_terms`` is for all the views together."""
 
-    ingredients: list[Ingredient]
+    parts: list[ViewLearners]
     tuning: Tuning
     folds: int
     most_terms: int
@@ -116,7 +115,10 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     if options.effort == "best":
         most = int(np.clip(20 * profile.rows, 5 * most, 10 * most))
     return Recipe(
-        [Ingredient(view, _learners(view, profile, options.effort, bool(shape))) for view in views],
+        [
+            ViewLearners(view, _learners(view, profile, options.effort, bool(shape)))
+            for view in views
+        ],
         tuning,
         _folds(profile, options.effort),
         limits.max_features or most,

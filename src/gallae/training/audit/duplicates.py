@@ -8,9 +8,9 @@ from gallae.evaluation.splits import merge_groups
 from gallae.features.counting import learn_vocabulary
 from gallae.features.ngrams import Ngrams
 from gallae.model.familiarity import text_hashes
+from gallae.runtime.kernels import kernel
 from gallae.text.normalize import LETTER, PICTURE, character_kinds
 from gallae.text.packing import Packed
-from gallae.training.audit import minhash
 from gallae.training.recipe import Profile
 
 #: The share of their shingles that near-duplicates have in common.
@@ -30,7 +30,7 @@ def similar_groups(texts: Packed) -> np.ndarray:
     learnt = learn_vocabulary(Ngrams("char", size, size), letters)
     _, indices, indptr = learnt.count(presence=True)
     pairs = _candidates(indices, indptr)
-    pairs = pairs[minhash.jaccard(indices, indptr, pairs, learnt.vocabulary.size) >= SIMILARITY]
+    pairs = pairs[jaccard(indices, indptr, pairs, learnt.vocabulary.size) >= SIMILARITY]
     links = sparse.coo_matrix((np.ones(len(pairs), bool), tuple(pairs.T)), (texts.rows,) * 2)
     hashes = np.where(np.diff(letters.offsets) > 0, text_hashes(letters), text_hashes(texts))
     same = np.unique(hashes, return_inverse=True)[1]
@@ -57,9 +57,49 @@ def _candidates(indices: np.ndarray, indptr: np.ndarray) -> np.ndarray:
     multipliers = np.random.default_rng(0).integers(2**32, size=_BANDS * _WIDTH, dtype=np.uint32)
     filled, rows = np.flatnonzero(np.diff(indptr)), len(indptr)
     codes = []
-    for keys in minhash.band_keys(indices, indptr, multipliers | np.uint32(1), _WIDTH):
+    for keys in band_keys(indices, indptr, multipliers | np.uint32(1), _WIDTH):
         order = filled[np.argsort(keys[filled], kind="stable")]
         for step in range(1, _REACH + 1):
             earlier, later = order[:-step], order[step:]
             codes.append((earlier * rows + later)[keys[earlier] == keys[later]])
     return np.column_stack(np.divmod(np.unique(np.concatenate(codes)), rows))
+
+
+@kernel
+def band_keys(
+    indices: np.ndarray, indptr: np.ndarray, multipliers: np.ndarray, width: int
+) -> np.ndarray:
+    """A key for each band of ``width`` min-hashes of each row, as ``[band, row]``."""
+    keys = np.zeros((len(multipliers) // width, len(indptr) - 1), np.uint64)
+    least = np.empty(len(multipliers), np.uint32)
+    for row in range(len(indptr) - 1):
+        for at in range(len(least)):
+            least[at] = 0xFFFFFFFF
+        for entry in range(indptr[row], indptr[row + 1]):
+            mixed = np.uint64(indices[entry] + 1) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+            shingle = np.uint32(mixed >> np.uint64(32))
+            for at in range(len(least)):
+                least[at] = min(least[at], np.uint32(shingle * multipliers[at]))
+        for at in range(len(least)):
+            keys[at // width, row] *= np.uint64(0x9E3779B97F4A7C15)
+            keys[at // width, row] += least[at]
+    return keys
+
+
+@kernel
+def jaccard(indices: np.ndarray, indptr: np.ndarray, pairs: np.ndarray, size: int) -> np.ndarray:
+    """The share of their shingles that each pair of rows has in common. There are ``size``."""
+    shares = np.empty(len(pairs))
+    holder = np.zeros(size, np.int32)
+    for at in range(len(pairs)):
+        first, second = pairs[at, 0], pairs[at, 1]
+        if at == 0 or first != pairs[at - 1, 0]:
+            for entry in range(indptr[first], indptr[first + 1]):
+                holder[indices[entry]] = first + 1
+        common = 0
+        for entry in range(indptr[second], indptr[second + 1]):
+            common += holder[indices[entry]] == first + 1
+        both = indptr[first + 1] - indptr[first] + indptr[second + 1] - indptr[second]
+        shares[at] = common / (both - common)
+    return shares

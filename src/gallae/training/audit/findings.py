@@ -6,16 +6,35 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.audit.doubts import LIKELY_WRONG, doubt_labels
 from gallae.training.audit.duplicates import members, similar_groups
-from gallae.training.audit.giveaways import Giveaway, find_giveaways
-from gallae.training.audit.spellings import find_spellings
+from gallae.training.audit.label_faults import Giveaway, find_giveaways, find_spellings
 from gallae.training.dataset import RARE, Dataset
-from gallae.training.learners import Progress, silent
+from gallae.training.learners.base import Progress, silent
 from gallae.training.options import Options
-from gallae.training.run import run_training
+from gallae.training.run import train_model
+
+#: From this doubt on, a label is reported as likely wrong.
+LIKELY_WRONG = 0.95
+
+
+def doubt_labels(truth: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's doubt, from 0 to 1, and the answer to suggest, in the form of ``truth``.
+
+    The doubt is above a half where another answer is likelier than the row's own.
+    """
+    if truth.ndim == 2:
+        against = np.abs(chances - truth)
+        doubts = against.max(axis=1)
+        flipped = against >= np.clip(doubts, 0.5, LIKELY_WRONG)[:, None]
+        return doubts, truth.astype(bool) ^ flipped
+    rows = np.arange(len(truth))
+    own, others = chances[rows, truth], chances.copy()
+    others[rows, truth] = 0
+    rival = others.max(axis=1)
+    return rival / (rival + own), chances.argmax(axis=1)
+
 
 # Every learner's score for every row and label is in memory at once.
 MOST_SCORES = 30_000_000
@@ -76,8 +95,8 @@ def run_audit(dataset: Dataset, options: Options, progress: Progress = silent) -
             f"{rows:,} rows with {classes:,} labels need {rows * classes:,} scores, and an audit's "
             f"limit is {MOST_SCORES:,}. Audit the rows in parts."
         )
-    run = run_training(dataset, replace(options, validation="kfold"), progress)
-    held, name = run.validated, parts_of(run.model).name
+    run = train_model(dataset, replace(options, validation="kfold"), progress)
+    held, name = run.validated, classifier_of(run.model).name
     doubts, suggested = doubt_labels(held.truth, held.probabilities)
     ranking = list(
         map(Suspect, held.rows.tolist(), name(held.truth), name(suggested), doubts.tolist())

@@ -1,7 +1,7 @@
 """One search: set rows aside, compare trials on the rest, and validate the winner on those."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,28 +9,52 @@ from typing import Any
 import numpy as np
 
 from gallae.evaluation.splits import TRAIN_ONLY
+from gallae.features.checks import check_choice, check_number
+from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeValueError
+from gallae.training.blending import positive_number
 from gallae.training.dataset import Dataset
-from gallae.training.deciding import positive_number
-from gallae.training.finishing import TrainingRun, finish
-from gallae.training.folds import Split, choose_split
-from gallae.training.learners import Progress, silent
-from gallae.training.method_folds import folds_of
-from gallae.training.method_plan import Plan
-from gallae.training.method_scores import Metric
-from gallae.training.methods import fit_method, plan_for
+from gallae.training.learners.base import Progress, silent
+from gallae.training.learners.method import fit_method, folds_of, plan_for
+from gallae.training.learners.method_plan import MethodPlan
 from gallae.training.options import Options
 from gallae.training.recipe import Profile
+from gallae.training.run import TrainingRun, finish
 from gallae.training.search import strategies
-from gallae.training.search.bench import Bench, Runner
-from gallae.training.search.default_space import default_space
-from gallae.training.search.journal import Journal, fingerprint
-from gallae.training.search.request import Request
-from gallae.training.search.space import Settings, Space
+from gallae.training.search.metric import METRICS, Metric
+from gallae.training.search.space import Settings, Space, default_space
 from gallae.training.search.space_file import read_space
-from gallae.training.search.strategies import MOST_TRIALS, key_of
+from gallae.training.search.strategies import MOST_TRIALS, SEARCHES, key_of
+from gallae.training.search.trials import Journal, Runner, TrialRunner, fingerprint
+from gallae.training.splitting import Split, choose_split
 
-Spread = Callable[[Bench], AbstractContextManager[Runner]]
+
+@dataclass(frozen=True)
+class SearchRequest:
+    """The flags of ``gallae tune``. ``journal`` is the file from which the search resumes."""
+
+    search: str | None = None
+    space: PathLike | Mapping[str, Any] | None = None
+    trials: int | None = None
+    seconds: float | None = None
+    metric: str = "macro_f1"
+    journal: PathLike | None = None
+
+    def __post_init__(self) -> None:
+        if self.search is not None:
+            check_choice("search", self.search, SEARCHES)
+        check_choice("metric", self.metric, METRICS)
+        if self.seconds is not None:
+            check_number("seconds", self.seconds, 0, above=True)
+        if self.trials is not None and not (
+            isinstance(self.trials, int | np.integer) and 1 <= self.trials <= MOST_TRIALS
+        ):
+            raise GallaeValueError(
+                f"trials is {self.trials!r}. Give a whole number from 1 to {MOST_TRIALS:,}."
+            )
+
+
+Spread = Callable[[TrialRunner], AbstractContextManager[Runner]]
 
 _USUAL_TRIALS = 30
 
@@ -47,18 +71,18 @@ class SearchRun:
 def run_search(
     dataset: Dataset,
     options: Options,
-    request: Request,
+    request: SearchRequest,
     progress: Progress = silent,
     spread: Spread = nullcontext,
 ) -> SearchRun:
-    """``spread`` gives what runs the trials. By default the bench runs them itself."""
+    """``spread`` gives what runs the trials. By default they run in this process."""
     metric = Metric(request.metric, positive_number(options, dataset.labels), options.beta or 1.0)
     profile = Profile.of(dataset.batch.normalized(), len(dataset.labels))
     space = _space(request, options, profile)
     search = request.search or strategies.choose_search(space)
     grid = strategies.whole_grid(space, search) if search in ("manual", "grid") else None
 
-    def plan(settings: Settings) -> Plan:
+    def plan(settings: Settings) -> MethodPlan:
         return plan_for(dataset, _options_of(settings, options), profile)
 
     # Planning these refuses a bad value now, and not after an hour of other trials.
@@ -70,8 +94,8 @@ def run_search(
         )
     outer, rows, inner = _splits(dataset, options)
     folds, labels = folds_of(inner, rows), len(dataset.labels)
-    bench = Bench(dataset.batch, dataset.truth, labels, folds, metric, options.seed, expected)
-    journal = Journal(request.journal, fingerprint(bench, dataset.labels))
+    local = TrialRunner(dataset.batch, dataset.truth, labels, folds, metric, options.seed, expected)
+    journal = Journal(request.journal, fingerprint(local, dataset.labels))
     earlier = set(journal.scores)
     most = request.trials or (
         len(grid) if grid else MOST_TRIALS if request.seconds else _USUAL_TRIALS
@@ -80,7 +104,7 @@ def run_search(
     def score(settings: Settings) -> float:
         return journal.scores[key_of(settings)].validation
 
-    with spread(bench) as runner:
+    with spread(local) as runner:
         rounds: Iterable[list[Settings]]
         if grid:
             rounds = [grid]
@@ -97,7 +121,7 @@ def run_search(
         for number, settings in ranked
     ]
     winner = _options_of(ranked[0][1], options)
-    fitted = fit_method(dataset, outer, winner, progress, bench.counter)
+    fitted = fit_method(dataset, outer, winner, progress, local.counter)
     about = {
         "search": search,
         "metric": metric.name,
@@ -109,7 +133,7 @@ def run_search(
     return SearchRun(finish(dataset, outer, [fitted], winner), trials, about)
 
 
-def _space(request: Request, options: Options, profile: Profile) -> Space:
+def _space(request: SearchRequest, options: Options, profile: Profile) -> Space:
     fixed = ({} if options.method == "auto" else {"method": options.method}) | options.settings
     if request.space is not None:
         return read_space(request.space, fixed)
@@ -138,7 +162,7 @@ def _splits(dataset: Dataset, options: Options) -> tuple[Split, np.ndarray, Spli
 
 def _try(
     rounds: Iterable[list[Settings]],
-    plan: Callable[[Settings], Plan],
+    plan: Callable[[Settings], MethodPlan],
     runner: Runner,
     journal: Journal,
     most: int,

@@ -12,10 +12,10 @@ from gallae.features.checks import check_choice, check_number
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import read_text
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.learners import NAMES
-from gallae.training.method_plan import setting_names
+from gallae.training.learners.base import NAMES
+from gallae.training.learners.method_plan import setting_names
+from gallae.training.options import check_names
 from gallae.training.search.space import BUNDLES, Dimension, Range, Settings, Space
-from gallae.training.settings import check_names
 
 _RANGE_KEYS = ("low", "high", "log", "steps")
 _COUNTS = ("k", "min_df", "max_df", "max_features")

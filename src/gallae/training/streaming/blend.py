@@ -14,15 +14,14 @@ from gallae.model.scorers import Scorer
 from gallae.model.views import View
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import thread_count
-from gallae.training.learners import NAMES, Learners, Progress
-from gallae.training.ngram_learners import table_scorer
+from gallae.training.learners.base import NAMES, HeldOutScores, Progress
+from gallae.training.learners.ngrams import table_scorer
+from gallae.training.memory import Budget
 from gallae.training.options import Options
-from gallae.training.recipe import Ingredient, Profile, Recipe, choose_recipe
-from gallae.training.streaming.budget import Budget
-from gallae.training.streaming.corpus import Corpus, Shard
+from gallae.training.recipe import Profile, Recipe, ViewLearners, choose_recipe
+from gallae.training.streaming.corpus import Shard, ShardedRows
 from gallae.training.streaming.engine import Engine, Handle
-from gallae.training.streaming.machines import Machines, lane_blocks, row_scales
-from gallae.training.streaming.rounds import Block, descend
+from gallae.training.streaming.solvers import Machines, ShardRows, descend, lane_blocks, row_scales
 from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
 
 # The vocabulary comes from this much text. Terms that it lacks are too rare to earn a place.
@@ -30,14 +29,14 @@ _SAMPLE_CHARACTERS = 16_000_000
 _PASSES = 4
 
 
-class _Sums(NamedTuple):
+class _TermSums(NamedTuple):
     """``table[term]`` holds the term's rows, their squared scales, and its rows in each problem."""
 
     rows: int
     table: np.ndarray
 
 
-class _Plan(NamedTuple):
+class _ViewPlan(NamedTuple):
     """Naive Bayes is the last of the ``learners``. ``complement`` is as in ``Panel``."""
 
     learners: tuple[str, ...]
@@ -49,41 +48,41 @@ class _Plan(NamedTuple):
 def sharded_recipe(profile: Profile, options: Options) -> Recipe:
     """The views of one step less effort, because every view's counts are stored in full."""
     recipe = choose_recipe(profile, replace(options, effort="fast"))
-    ingredients = recipe.ingredients
+    parts = recipe.parts
     if options.effort == "best":
-        ingredients = choose_recipe(profile, replace(options, effort="normal")).ingredients
+        parts = choose_recipe(profile, replace(options, effort="normal")).parts
     # With two labels the plain SVM adds nothing that NB-SVM lacks.
     plain = options.effort != "fast" and profile.labels != 2
     learners = ("nbsvm", "svm", "nb") if plain else ("nbsvm", "nb")
     min_df = recipe.tuning.min_df if "min_df" in options.settings else max(recipe.tuning.min_df, 2)
     return replace(
         recipe,
-        ingredients=[Ingredient(each.view, learners) for each in ingredients],
+        parts=[ViewLearners(each.view, learners) for each in parts],
         tuning=replace(recipe.tuning, min_df=min_df),
     )
 
 
 def fit_blend_learners(
-    engine: Engine, corpus: Corpus, recipe: Recipe, budget: Budget, progress: Progress
-) -> Learners:
-    problems, multilabel = corpus.problems, corpus.census.multilabel
+    engine: Engine, corpus: ShardedRows, recipe: Recipe, budget: Budget, progress: Progress
+) -> HeldOutScores:
+    problems, multilabel = corpus.problems, corpus.summary.multilabel
     binary = len(problems) < len(corpus.labels)
     room = min(recipe.most_terms, budget.terms(len(problems), thread_count()))
-    share = _SAMPLE_CHARACTERS / corpus.census.characters
+    share = _SAMPLE_CHARACTERS / corpus.summary.characters
     sampled = corpus.training[: ceil(share * len(corpus.training))]
     names, scores, fitted = [], [], []
-    for number, (view, learners) in enumerate(recipe.ingredients):
+    for number, (view, learners) in enumerate(recipe.parts):
         progress(f"Counting {view}")
         tally = engine.fold(
             partial(merge_tallies, budget.tallied_terms), tally_shard, sampled, view
         )
-        most = max(room // (len(recipe.ingredients) - number), 1)
+        most = max(room // (len(recipe.parts) - number), 1)
         chosen = engine.run(_choose_terms, tally, most, recipe.tuning.min_df)
         del tally
         if not (vocabulary := engine.fetch(chosen)).size:
             continue
         room -= vocabulary.size
-        plan = _Plan(learners, problems, not (binary or multilabel), recipe.tuning)
+        plan = _ViewPlan(learners, problems, not (binary or multilabel), recipe.tuning)
         held_out, weights = _fit_view(engine, corpus, view, chosen, plan, progress)
         names += [f"{NAMES[name]} on {view}" for name in plan.learners]
         scores.append(held_out)
@@ -107,11 +106,16 @@ def fit_blend_learners(
             first += len(own)
         return scorers, bias
 
-    return Learners(names, spread(np.concatenate(scores, axis=1)), build)
+    return HeldOutScores(names, spread(np.concatenate(scores, axis=1)), build)
 
 
 def _fit_view(
-    engine: Engine, corpus: Corpus, view: View, vocabulary: Handle, plan: _Plan, progress: Progress
+    engine: Engine,
+    corpus: ShardedRows,
+    view: View,
+    vocabulary: Handle,
+    plan: _ViewPlan,
+    progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sample's ``scores[row, learner, problem]``, and ``weights[term, learner, problem]``."""
 
@@ -146,25 +150,25 @@ def _choose_terms(tally: Tally, most: int, min_df: int) -> Vocabulary:
     return tally.select(~tally.vocabulary.is_edge()).sorted().vocabulary
 
 
-def _count(shard: Shard, view: View, vocabulary: Vocabulary) -> Block:
+def _count(shard: Shard, view: View, vocabulary: Vocabulary) -> ShardRows:
     _, indices, indptr = vocabulary.count(view.read(shard.batch()))
-    return Block(Rows.from_csr(None, indices, indptr, vocabulary.size), shard.truth)
+    return ShardRows(Rows.from_csr(None, indices, indptr, vocabulary.size), shard.truth)
 
 
-def _sum_up(block: Block, problems: np.ndarray) -> _Sums:
+def _sum_up(block: ShardRows, problems: np.ndarray) -> _TermSums:
     squares = row_scales(block.rows) ** 2
     factors = np.hstack([np.ones_like(squares), squares, block.members(problems)])
     table = np.empty((block.rows.terms, factors.shape[1]), np.float32)
     for lanes in lane_blocks(factors.shape[1]):
         table[:, lanes] = block.rows.totals(factors[:, lanes])
-    return _Sums(len(squares), table)
+    return _TermSums(len(squares), table)
 
 
-def _add(first: _Sums, second: _Sums) -> _Sums:
-    return _Sums(first.rows + second.rows, first.table + second.table)
+def _add(first: _TermSums, second: _TermSums) -> _TermSums:
+    return _TermSums(first.rows + second.rows, first.table + second.table)
 
 
-def _log_ratios(sums: _Sums, alpha: float, complement: bool = False) -> np.ndarray:
+def _log_ratios(sums: _TermSums, alpha: float, complement: bool = False) -> np.ndarray:
     """The log of each term's smoothed share of a problem's rows, or all, over that of the rest."""
     everywhere, inside = sums.table[:, :1], sums.table[:, 2:]
     above, below = (everywhere if complement else inside) + alpha, everywhere - inside + alpha
@@ -172,7 +176,7 @@ def _log_ratios(sums: _Sums, alpha: float, complement: bool = False) -> np.ndarr
     return np.log(above / below * scale.astype(np.float32))
 
 
-def _machines(sums: _Sums, plan: _Plan) -> Machines:
+def _machines(sums: _TermSums, plan: _ViewPlan) -> Machines:
     columns = []
     for name in plan.learners:
         if name == "nbsvm":
@@ -189,12 +193,12 @@ def _machines(sums: _Sums, plan: _Plan) -> Machines:
     return Machines(problems, squares, costs, 0.5, plan.tuning.tolerance)
 
 
-def _with_bayes(weights: np.ndarray, sums: _Sums, plan: _Plan) -> np.ndarray:
+def _with_bayes(weights: np.ndarray, sums: _TermSums, plan: _ViewPlan) -> np.ndarray:
     ratios = _log_ratios(sums, plan.tuning.bayes_smoothing, plan.complement)
     return np.hstack([weights, np.pad(ratios, ((0, 1), (0, 0)))])
 
 
-def _score(block: Block, weights: np.ndarray) -> np.ndarray:
+def _score(block: ShardRows, weights: np.ndarray) -> np.ndarray:
     sums = np.empty((len(block.truth), weights.shape[1]), np.float32)
     for lanes in lane_blocks(weights.shape[1]):
         sums[:, lanes] = block.rows.times(weights[:-1, lanes])

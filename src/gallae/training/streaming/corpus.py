@@ -15,11 +15,10 @@ from gallae.runtime.messages import listed
 from gallae.runtime.reporter import warn
 from gallae.text.packing import Packed, pack, unpack
 from gallae.training.dataset import Dataset, label_names, warn_of_rare
+from gallae.training.memory import Budget
 from gallae.training.options import Options
-from gallae.training.streaming.budget import Budget
-from gallae.training.streaming.census import Census, Extent
+from gallae.training.streaming.batches import Extent, RowBatch, RowSummary, join_pieces
 from gallae.training.streaming.engine import Engine, Handle
-from gallae.training.streaming.pieces import Piece, join_pieces
 
 _HELD_SHARE = 0.2
 # A shard mixes at most this many pieces, from all over the files, which keeps shuffling linear.
@@ -40,10 +39,10 @@ class Shard(NamedTuple):
 
 
 @dataclass(eq=False)
-class Corpus:
+class ShardedRows:
     """Every row is in one shard of ``training`` or of ``held``. ``sample`` is part of ``held``."""
 
-    census: Census
+    summary: RowSummary
     training: list[Handle]
     held: list[Handle]
     sample: Dataset
@@ -56,7 +55,7 @@ class Corpus:
     @property
     def problems(self) -> np.ndarray:
         """The labels that get a machine. Two classes are one problem."""
-        binary = len(self.labels) == 2 and not self.census.multilabel
+        binary = len(self.labels) == 2 and not self.summary.multilabel
         return np.arange(int(binary), len(self.labels))
 
 
@@ -67,14 +66,14 @@ class _Coding(NamedTuple):
 
 
 def arrange(
-    engine: Engine, pieces: list[Handle], census: Census, options: Options, budget: Budget
-) -> Corpus:
-    labels = label_names(census.labels, census.multilabel)
-    warn_of_rare(labels, np.array([census.labels[label] for label in labels]))
-    coding = _Coding(labels, census.multilabel, options.user_words)
-    rows, characters = census.rows, census.characters
+    engine: Engine, pieces: list[Handle], summary: RowSummary, options: Options, budget: Budget
+) -> ShardedRows:
+    labels = label_names(summary.labels, summary.multilabel)
+    warn_of_rare(labels, np.array([summary.labels[label] for label in labels]))
+    coding = _Coding(labels, summary.multilabel, options.user_words)
+    rows, characters = summary.rows, summary.characters
     most_held = budget.held_rows(len(labels), characters / rows)
-    cut = _cut(census.extents, min(_HELD_SHARE, most_held / rows))
+    cut = _cut(summary.extents, min(_HELD_SHARE, most_held / rows))
     counting = [engine.run(_count_held, piece, cut) for piece in pieces]
     held = list(map(engine.fetch, counting))
     size = min(budget.shard_characters, max(characters / engine.slots, _SMALL_SHARD))
@@ -82,7 +81,7 @@ def arrange(
     def deal(spans: list[tuple[int, int]]) -> list[Handle]:
         loads = [
             (stop - start) * max(e.characters / e.rows / size, 1 / budget.shard_rows(len(labels)))
-            for (start, stop), e in zip(spans, census.extents, strict=True)
+            for (start, stop), e in zip(spans, summary.extents, strict=True)
             if stop > start
         ]
         filled = [(p, *span) for p, span in zip(pieces, spans, strict=True) if span[1] > span[0]]
@@ -93,7 +92,7 @@ def arrange(
         ]
         return [shard for turn in zip_longest(*hands) for shard in turn if shard is not None]
 
-    sample = _sample(engine, pieces, census.extents, held, most_held)
+    sample = _sample(engine, pieces, summary.extents, held, most_held)
     leaked = engine.fetch(engine.fold(or_, _trained_on, pieces, cut, sample.hashes))
     if sum(held) == rows or np.count_nonzero(~leaked) < 2:
         raise GallaeValueError(
@@ -108,9 +107,9 @@ def arrange(
     )
     if missing := [str(x) for x, n in zip(labels, dataset.counts, strict=True) if not n]:
         warn(f"No held-out row has the label {listed(missing, 10)}, so none was validated.")
-    training = deal([(count, e.rows) for count, e in zip(held, census.extents, strict=True)])
+    training = deal([(count, e.rows) for count, e in zip(held, summary.extents, strict=True)])
     aside = deal([(0, count) for count in held])
-    return Corpus(census, training, aside, dataset, engine.store(_shard, coding, sample))
+    return ShardedRows(summary, training, aside, dataset, engine.store(_shard, coding, sample))
 
 
 def _cut(extents: list[Extent], share: float) -> np.uint64:
@@ -122,11 +121,11 @@ def _cut(extents: list[Extent], share: float) -> np.uint64:
     return distinct[np.abs(below - share).argmin()]
 
 
-def _count_held(piece: Piece, cut: np.uint64) -> int:
+def _count_held(piece: RowBatch, cut: np.uint64) -> int:
     return int(np.searchsorted(piece.keys, cut, "right"))
 
 
-def _trained_on(piece: Piece, cut: np.uint64, hashes: np.ndarray) -> np.ndarray:
+def _trained_on(piece: RowBatch, cut: np.uint64, hashes: np.ndarray) -> np.ndarray:
     """Which of the texts are also in a group that isn't held out."""
     if not len(trained := np.sort(piece.hashes[piece.keys > cut])):
         return np.zeros(len(hashes), bool)
@@ -135,7 +134,7 @@ def _trained_on(piece: Piece, cut: np.uint64, hashes: np.ndarray) -> np.ndarray:
 
 def _sample(
     engine: Engine, pieces: list[Handle], extents: list[Extent], held: list[int], most: int
-) -> Piece:
+) -> RowBatch:
     quotas = np.diff(np.cumsum([0, *held]) * min(most, sum(held)) // sum(held)).tolist()
     starts = accumulate((extent.given for extent in extents), initial=0)
     parts = [
@@ -146,18 +145,18 @@ def _sample(
     return engine.fetch(engine.run(join_pieces, *parts))
 
 
-def _first_rows(piece: Piece, rows: int, start: int) -> Piece:
+def _first_rows(piece: RowBatch, rows: int, start: int) -> RowBatch:
     part = piece.take(0, rows)
     return part._replace(positions=part.positions + start)
 
 
-def _without(piece: Piece, dropped: np.ndarray) -> Piece:
+def _without(piece: RowBatch, dropped: np.ndarray) -> RowBatch:
     """The other rows, in the order of the files."""
     rows = np.flatnonzero(~dropped)
     rows = rows[np.argsort(piece.positions[rows])]
     texts, order = unpack(piece.texts), rows.tolist()
     labels = [piece.labels[row] for row in order]
-    return Piece(pack([texts[row] for row in order]), labels, *(x[rows] for x in piece[2:]))
+    return RowBatch(pack([texts[row] for row in order]), labels, *(x[rows] for x in piece[2:]))
 
 
 def _deal(
@@ -175,13 +174,13 @@ def _deal(
             )
             dealt += stop - start
             if high > low:
-                parts.append(engine.run(Piece.take, piece, low, high))
+                parts.append(engine.run(RowBatch.take, piece, low, high))
         if parts:
             hands.append(engine.store(_shard, coding, *parts))
     return hands
 
 
-def _shard(coding: _Coding, *parts: Piece) -> Shard:
+def _shard(coding: _Coding, *parts: RowBatch) -> Shard:
     piece = join_pieces(*parts)
     if coding.multilabel:
         lists = [row if isinstance(row, list) else [row] for row in piece.labels]

@@ -9,27 +9,117 @@ from scipy import sparse
 
 from gallae.classify.linear import LinearModel, class_weights, log_count_ratios
 from gallae.classify.naive_bayes import BayesModel
+from gallae.classify.rows import Rows
+from gallae.features.vocabulary import Vocabulary
+from gallae.features.weighting import Weighting, fit_weighting
+from gallae.model.features import Block, Features, side_by_side, text_lengths
 from gallae.model.linear import LinearScorer
 from gallae.model.scorers import Scorer
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.reporter import warn
 from gallae.runtime.threads import thread_count
-from gallae.training.learners import NAMES, Learners, Progress
-from gallae.training.method_plan import Plan
-from gallae.training.streaming import method_features as features
-from gallae.training.streaming.budget import Budget
-from gallae.training.streaming.corpus import Corpus
+from gallae.training.learners.base import NAMES, HeldOutScores, Progress
+from gallae.training.learners.method_plan import FeaturePlan, MethodPlan
+from gallae.training.memory import Budget
+from gallae.training.streaming.corpus import Shard, ShardedRows
 from gallae.training.streaming.engine import Engine, Handle
-from gallae.training.streaming.machines import Machines
-from gallae.training.streaming.regression import Regressions
-from gallae.training.streaming.rounds import Block, Solver, descend
+from gallae.training.streaming.solvers import Machines, Regressions, ShardRows, Solver, descend
 from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
+
+
+class ShardCounts(NamedTuple):
+    """A shard's counts under each view, and its texts' lengths."""
+
+    matrices: list[Any]
+    lengths: np.ndarray
+    truth: np.ndarray
+
+
+class Usage(NamedTuple):
+    """For each view, ``[0, term]`` holds the rows that have the term and ``[1, term]`` its uses."""
+
+    rows: int
+    tables: list[np.ndarray]
+
+
+class KeptTerms(NamedTuple):
+    """The terms that a fit keeps of one view, and how it weighs them."""
+
+    columns: np.ndarray
+    weighting: Weighting
+
+
+def count_shard(shard: Shard, plan: FeaturePlan, *vocabularies: Vocabulary) -> ShardCounts:
+    batch, matrices = shard.batch(), []
+    for view, vocabulary in zip(plan.views, vocabularies, strict=True):
+        counts = vocabulary.count(view.read(batch))
+        if plan.binary:
+            counts.data[:] = 1
+        matrices.append(sparse.csr_matrix(tuple(counts), (len(batch), vocabulary.size)))
+    return ShardCounts(matrices, text_lengths(batch), shard.truth)
+
+
+def measure_usage(counted: ShardCounts) -> Usage:
+    tables = [
+        np.stack([fit_weighting(m).frequencies, np.bincount(m.indices, m.data, m.shape[1])])
+        for m in counted.matrices
+    ]
+    return Usage(len(counted.truth), tables)
+
+
+def add_usage(first: Usage, second: Usage) -> Usage:
+    tables = [a + b for a, b in zip(first.tables, second.tables, strict=True)]
+    return Usage(first.rows + second.rows, tables)
+
+
+def choose_terms(usage: Usage, plan: FeaturePlan) -> list[KeptTerms]:
+    choices = []
+    for frequencies, uses in usage.tables:
+        kept = plan.limits.keep(frequencies, usage.rows, uses.view)
+        means = (float(x[kept].sum() / usage.rows) for x in (frequencies, uses))
+        weighting = Weighting(plan.scheme, frequencies[kept].astype(np.int64), usage.rows, *means)
+        choices.append(KeptTerms(kept, weighting))
+    if not any(len(choice.columns) for choice in choices):
+        raise GallaeValueError(
+            f"min_df={plan.limits.min_df} and max_df={plan.limits.max_df} leave no terms of "
+            f"{' + '.join(map(str, plan.views))}. Lower min_df, or raise max_df."
+        )
+    return choices
+
+
+def weigh(counted: ShardCounts, choices: list[KeptTerms], queries: bool) -> ShardRows:
+    matrix = side_by_side(
+        [
+            weighting.apply(
+                counts[:, columns], queries=queries, lengths=counted.lengths, in_place=True
+            )
+            for counts, (columns, weighting) in zip(counted.matrices, choices, strict=True)
+        ]
+    )
+    rows = Rows.from_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
+    return ShardRows(rows, counted.truth)
+
+
+def model_features(
+    choices: list[KeptTerms], plan: FeaturePlan, *vocabularies: Vocabulary
+) -> Features:
+    return Features(
+        [
+            Block(view, vocabulary.select(columns), weighting, plan.binary)
+            for view, vocabulary, (columns, weighting) in zip(
+                plan.views, vocabularies, choices, strict=True
+            )
+            if len(columns)
+        ]
+    )
+
 
 _PASSES = 10
 _PASSES_OF_ONE_SHARD = 100
 _TOLERANCE = 0.02
 
 
-class _Sums(NamedTuple):
+class _ClassSums(NamedTuple):
     """Over all rows: ``inside[term, label]``, ``everywhere[term]``, and the squared values."""
 
     inside: np.ndarray
@@ -48,28 +138,25 @@ class _Sums(NamedTuple):
 
 def fit_method_learner(
     engine: Engine,
-    corpus: Corpus,
-    plan: Plan,
+    corpus: ShardedRows,
+    plan: MethodPlan,
     budget: Budget | None,
     seed: int,
     progress: Progress,
-) -> Learners:
+) -> HeldOutScores:
     """Without a ``budget``, every term is counted, however many there are."""
     progress(f"Counting {' + '.join(map(str, plan.features.views))}")
     vocabularies = _vocabularies(engine, corpus, plan, budget)
     training, held, (sample,) = (
-        [
-            engine.store(features.count_shard, shard, plan.features, *vocabularies)
-            for shard in shards
-        ]
+        [engine.store(count_shard, shard, plan.features, *vocabularies) for shard in shards]
         for shards in (corpus.training, corpus.held, [corpus.sample_shard])
     )
 
     def fit(counted: list[Handle], stage: str) -> tuple[Handle, Handle]:
         progress(stage := f"Fitting {NAMES[plan.method]} {stage}")
-        usage = engine.fold(features.add_usage, features.measure_usage, counted)
-        choices = engine.run(features.choose_terms, usage, plan.features)
-        blocks = [engine.store(features.weigh, each, choices, False) for each in counted]
+        usage = engine.fold(add_usage, measure_usage, counted)
+        choices = engine.run(choose_terms, usage, plan.features)
+        blocks = [engine.store(weigh, each, choices, False) for each in counted]
         sums = engine.fold(_add, _sum_up, blocks, len(corpus.labels))
         if plan.method == "nb":
             return choices, engine.run(_bayes, sums, plan)
@@ -86,17 +173,17 @@ def fit_method_learner(
     scores = engine.fetch(engine.run(_score, sample, *fit(training, "for validation")))
     choices, fitted = fit(training + held, "on all rows")
     model: LinearModel = engine.fetch(fitted)
-    terms = engine.fetch(engine.run(features.model_features, choices, plan.features, *vocabularies))
+    terms = engine.fetch(engine.run(model_features, choices, plan.features, *vocabularies))
 
     def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
         weights = model.coef * blend[0].astype(np.float32)
         return [LinearScorer(terms, weights)], model.intercept * blend[0].astype(np.float64)
 
-    return Learners([str(plan)], scores[:, None], build, np.zeros(len(corpus.labels)))
+    return HeldOutScores([str(plan)], scores[:, None], build, np.zeros(len(corpus.labels)))
 
 
 def _vocabularies(
-    engine: Engine, corpus: Corpus, plan: Plan, budget: Budget | None
+    engine: Engine, corpus: ShardedRows, plan: MethodPlan, budget: Budget | None
 ) -> list[Handle]:
     views = plan.features.views
     most = (
@@ -117,16 +204,16 @@ def _trim(tally: Tally, most: int | None, min_df: int) -> Tally:
     return tally.commonest(most, min_df).sorted()
 
 
-def _matrix(block: Block) -> Any:
+def _matrix(block: ShardRows) -> Any:
     rows = block.rows
     return sparse.csr_matrix(
         (rows.values, rows.indices, rows.indptr), (len(block.truth), rows.terms)
     )
 
 
-def _sum_up(block: Block, labels: int) -> _Sums:
+def _sum_up(block: ShardRows, labels: int) -> _ClassSums:
     members, rows = block.members(np.arange(labels)), block.rows
-    return _Sums(
+    return _ClassSums(
         (sparse.csr_matrix(members.T, dtype=np.float64) @ _matrix(block)).T.toarray(),
         np.bincount(rows.indices, rows.values, rows.terms),
         members.sum(axis=0, dtype=np.float64),
@@ -136,11 +223,11 @@ def _sum_up(block: Block, labels: int) -> _Sums:
     )
 
 
-def _add(first: _Sums, second: _Sums) -> _Sums:
-    return _Sums._make([*map(add, first[:-1], second[:-1]), first.multilabel])
+def _add(first: _ClassSums, second: _ClassSums) -> _ClassSums:
+    return _ClassSums._make([*map(add, first[:-1], second[:-1]), first.multilabel])
 
 
-def _bayes(sums: _Sums, plan: Plan) -> LinearModel:
+def _bayes(sums: _ClassSums, plan: MethodPlan) -> LinearModel:
     def fit(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         model = BayesModel(**plan.classifier, term_counts=counts, class_counts=sizes)
         table = np.vstack(model.linear)
@@ -153,7 +240,7 @@ def _bayes(sums: _Sums, plan: Plan) -> LinearModel:
     return LinearModel(table[:-1].astype(np.float32), table[-1].copy())
 
 
-def _solver(sums: _Sums, plan: Plan, problems: np.ndarray) -> Solver:
+def _solver(sums: _ClassSums, plan: MethodPlan, problems: np.ndarray) -> Solver:
     own, terms = _class_weights(sums, plan.classifier["class_weight"]), len(sums.everywhere)
     binary = len(problems) < len(own)
     # Each machine's or regression's cost of the other rows, and of its label's.
@@ -171,7 +258,7 @@ def _solver(sums: _Sums, plan: Plan, problems: np.ndarray) -> Solver:
     return Machines(problems, squares, costs.astype(np.float32), 1.0, _TOLERANCE)
 
 
-def _class_weights(sums: _Sums, setting: Any) -> np.ndarray:
+def _class_weights(sums: _ClassSums, setting: Any) -> np.ndarray:
     if isinstance(setting, np.ndarray):
         return setting
     if sums.multilabel and setting == "balanced":
@@ -189,5 +276,5 @@ def _linear(weights: np.ndarray, labels: int) -> LinearModel:
     return LinearModel(np.ascontiguousarray(weights[:-1]), weights[-1].astype(np.float64))
 
 
-def _score(counted: Any, choices: list[features.Choice], model: LinearModel) -> np.ndarray:
-    return model.scores(_matrix(features.weigh(counted, choices, True))).astype(np.float32)
+def _score(counted: Any, choices: list[KeptTerms], model: LinearModel) -> np.ndarray:
+    return model.scores(_matrix(weigh(counted, choices, True))).astype(np.float32)

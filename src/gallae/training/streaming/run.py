@@ -1,25 +1,33 @@
-"""One training run over shards, from pieces of files to a validated model."""
+"""One training run over shards, from files larger than memory to a validated model."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from operator import getitem
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gallae.files.atomic import as_path
+from gallae.files.tables.columns import no_rows
+from gallae.files.tables.documents import stream_documents
+from gallae.files.tables.labels import spelling_notes
+from gallae.files.tables.reading import Sources, expand_sources
 from gallae.model.familiarity import Familiarity
-from gallae.model.model import parts_of
+from gallae.model.model import classifier_of
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.deciding import positive_number
-from gallae.training.finishing import TrainingRun, finish
-from gallae.training.folds import Split
-from gallae.training.learners import Progress
-from gallae.training.memory import without_labels
-from gallae.training.method_plan import plan_method
+from gallae.training.blending import positive_number
+from gallae.training.learners.base import Progress, silent
+from gallae.training.learners.method_plan import plan_method
+from gallae.training.memory import Budget, check_whole_files, without_labels
 from gallae.training.options import Options
 from gallae.training.recipe import Profile
+from gallae.training.run import TrainingRun, finish
+from gallae.training.splitting import Split
+from gallae.training.streaming.batches import RowBatch, RowSummary, make_piece
 from gallae.training.streaming.blend import fit_blend_learners, sharded_recipe
-from gallae.training.streaming.budget import Budget
-from gallae.training.streaming.census import Census
 from gallae.training.streaming.corpus import Shard, arrange
-from gallae.training.streaming.engine import Engine, Handle
+from gallae.training.streaming.engine import Engine, Handle, disk_engine
 from gallae.training.streaming.methods import fit_method_learner
-from gallae.training.streaming.pieces import Piece
 
 # A model recognises at most this many of its training texts, at 8 bytes each.
 _MOST_SEEN = 250_000
@@ -50,7 +58,7 @@ def check_options(options: Options, flag: str, time: str | None = None) -> None:
 def run_sharded(
     engine: Engine,
     pieces: list[Handle],
-    census: Census,
+    summary: RowSummary,
     options: Options,
     budget: Budget,
     progress: Progress,
@@ -59,16 +67,16 @@ def run_sharded(
 ) -> TrainingRun:
     """``pieces`` is emptied, to free their space. ``every_term`` lets a named method keep all."""
     progress("Shuffling")
-    corpus = arrange(engine, pieces, census, options, budget)
+    corpus = arrange(engine, pieces, summary, options, budget)
     seen = engine.fetch(engine.fold(_lowest, _hashes, pieces))
     pieces.clear()
     sample, labels = corpus.sample, corpus.labels
     positive_number(options, labels)
     profile, familiarity = engine.fetch(engine.run(_look_at, corpus.training[0], len(labels)))
-    profile = profile._replace(rows=census.rows, length=census.characters / census.rows)
+    profile = profile._replace(rows=summary.rows, length=summary.characters / summary.rows)
     if options.method == "auto":
         recipe = sharded_recipe(profile, options)
-        views = [each.view for each in recipe.ingredients]
+        views = [each.view for each in recipe.parts]
         learners = fit_blend_learners(engine, corpus, recipe, budget, progress)
     else:
         plan = plan_method(options.method, options.settings, profile, labels)
@@ -77,8 +85,8 @@ def run_sharded(
     progress("Blending and validating")
     split = Split(np.zeros(len(sample.truth), np.int64), "a held-out sample")
     run = finish(sample, split, [learners], options)
-    parts = parts_of(run.model)
-    parts.about["rows"], parts.seen, parts.familiarity = census.rows, seen, familiarity
+    parts = classifier_of(run.model)
+    parts.about["rows"], parts.seen, parts.familiarity = summary.rows, seen, familiarity
     if profile.hangul and any(isinstance(view.tokens, str) for view in views):
         from gallae.text.kiwi import kiwi_version
 
@@ -86,7 +94,7 @@ def run_sharded(
     return run
 
 
-def _hashes(piece: Piece) -> np.ndarray:
+def _hashes(piece: RowBatch) -> np.ndarray:
     return np.unique(piece.hashes)[:_MOST_SEEN]
 
 
@@ -98,3 +106,69 @@ def _lowest(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _look_at(shard: Shard, labels: int) -> tuple[Profile, Familiarity]:
     texts = shard.batch().normalized()
     return Profile.of(texts, labels), Familiarity.learn(texts)
+
+
+@dataclass(frozen=True)
+class FileTraining:
+    """``reading`` holds the keywords of ``read_documents``, and ``memory`` is in bytes.
+
+    ``chosen`` is told the text and label columns as soon as they are known.
+    """
+
+    source: Sources
+    reading: dict[str, Any]
+    options: Options
+    group: str | None = None
+    time: str | None = None
+    memory: int | None = None
+    progress: Progress = silent
+    note: Callable[[str], None] = silent
+    chosen: Callable[[list[str], list[str]], None] = lambda text, label: None
+
+    def report(self, summary: RowSummary, first_file: str) -> None:
+        if not (given := sum(extent.given for extent in summary.extents)):
+            raise no_rows(first_file)
+        read = f"Read {given:,} rows with {len(summary.labels):,} labels."
+        for line in [
+            *spelling_notes(list(map(str, summary.labels))),
+            read,
+            *summary.skipped_notes(),
+        ]:
+            self.note(line)
+
+
+class FileRun(NamedTuple):
+    run: TrainingRun
+    summary: RowSummary
+
+
+def train_streaming(job: FileTraining) -> FileRun:
+    check_options(job.options, "--stream", job.time)
+    budget, paths = Budget.of(job.memory, job.options), expand_sources(job.source)
+    check_whole_files((path for path in map(as_path, paths) if path.is_file()), budget.room)
+    with disk_engine() as engine:
+        summary, rows = RowSummary(), 0
+        pieces: list[Handle] = []
+        notes: list[str] = []
+        for documents in stream_documents(
+            paths, **job.reading, labelled=True, batch_rows=budget.batch_rows
+        ):
+            _pass_on(notes := documents.notes, job.note)
+            if not pieces:
+                job.chosen(documents.text_columns, documents.label_columns)
+            made = make_piece(documents, job.group, job.options, budget)
+            pieces.append(engine.store(getitem, made, 0))
+            summary.add(made[1])
+            job.progress(f"Reading: {(rows := rows + len(documents)):,} rows")
+            del documents, made
+        _pass_on(notes, job.note)
+        job.report(summary, paths[0])
+        return FileRun(
+            run_sharded(engine, pieces, summary, job.options, budget, job.progress), summary
+        )
+
+
+def _pass_on(notes: list[str], note: Callable[[str], None]) -> None:
+    for line in notes:
+        note(line)
+    notes.clear()

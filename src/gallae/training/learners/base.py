@@ -23,8 +23,8 @@ def silent(_: str) -> None:
 
 
 @dataclass(eq=False)
-class Learners:
-    """Learners that were fitted once without each fold, and once on all rows.
+class HeldOutScores:
+    """HeldOutScores that were fitted once without each fold, and once on all rows.
 
     ``scores[held-out row, learner, label]`` come from the fits that left the row out. ``build``
     takes the blend's ``weights[learner, label]`` and gives the scorers and the bias whose sum is

@@ -14,9 +14,9 @@ from gallae.features.weighting import Scheme
 from gallae.model.neighbors import MOST_NEIGHBORS
 from gallae.model.views import View, make_view
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.learners import NAMES
+from gallae.training.learners.base import NAMES
+from gallae.training.options import check_names
 from gallae.training.recipe import Profile, asked_analyzers, default_range
-from gallae.training.settings import check_names
 
 FILTERS = ("pos", "stop_words", "tokenizer")
 _CONSTANTS = ("log_base", "slope", "length_power", "k1", "b")
@@ -55,7 +55,7 @@ class FeaturePlan:
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class MethodPlan:
     """``classifier`` holds every setting of the method's estimator."""
 
     method: str
@@ -72,7 +72,7 @@ def setting_names(method: str) -> tuple[str, ...]:
 
 def plan_method(
     method: str, settings: Mapping[str, Any], profile: Profile, labels: list[Any]
-) -> Plan:
+) -> MethodPlan:
     check_names(settings, setting_names(method), method)
     own = {name: settings.get(name, usual) for name, usual in _DEFAULTS[method].items()}
     own = {name: _by_size(name, profile) if x is _BY_SIZE else x for name, x in own.items()}
@@ -86,7 +86,7 @@ def plan_method(
     if "k" in own:
         neighbors.check_k(own["k"])
         check_number("k", own["k"], 1, MOST_NEIGHBORS)
-    return Plan(method, _plan_features(method, settings, profile), own)
+    return MethodPlan(method, _plan_features(method, settings, profile), own)
 
 
 def _by_size(name: str, profile: Profile) -> float:

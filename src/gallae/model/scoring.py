@@ -12,7 +12,7 @@ from gallae.evaluation.bootstrap import correct_rows
 from gallae.evaluation.metrics import encode_label_sets, encode_labels, score
 from gallae.model.familiarity import text_hashes
 from gallae.model.labels import as_labels, rename
-from gallae.model.model import Outcome, Parts
+from gallae.model.model import Classifier, Outcome
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import listed
 from gallae.runtime.reporter import warn
@@ -20,7 +20,7 @@ from gallae.text.packing import as_texts
 
 
 @dataclass(eq=False)
-class Tested:
+class ScoredRows:
     """One entry a scored row. ``rows`` are their positions among the texts that were given.
 
     ``texts`` are masked if the model masks. ``labels`` are the model's, followed by true labels
@@ -63,9 +63,9 @@ class Tested:
         }
 
 
-def run_test(
-    parts: Parts, texts: Iterable[str], labels: Iterable[Any], *, beta: float = 1.0
-) -> Tested:
+def score_rows(
+    parts: Classifier, texts: Iterable[str], labels: Iterable[Any], *, beta: float = 1.0
+) -> ScoredRows:
     """Run the model on labelled texts, and warn of whatever would make its scores mislead."""
     texts = as_texts(texts)
     truths, several = as_labels(labels, len(texts))
@@ -101,4 +101,4 @@ def run_test(
             "the scores."
         )
     shown = [text for batch in batches for text in batch.texts]
-    return Tested(shown, np.array(rows), names, truth, parts.outcome(texts), beta, True, seen)
+    return ScoredRows(shown, np.array(rows), names, truth, parts.outcome(texts), beta, True, seen)

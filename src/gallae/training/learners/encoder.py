@@ -11,9 +11,9 @@ from gallae.model.encoder import EncoderScorer
 from gallae.model.scorers import Scorer
 from gallae.runtime.threads import thread_count
 from gallae.training.dataset import Dataset
-from gallae.training.folds import Split
-from gallae.training.learners import Learners, Progress
+from gallae.training.learners.base import HeldOutScores, Progress
 from gallae.training.options import Options
+from gallae.training.splitting import Split
 
 # The anchors take at most this much of a model.
 _ANCHOR_BYTES = 8_000_000
@@ -24,7 +24,7 @@ _PENALTIES = {"close": 0.1, "smooth": 3.0}
 
 def fit_encoder_learners(
     dataset: Dataset, split: Split, options: Options, progress: Progress
-) -> Learners:
+) -> HeldOutScores:
     assert options.encoder is not None
     progress("Loading the encoder")
     reference, encoder = Reference.choose(options.encoder)
@@ -58,7 +58,7 @@ def fit_encoder_learners(
         return [scorer], np.zeros(len(dataset.labels))
 
     names = ["neighbours", *(f"{name} kernel ridge" for name in _PENALTIES)]
-    return Learners([f"{name} on the encoder" for name in names], scores, build)
+    return HeldOutScores([f"{name} on the encoder" for name in names], scores, build)
 
 
 def _members(dataset: Dataset) -> sparse.csr_matrix:

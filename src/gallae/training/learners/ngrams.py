@@ -4,31 +4,85 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
 from gallae.classify.network import Bags, Network, Shape
 from gallae.classify.panel import Panel
 from gallae.classify.quantized import quantize
+from gallae.classify.rows import Rows
+from gallae.features.counting import Learnt, learn_vocabulary
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.network import NetworkScorer
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
 from gallae.model.views import View
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
-from gallae.training.folds import Split
-from gallae.training.learners import NAMES, Learners, Progress
+from gallae.training.learners.base import NAMES, HeldOutScores, Progress
 from gallae.training.recipe import Recipe
-from gallae.training.view_counts import Counted
+from gallae.training.splitting import Split
+
+
+class ViewCounts(NamedTuple):
+    """One view's terms, and which of them each row has."""
+
+    view: View
+    vocabulary: Vocabulary
+    rows: Rows
+    min_df: int
+
+
+def count_views(dataset: Dataset, recipe: Recipe, progress: Progress) -> list[ViewCounts]:
+    learnt = []
+    for view, _ in recipe.parts:
+        progress(f"Counting {view}")
+        learnt.append(learn_vocabulary(view.ngrams, view.read(dataset.batch), recipe.tuning.min_df))
+    counted = []
+    for (view, _), most in zip(recipe.parts, _shares(learnt, recipe.most_terms), strict=True):
+        terms, min_df = _commonest(learnt.pop(0), most, recipe.tuning.min_df)
+        _, indices, indptr = terms.count(presence=True)
+        vocabulary = terms.vocabulary
+        counted.append(
+            ViewCounts(
+                view, vocabulary, Rows.from_csr(None, indices, indptr, vocabulary.size), min_df
+            )
+        )
+    if not any(each.rows.terms for each in counted):
+        raise GallaeValueError(
+            f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
+        )
+    return counted
+
+
+def _shares(learnt: list[Learnt], total: int) -> list[int]:
+    """Equal numbers of terms for each view, with what the small ones leave going to the rest."""
+    sizes = [each.vocabulary.size for each in learnt]
+    for place, size in enumerate(sorted(sizes)):
+        if size > (share := total // (len(sizes) - place)):
+            return [min(size, max(share, 1)) for size in sizes]
+        total -= size
+    return sizes
+
+
+def _commonest(learnt: Learnt, most: int, min_df: int) -> tuple[Learnt, int]:
+    """Raise min_df until the terms fit, and drop the one that every text has: its edge."""
+    frequencies, vocabulary = learnt.document_frequencies, learnt.vocabulary
+    if len(frequencies) > most:
+        min_df = int(np.partition(frequencies, -most - 1)[-most - 1]) + 1
+    kept = (frequencies >= min_df) & ~vocabulary.is_edge()
+    return (learnt if kept.all() else learnt.select(np.flatnonzero(kept))), min_df
+
 
 # Weights are rounded to no finer a step than this, in logits.
 _FINEST = 0.004
 
 
 def fit_ngram_learners(
-    dataset: Dataset, counted: list[Counted], recipe: Recipe, split: Split, progress: Progress
-) -> Learners:
+    dataset: Dataset, counted: list[ViewCounts], recipe: Recipe, split: Split, progress: Progress
+) -> HeldOutScores:
     linear = _Linear(dataset, counted, recipe, split)
     names, tasks, network = linear.names, linear.tasks(), None
     if recipe.network is not None:
@@ -59,7 +113,7 @@ def fit_ngram_learners(
         used = {view for (view, _), row in zip(linear.learners, blend, strict=False) if row.any()}
         return [*parallel_map(fold_up, sorted({0, *used}))], linear.bias(blend)
 
-    return Learners(names, np.ascontiguousarray(scores), build)
+    return HeldOutScores(names, np.ascontiguousarray(scores), build)
 
 
 def _members(dataset: Dataset) -> np.ndarray:
@@ -72,7 +126,7 @@ class _Linear:
     """Each view's linear learners. Two classes are one problem, which counts half for each."""
 
     def __init__(
-        self, dataset: Dataset, counted: list[Counted], recipe: Recipe, split: Split
+        self, dataset: Dataset, counted: list[ViewCounts], recipe: Recipe, split: Split
     ) -> None:
         self.binary = len(dataset.labels) == 2 and not dataset.multilabel
         members = _members(dataset)[:, int(self.binary) :]
@@ -85,9 +139,7 @@ class _Linear:
             for each in counted
         ]
         parallel_map(Panel.prepare, self.panels)
-        self.learners = [
-            (v, name) for v, each in enumerate(recipe.ingredients) for name in each.learners
-        ]
+        self.learners = [(v, name) for v, each in enumerate(recipe.parts) for name in each.learners]
         self.names = [f"{NAMES[name]} on {counted[view].view}" for view, name in self.learners]
         self.held, problems = split.held, members.shape[1]
         self.places = [np.flatnonzero(split.folds[self.held] == fold) for fold in range(split.size)]
@@ -137,7 +189,7 @@ class _Linear:
 
 class _Network:
     def __init__(
-        self, dataset: Dataset, counted: list[Counted], shape: Shape, split: Split
+        self, dataset: Dataset, counted: list[ViewCounts], shape: Shape, split: Split
     ) -> None:
         self.bags = Bags([each.rows for each in counted], [each.min_df for each in counted])
         self.members, self.exclusive = _members(dataset), not dataset.multilabel

@@ -10,13 +10,13 @@ from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
-from gallae.training.learners import Progress, silent
-from gallae.training.method_features import Counter, FoldFeatures
-from gallae.training.method_folds import Fold, FoldScorer
-from gallae.training.method_plan import Plan, plan_method
-from gallae.training.method_scores import Metric
+from gallae.training.learners.base import Progress, silent
+from gallae.training.learners.method import Fold, FoldScorer
+from gallae.training.learners.method_features import FoldFeatures, TermCounts
+from gallae.training.learners.method_plan import MethodPlan, plan_method
 from gallae.training.options import Options
 from gallae.training.recipe import Profile, choose_recipe
+from gallae.training.search.metric import Metric
 
 _COSTS = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 _CURVES: dict[str, tuple[str, tuple[float, ...]]] = {
@@ -47,9 +47,9 @@ def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -
     held = _hold_out(dataset, rows, options.seed)
     if any(isinstance(view.tokens, str) for view in plan.features.views):
         # This batch has Kiwi's analysis already.
-        counter, truth, numbers = Counter(dataset.batch), dataset.truth, rows
+        counter, truth, numbers = TermCounts(dataset.batch), dataset.truth, rows
     else:
-        counter = Counter(TextBatch([dataset.batch.texts[row] for row in rows.tolist()]))
+        counter = TermCounts(TextBatch([dataset.batch.texts[row] for row in rows.tolist()]))
         truth, numbers = dataset.truth[rows], np.arange(len(rows))
     fold = Fold(numbers[~held], numbers[held])
     shown = fold.train[:: len(fold.train) // _TRAINING_ROWS + 1]
@@ -79,10 +79,10 @@ def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -
     }
 
 
-def _plan(dataset: Dataset, options: Options, profile: Profile) -> Plan:
+def _plan(dataset: Dataset, options: Options, profile: Profile) -> MethodPlan:
     if options.method != "auto":
         return plan_method(options.method, options.settings, profile, dataset.labels)
-    views = [each.view for each in choose_recipe(profile, options).ingredients]
+    views = [each.view for each in choose_recipe(profile, options).parts]
     letters = [view for view in views if view.ngrams.unit == "char" and not view.crop]
     main = letters[0] if letters and (profile.wide > 0.1 or not profile.long) else views[0]
     plan = plan_method("svm", {}, profile, dataset.labels)

@@ -14,13 +14,13 @@ from gallae.model.batch import TextBatch
 from gallae.model.features import Block, Features, side_by_side, text_lengths
 from gallae.model.views import View
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.method_plan import FeaturePlan
+from gallae.training.learners.method_plan import FeaturePlan
 
 # Past this many entries in all, at 8 bytes each, the counts used longest ago are let go.
 _KEPT_ENTRIES = 100_000_000
 
 
-class Counted(NamedTuple):
+class ViewMatrix(NamedTuple):
     """The terms that at least ``min_df`` of all the rows hold, which covers those of any fold."""
 
     vocabulary: Vocabulary
@@ -28,13 +28,13 @@ class Counted(NamedTuple):
     min_df: int
 
 
-class Counter:
+class TermCounts:
     """The counts of one batch of texts, made when first asked for. Threads may share it."""
 
     def __init__(self, batch: TextBatch) -> None:
         self.batch = batch
         self.lengths = text_lengths(batch)
-        self._counted: dict[View, Counted] = {}
+        self._counted: dict[View, ViewMatrix] = {}
         self._lock = Lock()
 
     def expect(self, plans: list[FeaturePlan]) -> None:
@@ -42,17 +42,17 @@ class Counter:
         if any(view.tokens == "word" for plan in plans for view in plan.views):
             self.batch.tokenized(positions=True)
 
-    def count(self, plan: FeaturePlan) -> list[Counted]:
+    def count(self, plan: FeaturePlan) -> list[ViewMatrix]:
         with self._lock:
             return [self._count(view, plan.limits.floor) for view in plan.views]
 
-    def _count(self, view: View, min_df: int) -> Counted:
+    def _count(self, view: View, min_df: int) -> ViewMatrix:
         found = self._counted.pop(view, None)
         if found is None or found.min_df > min_df:
             learnt = learn_vocabulary(view.ngrams, view.read(self.batch), min_df)
             shape = len(self.batch), learnt.vocabulary.size
             matrix = sparse.csr_matrix(tuple(learnt.count()), shape)
-            found = Counted(learnt.vocabulary, matrix, min_df)
+            found = ViewMatrix(learnt.vocabulary, matrix, min_df)
         while sum(each.matrix.nnz for each in self._counted.values()) > _KEPT_ENTRIES:
             del self._counted[next(iter(self._counted))]
         self._counted[view] = found
@@ -62,7 +62,7 @@ class Counter:
 class FoldFeatures:
     """The terms and weights that the rows ``train`` give, and those rows as ``matrix``."""
 
-    def __init__(self, counter: Counter, plan: FeaturePlan, train: np.ndarray) -> None:
+    def __init__(self, counter: TermCounts, plan: FeaturePlan, train: np.ndarray) -> None:
         self._counter, self._plan, self._counted = counter, plan, counter.count(plan)
         self._columns: list[np.ndarray] = []
         self._weightings: list[Weighting] = []
@@ -75,7 +75,7 @@ class FoldFeatures:
             matrices.append(weighting.apply(counts, lengths=counter.lengths[train], in_place=True))
         self.matrix = side_by_side(matrices)
 
-    def _rows(self, counted: Counted, rows: np.ndarray) -> sparse.csr_matrix:
+    def _rows(self, counted: ViewMatrix, rows: np.ndarray) -> sparse.csr_matrix:
         counts = counted.matrix[rows]
         if self._plan.binary:
             counts.data[:] = 1

@@ -1,0 +1,1 @@
+"""The ways to score a text. Each gives held-out scores, and then its part of the model."""
