@@ -1,8 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from gallae.classify.anchors import Anchors, kernel_features
-from gallae.classify.kernel_ridge import KernelRidge
+from gallae.classify.anchors import Anchors, KernelRidge, kernel_features
 
 VECTORS = np.random.default_rng(0).normal(size=(60, 12)).astype(np.float32)
 TRUTH = VECTORS[:, :3] > 0.3

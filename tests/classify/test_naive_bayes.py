@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
 from gallae import GallaeError
-from gallae.classify import naive_bayes_loo
+from gallae.classify import naive_bayes
 from gallae.classify.logistic import softmax
 from gallae.classify.naive_bayes import VARIANTS, BayesModel, fit_naive_bayes
 
@@ -38,14 +38,12 @@ def test_agrees_with_scikit_learn_whole_and_in_parts(rows, variant):
 @pytest.mark.parametrize("alpha", [0, 0.5])
 @pytest.mark.parametrize("grouped", [False, True])
 def test_leave_one_out_equals_refitting(rows, variant, alpha, grouped, monkeypatch):
-    monkeypatch.setattr(naive_bayes_loo, "_CELLS_A_TASK", 200)
+    monkeypatch.setattr(naive_bayes, "_CELLS_A_TASK", 200)
     matrix, targets, _ = rows
     weights = 1.0 + np.arange(40) % 3
     groups = np.arange(40) * 7 % 11 - 3 if grouped else np.arange(40)
     model = fit_naive_bayes(matrix, targets, 4, variant, alpha, weights)
-    found = naive_bayes_loo.leave_one_out(
-        model, matrix, targets, groups if grouped else None, weights
-    )
+    found = naive_bayes.leave_one_out(model, matrix, targets, groups if grouped else None, weights)
     for group in np.unique(groups):
         held = groups == group
         refitted = fit_naive_bayes(matrix, targets, 4, variant, alpha, weights * ~held)

@@ -9,10 +9,10 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from gallae.features import symbols, units
+from gallae.features import symbols
 from gallae.features.counting import learn_vocabulary
-from gallae.features.hashing import build_table, look_up
 from gallae.features.ngrams import PAIR_REACH, TOKEN_UNITS, Ngrams
+from gallae.features.trie import build_table, look_up
 from gallae.features.vocabulary import Vocabulary
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
@@ -136,7 +136,7 @@ def test_a_cut_and_reloaded_vocabulary_counts_and_locates_only_its_terms(unit):
 @pytest.mark.parametrize("keep", [1, 7, -1, -7])
 def test_cropping_is_slicing(keep):
     texts = random_texts(random.Random(keep), 30)
-    cropped = unpack(Packed(*units.crop(*pack(texts), keep)))
+    cropped = unpack(Packed(*symbols.crop(*pack(texts), keep)))
     assert cropped == [text[:keep] if keep > 0 else text[keep:] for text in texts]
 
 

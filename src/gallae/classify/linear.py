@@ -11,8 +11,10 @@ from scipy import sparse
 from gallae.classify import newton
 from gallae.classify.logistic import fit_logistic
 from gallae.classify.naive_bayes import class_sums
+from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.svm import fit_svm
 from gallae.features import checks
+from gallae.files.archive import Damaged, saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
 
 METHODS = ("svm", "logistic", "nbsvm")
@@ -37,8 +39,8 @@ class LinearModel:
 
     @classmethod
     def from_state(cls, settings: Any, arrays: Mapping[str, np.ndarray]) -> "LinearModel":
-        intercept = checks.saved_array(arrays, "intercept", "f", [None])
-        return cls(checks.saved_array(arrays, "coef", "f", [None, len(intercept)]), intercept)
+        intercept = saved_array(arrays, "intercept", "f", [None])
+        return cls(saved_array(arrays, "coef", "f", [None, len(intercept)]), intercept)
 
 
 def class_weights(
@@ -64,12 +66,6 @@ def class_weights(
         )
     sizes = np.bincount(targets, sample_weight, len(labels))
     return sizes.sum() / np.count_nonzero(sizes) / np.where(sizes > 0, sizes, np.inf)
-
-
-def log_count_ratios(sums: np.ndarray, alpha: float = 1.0) -> np.ndarray:
-    """log P(term | class) - log P(term | other classes), from ``sums[features, classes]``."""
-    inside, outside = sums + alpha, sums.sum(axis=1, keepdims=True) - sums + alpha
-    return np.log(inside / outside * (outside.sum(axis=0) / inside.sum(axis=0)))
 
 
 def fit_linear(
@@ -103,7 +99,8 @@ def fit_linear(
         # A negative value is no count, so it adds nothing to the ratios.
         counts = sparse.csr_matrix(matrix, copy=True)
         np.maximum(counts.data, 0, out=counts.data)
-        ratios = log_count_ratios(class_sums(counts, targets, n_classes, weights), alpha)
+        sums = class_sums(counts, targets, n_classes, weights)
+        ratios = log_count_ratios(sums, sums.sum(axis=1, keepdims=True) - sums, alpha)
     if n_classes != 2:
         return LinearModel(*_fit_machines(matrix, targets, C * weights, own, ratios, seed))
     # The two machines would mirror each other, so only that of class 0 is fitted.

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from gallae.classify.neighbors_index import Index
 from gallae.features import checks
+from gallae.files.archive import Damaged, saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
 
 METRICS = ("cosine", "euclidean", "manhattan")
@@ -126,21 +127,21 @@ class Neighbors:
 
     @classmethod
     def from_state(cls, settings: Any, arrays: Mapping[str, np.ndarray]) -> "Neighbors":
-        chosen = checks.saved_settings(settings, "columns", *_SETTINGS)
+        chosen = saved_settings(settings, "columns", *_SETTINGS)
         columns, classes = chosen.pop("columns"), chosen["n_classes"]
         if not all(type(size) is int and 0 <= size < 2**31 for size in (columns, classes)):
-            raise checks.damaged(f"it has {columns!r} columns and {classes!r} classes")
-        targets = checks.saved_array(arrays, "targets", "iu", [None], 0, classes - 1)
+            raise Damaged(f"it has {columns!r} columns and {classes!r} classes")
+        targets = saved_array(arrays, "targets", "iu", [None], 0, classes - 1)
         if not (rows := len(targets)):
-            raise checks.damaged("it has no neighbours")
+            raise Damaged("it has no neighbours")
         if "points" in arrays:
-            points = checks.saved_array(arrays, "points", "f", [rows, columns])
+            points = saved_array(arrays, "points", "f", [rows, columns])
         else:
-            data = checks.saved_array(arrays, "data", "f", [None])
-            indices = checks.saved_array(arrays, "indices", "i", [len(data)], 0, columns - 1)
-            indptr = checks.saved_array(arrays, "indptr", "i", [rows + 1], 0, len(data))
+            data = saved_array(arrays, "data", "f", [None])
+            indices = saved_array(arrays, "indices", "i", [len(data)], 0, columns - 1)
+            indptr = saved_array(arrays, "indptr", "i", [rows + 1], 0, len(data))
             if indptr[0] != 0 or indptr[-1] != len(data) or (np.diff(indptr) < 0).any():
-                raise checks.damaged("the array 'indptr' is out of order")
+                raise Damaged("the array 'indptr' is out of order")
             points = sparse.csr_matrix((data, indices, indptr), (rows, columns))
         return fit_neighbors(points, targets, **chosen)
 

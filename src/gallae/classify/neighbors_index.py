@@ -1,11 +1,15 @@
-"""Exact nearest-neighbour search, in memory that does not grow with queries times rows."""
+"""Exact nearest-neighbour search, in memory that does not grow with queries times rows.
+
+A row's closeness is higher the nearer it is. Two that differ by less than ``slack`` are tied, and
+the earlier row wins, so rounding does not decide.
+"""
 
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from gallae.classify import neighbors_kernels as kernels
+from gallae.runtime.kernels import kernel
 from gallae.runtime.threads import parallel_map
 
 _ROUNDING = 1e-13
@@ -14,6 +18,7 @@ _CELLS_A_TASK = 2_000_000
 _FEW_COLUMNS = 32
 # Terms that one row in 16 holds cost most of a search, yet once weighted they decide little.
 _COMMON, _DEFERRED_MASS = 1 / 16, 0.1
+_STRIDE = 128
 
 
 class Index:
@@ -76,7 +81,7 @@ class Index:
             best, slacks = distances[span], _ROUNDING * sizes
             selection = slacks, members, barred[span], best, chosen[span]
             if self.is_sparse:
-                kernels.search(
+                _search_postings(
                     block.indptr.astype(np.int64), block.indices.astype(np.int64), block.data,
                     self.starts, self.holders, self.points.data, self.base,
                     self.metric == "manhattan", self.slots, self.deferred,
@@ -86,11 +91,11 @@ class Index:
                 from scipy.spatial.distance import cdist
 
                 name = "cityblock" if self.metric == "manhattan" else "euclidean"
-                kernels.select_rows(-cdist(block, self.points, name), *selection)
+                select_rows(-cdist(block, self.points, name), *selection)
                 best *= -1
                 return
             else:
-                kernels.select_rows(block @ self.points.T + self.base, *selection)
+                select_rows(block @ self.points.T + self.base, *selection)
             best[:] = sizes[:, None] - best
             best[best <= slacks[:, None]] = 0
             if self.metric == "euclidean":
@@ -145,3 +150,140 @@ def _shift(
     moved = squares - 2 * along + far
     moved[moved <= _ROUNDING * far] = 0
     return sparse.hstack([matrix, sparse.csr_matrix(extra)], format="csr"), moved
+
+
+@kernel
+def _admit(value: float, row: int, slack: float, best: np.ndarray, chosen: np.ndarray) -> float:
+    """Put a row among the best, and return the closeness that the next one must exceed."""
+    rank = len(best) - 1
+    while rank > 0 and value > best[rank - 1] + slack:
+        best[rank], chosen[rank] = best[rank - 1], chosen[rank - 1]
+        rank -= 1
+    best[rank], chosen[rank] = value, row
+    return best[-1] + slack
+
+
+@kernel
+def select(
+    closeness: np.ndarray,
+    slack: float,
+    groups: np.ndarray,
+    barred: int,
+    best: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    """Fill ``best``, which starts at -inf, and ``chosen``, from rows outside group ``barred``."""
+    floor = -np.inf
+    for start in range(0, len(closeness), _STRIDE):
+        stretch = closeness[start : start + _STRIDE]
+        # This count compiles to vector instructions, and nearly always comes to 0.
+        above = 0
+        for place in range(len(stretch)):
+            above += stretch[place] > floor
+        if above == 0:
+            continue
+        for place in range(len(stretch)):
+            value = stretch[place]
+            if value > floor and groups[start + place] != barred:
+                floor = _admit(value, start + place, slack, best, chosen)
+
+
+@kernel
+def select_rows(
+    closeness: np.ndarray,
+    slacks: np.ndarray,
+    groups: np.ndarray,
+    barred: np.ndarray,
+    best: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    for query in range(len(closeness)):
+        select(closeness[query], slacks[query], groups, barred[query], best[query], chosen[query])
+
+
+@kernel
+def _select_completing(
+    closeness: np.ndarray,
+    deferred: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    query: np.ndarray,
+    length: float,
+    slack: float,
+    groups: np.ndarray,
+    barred: int,
+    best: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    """Like ``select``, adding the deferred terms only to the rows that they could lift enough.
+
+    They add at most the product of the two lengths over those terms (Cauchy-Schwarz).
+    """
+    indptr, terms, values, lengths = deferred
+    floor = -np.inf
+    for start in range(0, len(closeness), _STRIDE):
+        stretch = closeness[start : start + _STRIDE]
+        reach = lengths[start : start + _STRIDE]
+        above = 0
+        for place in range(len(stretch)):
+            above += stretch[place] + length * reach[place] > floor
+        if above == 0:
+            continue
+        for place in range(len(stretch)):
+            value, row = stretch[place], start + place
+            if value + length * reach[place] > floor and groups[row] != barred:
+                for entry in range(indptr[row], indptr[row + 1]):
+                    value += values[entry] * query[terms[entry]]
+                if value > floor:
+                    floor = _admit(value, row, slack, best, chosen)
+
+
+@kernel
+def _search_postings(
+    indptr: np.ndarray,
+    terms: np.ndarray,
+    values: np.ndarray,
+    starts: np.ndarray,
+    holders: np.ndarray,
+    amounts: np.ndarray,
+    base: np.ndarray,
+    manhattan: bool,
+    slots: np.ndarray,
+    deferred: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+    put_off: np.ndarray,
+    closeness: np.ndarray,
+    slacks: np.ndarray,
+    groups: np.ndarray,
+    barred: np.ndarray,
+    best: np.ndarray,
+    chosen: np.ndarray,
+) -> None:
+    """Add to ``base`` what each query shares with each row: a product, or the distance saved.
+
+    A deferred term has a place in ``put_off``, which ``slots`` gives; the others have -1.
+    """
+    for query in range(len(indptr) - 1):
+        for row in range(len(base)):
+            closeness[row] = base[row]
+        for slot in range(len(put_off)):
+            put_off[slot] = 0.0
+        squares = 0.0
+        for entry in range(indptr[query], indptr[query + 1]):
+            value, term = values[entry], terms[entry]
+            if slots[term] >= 0:
+                put_off[slots[term]] = value
+                squares += value * value
+                continue
+            rows = holders[starts[term] : starts[term + 1]]
+            held = amounts[starts[term] : starts[term + 1]]
+            if manhattan:
+                for at in range(len(rows)):
+                    closeness[rows[at]] += abs(value) + abs(held[at]) - abs(value - held[at])
+            elif len(rows) == len(base):
+                for row in range(len(rows)):
+                    closeness[row] += value * held[row]
+            else:
+                for at in range(len(rows)):
+                    closeness[rows[at]] += value * held[at]
+        _select_completing(
+            closeness, deferred, put_off, np.sqrt(squares), slacks[query], groups, barred[query],
+            best[query], chosen[query],
+        )  # fmt: skip

@@ -1,17 +1,26 @@
-"""A shallow network over bags of terms, which learns what terms mean together."""
+"""A shallow network over bags of terms, which learns what terms mean together.
+
+Part ``p`` of row ``i`` is ``indices[indptr[p, i]:indptr[p, i + 1]]``, and counts ``scales[p, i]``
+times. ``vectors[term]`` is the term's vector and ``speeds[term]`` its sum of squared gradients,
+which is negative for a term that this fit must not use.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from gallae.classify.network_kernels import pass_over
 from gallae.classify.rows import Rows
-from gallae.runtime.lanes import LANES, aligned_zeros
+from gallae.runtime.kernels import kernel
+from gallae.runtime.lanes import LANES, aligned_zeros, load, prefetch, spread, store, total
+
+_AHEAD = 8
+# The labels' weights are shared by all rows, so they move more slowly than a term's vector.
+_TOP_RATE = 0.3
 
 
 @dataclass(frozen=True)
-class Shape:
+class NetworkSettings:
     """``width`` is a multiple of 8. Each pass sees one in ``gap`` of a row's terms."""
 
     width: int = 32
@@ -21,7 +30,7 @@ class Shape:
     seed: int = 0
 
 
-class Network(NamedTuple):
+class NetworkWeights(NamedTuple):
     """The scores are ``max(hidden_bias + sum of scaled vectors, 0) @ weights.T``."""
 
     vectors: list[np.ndarray]
@@ -29,7 +38,7 @@ class Network(NamedTuple):
     weights: np.ndarray
 
 
-class Bags:
+class TermBags:
     """Several matrices of presence over the same rows, each with its own ``min_df``."""
 
     def __init__(self, parts: list[Rows], min_dfs: list[int]) -> None:
@@ -47,8 +56,8 @@ class Bags:
         exclusive: bool,
         trains: np.ndarray,
         scored: np.ndarray,
-        shape: Shape,
-    ) -> tuple[Network, np.ndarray]:
+        shape: NetworkSettings,
+    ) -> tuple[NetworkWeights, np.ndarray]:
         """Learn from the rows where ``trains`` is true, and score the rows ``scored``."""
         lanes = np.broadcast_to(trains[:, None], (len(trains), LANES))
         known = [
@@ -73,5 +82,114 @@ class Bags:
         for done in range(shape.passes):
             slowing = min(1, 2 * (1 - done / shape.passes))
             run(random.permutation(np.flatnonzero(trains)), shape.rate * slowing, shape.gap)
-        network = Network(np.split(vectors, self.firsts[1:-1]), top[-1], top[:-1])
+        network = NetworkWeights(np.split(vectors, self.firsts[1:-1]), top[-1], top[:-1])
         return network, run(scored, 0.0, 1)
+
+
+@kernel
+def _add_up(
+    terms: np.ndarray, factors: np.ndarray, size: int, vectors: np.ndarray, hidden: np.ndarray
+) -> None:
+    width = vectors.shape[1]
+    for at in range(size):
+        for line in range(0, width, 16):
+            prefetch(vectors, terms[min(at + _AHEAD, size - 1)] * width + line)
+        for unit in range(0, width, LANES):
+            vector = load(vectors, terms[at] * width + unit)
+            store(hidden, unit, load(hidden, unit) + vector * factors[at])
+
+
+@kernel
+def pass_over(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    scales: np.ndarray,
+    order: np.ndarray,
+    members: np.ndarray,
+    exclusive: bool,
+    vectors: np.ndarray,
+    speeds: np.ndarray,
+    top: np.ndarray,
+    top_speeds: np.ndarray,
+    rate: float,
+    gap: int,
+    state: int,
+) -> np.ndarray:
+    """Give the scores of the rows in ``order`` and, unless ``rate`` is 0, learn from each.
+
+    ``top[label]`` holds a label's weights, and ``top[-1]`` the hidden layer's bias. One term in
+    each ``gap`` is seen, drawn from the random ``state``. The steps are AdaGrad's, with one size
+    for a whole vector.
+    """
+    width, labels = vectors.shape[1], len(top) - 1
+    scores = np.empty((len(order), labels), np.float32)
+    hidden, error = np.empty(width, np.float32), np.empty(width, np.float32)
+    chances = np.empty(labels, np.float32)
+    longest = 0
+    for row in order:
+        size = 0
+        for part in range(len(indptr)):
+            size += indptr[part, row + 1] - indptr[part, row]
+        longest = max(longest, size)
+    terms, factors = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.float32)
+    for turn in range(len(order)):
+        row, size = order[turn], 0
+        for part in range(len(indptr)):
+            prefetch(indices, indptr[part, order[min(turn + 1, len(order) - 1)]])
+            for first in range(indptr[part, row], indptr[part, row + 1], gap):
+                state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
+                at = first + (state * gap >> 32)
+                if at < indptr[part, row + 1]:
+                    terms[size], factors[size] = indices[at], scales[part, row] * gap
+                    prefetch(speeds, terms[size])
+                    size += 1
+        for unit in range(width):
+            hidden[unit], error[unit] = top[labels, unit], 0
+        _add_up(terms, factors, size, vectors, hidden)
+        for unit in range(width):
+            hidden[unit] = max(hidden[unit], 0)
+        largest = -np.inf
+        for label in range(labels):
+            result = spread(0)
+            for unit in range(0, width, LANES):
+                result = result + load(hidden, unit) * load(top, label * width + unit)
+            scores[turn, label] = total(result)
+            largest = max(largest, scores[turn, label])
+        if rate == 0:
+            continue
+        mass, activity = 0.0, 0.0
+        for label in range(labels):
+            chances[label] = np.exp(
+                scores[turn, label] - largest if exclusive else -scores[turn, label]
+            )
+            mass += chances[label]
+        for unit in range(width):
+            activity += hidden[unit] ** 2 / width
+        for label in range(labels):
+            miss = members[row, label] - (
+                chances[label] / mass if exclusive else 1 / (1 + chances[label])
+            )
+            if abs(miss) > 1e-3:
+                top_speeds[label] += miss * miss * activity
+                step = _TOP_RATE * rate * miss / np.sqrt(top_speeds[label])
+                for unit in range(0, width, LANES):
+                    weights = load(top, label * width + unit)
+                    store(error, unit, load(error, unit) + weights * miss)
+                    store(top, label * width + unit, weights + load(hidden, unit) * step)
+        energy = 0.0
+        for unit in range(width):
+            error[unit] *= hidden[unit] > 0
+            energy += error[unit] ** 2 / width
+        if energy == 0:
+            continue
+        top_speeds[labels] += energy
+        for unit in range(width):
+            top[labels, unit] += rate * error[unit] / np.sqrt(top_speeds[labels])
+        for at in range(size):
+            if speeds[terms[at]] > 0:
+                speeds[terms[at]] += energy * factors[at] ** 2
+                step = rate * factors[at] / np.sqrt(speeds[terms[at]])
+                for unit in range(0, width, LANES):
+                    place = terms[at] * width + unit
+                    store(vectors, place, load(vectors, place) + load(error, unit) * step)
+    return scores

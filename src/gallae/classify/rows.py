@@ -1,11 +1,18 @@
-"""Sparse rows, and their products with tables of eight lanes."""
+"""Sparse rows, and their products with tables of eight lanes.
+
+A lane is one class against the rest, in one fold. The time of a sparse product goes into fetching
+each term's weight, and eight weights arrive as fast as one.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gallae.classify import descent
-from gallae.runtime.lanes import LANES, aligned_zeros
+from gallae.runtime.kernels import kernel
+from gallae.runtime.lanes import LANES, aligned_zeros, load, prefetch, spread, store, total
+
+_AHEAD = 24
+_ONE = np.float32(1)
 
 
 class Rows(NamedTuple):
@@ -29,10 +36,48 @@ class Rows(NamedTuple):
 
     def times(self, table: np.ndarray) -> np.ndarray:
         """Multiply by ``table[term, lane]``, giving ``[row, lane]``."""
-        return descent.sum_rows(*self[:3], np.ascontiguousarray(table, np.float32))
+        return sum_rows(*self[:3], np.ascontiguousarray(table, np.float32))
 
     def totals(self, factors: np.ndarray) -> np.ndarray:
         """Add up the rows, each times ``factors[row, lane]``, giving ``[term, lane]``."""
         table = aligned_zeros(self.terms, LANES)
-        descent.sum_columns(*self[:3], np.ascontiguousarray(factors, np.float32), table)
+        sum_columns(*self[:3], np.ascontiguousarray(factors, np.float32), table)
         return table
+
+
+@kernel
+def sum_rows(
+    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, table: np.ndarray
+) -> np.ndarray:
+    """For each row, the sum of ``value * table[term]``."""
+    sums = np.empty((len(indptr) - 1, LANES), np.float32)
+    last = len(indices) - 1
+    for row in range(len(sums)):
+        result = spread(0)
+        for at in range(indptr[row], indptr[row + 1]):
+            prefetch(table, indices[np.uint64(min(at + _AHEAD, last))] * LANES)
+            value = values[np.uint64(at)] if len(values) else _ONE
+            result = result + load(table, indices[np.uint64(at)] * LANES) * value
+        store(sums, row * LANES, result)
+    return sums
+
+
+@kernel
+def sum_columns(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    factors: np.ndarray,
+    table: np.ndarray,
+) -> None:
+    """Add ``value * factors[row]`` to ``table[term]``, for every entry."""
+    last = len(indices) - 1
+    for row in range(len(indptr) - 1):
+        factor = load(factors, row * LANES)
+        if total(factor * factor) == 0:
+            continue
+        for at in range(indptr[row], indptr[row + 1]):
+            prefetch(table, indices[np.uint64(min(at + _AHEAD, last))] * LANES)
+            place = indices[np.uint64(at)] * LANES
+            value = values[np.uint64(at)] if len(values) else _ONE
+            store(table, place, load(table, place) + factor * value)

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gallae.classify import descent
 from gallae.classify.rows import Rows
-from gallae.runtime.lanes import LANES, aligned_zeros
+from gallae.runtime.kernels import kernel
+from gallae.runtime.lanes import LANES, aligned_zeros, load, maximum, prefetch, spread, store, total
 from gallae.runtime.threads import parallel_map
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # Settled rows are skipped, and looked at again in every pass with a multiple of this number.
 _REVISIT = 4
+_ONE = np.float32(1)
 
 
 def solve(
@@ -51,7 +52,7 @@ def solve(
     complete = True
     for number in range(1, passes + 1):
         order = random.permutation(everyone if complete else everyone[unsettled[everyone]])
-        change = descent.sweep(*rows[:3], order, state, table, bias, bias_scale**2, unsettled)
+        change = sweep(*rows[:3], order, state, table, bias, bias_scale**2, unsettled)
         supports = np.count_nonzero(state[:, 3], axis=0)
         converged = bool(np.all(change <= tolerance**2 * supports))
         if converged and complete:
@@ -108,3 +109,69 @@ def fit_svm(
 
     parallel_map(fit_block, range(0, n_classes, LANES))
     return coef, intercept
+
+
+@kernel
+def sweep(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    values: np.ndarray,
+    order: np.ndarray,
+    state: np.ndarray,
+    table: np.ndarray,
+    bias: np.ndarray,
+    bias_scale: float,
+    slack: np.ndarray,
+) -> np.ndarray:
+    """One pass of dual coordinate descent on the squared hinge loss (Hsieh et al., 2008).
+
+    ``state[row]`` holds the row's scale times its sign, the loss's curvature, the step size and
+    the dual variable. ``table[term]`` holds its weight, already multiplied by its scale, and that
+    scale squared. ``slack[row]`` becomes 1 if the row is a support vector, or nearly one, in some
+    lane. Returns each lane's sum of squared projected gradients.
+    """
+    change = spread(0)
+    last = len(order) - 1
+    for turn in range(len(order)):
+        row, coming, later = order[turn], order[min(turn + 1, last)], order[min(turn + 2, last)]
+        prefetch(indptr, order[min(turn + 3, last)])
+        prefetch(state, coming * 4 * LANES)
+        prefetch(state, (coming * 4 + 2) * LANES)
+        for at in range(indptr[later], indptr[later + 1], 16):
+            prefetch(indices, at)
+            if len(values):
+                prefetch(values, at)
+        # The next row's weights are fetched while this row's are added up.
+        ahead, stop = indptr[coming], indptr[coming + 1]
+        result = spread(0)
+        for at in range(indptr[row], indptr[row + 1]):
+            if ahead < stop:
+                prefetch(table, indices[np.uint64(ahead)] * 2 * LANES)
+                ahead += 1
+            value = values[np.uint64(at)] if len(values) else _ONE
+            result = result + load(table, indices[np.uint64(at)] * 2 * LANES) * value
+        for at in range(ahead, stop):
+            prefetch(table, indices[np.uint64(at)] * 2 * LANES)
+        scale = load(state, row * 4 * LANES)
+        sign = scale / maximum(scale, 0 - scale)
+        step = load(state, (row * 4 + 2) * LANES)
+        dual = load(state, (row * 4 + 3) * LANES)
+        margin = result * scale + load(bias, 0) * sign
+        gradient = margin - 1 + dual * load(state, (row * 4 + 1) * LANES)
+        updated = maximum(dual - gradient * step, 0)
+        slack[row] = total(updated + maximum(0.1 - gradient, 0) * step) > 0
+        move = updated - dual
+        if total(move * move) == 0:
+            continue
+        store(state, (row * 4 + 3) * LANES, updated)
+        projected = move / maximum(step, 1e-30)
+        change = change + projected * projected
+        store(bias, 0, load(bias, 0) + move * sign * bias_scale)
+        move = move * scale
+        for at in range(indptr[row], indptr[row + 1]):
+            place = indices[np.uint64(at)] * 2 * LANES
+            value = values[np.uint64(at)] if len(values) else _ONE
+            store(table, place, load(table, place) + load(table, place + LANES) * move * value)
+    changes = np.empty(LANES, np.float32)
+    store(changes, 0, change)
+    return changes

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from gallae.estimators.validation import check_fitted
-from gallae.features.limits import Limits
+from gallae.features.counting import TermLimits
 from gallae.features.vocabulary import Counts, Vocabulary
 from gallae.features.weighting import Scheme, Weighting
 from gallae.model.batch import TextBatch, check_lengths
@@ -37,11 +37,8 @@ class _Space:
         return {term: column for column, term in enumerate(self.vocabulary.terms())}
 
     def weigh(self, counts: Counts, texts: list[str], queries: bool) -> sparse.csr_matrix:
-        data = counts.data.astype(self.dtype, copy=False)
-        if self.binary:
-            data.fill(1)
-        shape = len(texts), self.vocabulary.size
-        matrix = sparse.csr_matrix((data, counts.indices, counts.indptr), shape)
+        counts = counts._replace(data=counts.data.astype(self.dtype, copy=False))
+        matrix = counts.matrix(self.vocabulary.size, self.binary)
         if self.weighting.scheme.letters(queries) == "nnn":
             return matrix
         lengths = list(map(len, texts)) if self.weighting.scheme.needs_lengths else None
@@ -150,7 +147,7 @@ class Vectorizer(
             raise GallaeValueError(f"dtype is {self.dtype!r}. Choose float32 or float64.")
         name = "nnn" if self.weighting is None else self.weighting
         scheme = Scheme(name, self.log_base, self.slope, self.length_power, self.k1, self.b)
-        limits = Limits(self.min_df, self.max_df, self.max_features)
+        limits = TermLimits(self.min_df, self.max_df, self.max_features)
         view, words, dtype = self._view(), self._user_words(), np.dtype(self.dtype)
         if not texts:
             raise GallaeValueError("There are no texts to learn terms from. Give at least one.")

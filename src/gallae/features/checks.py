@@ -54,37 +54,3 @@ def float_csr(matrix: Any) -> sparse.csr_matrix:
     return matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(np.float64)
 
 
-def saved_settings(settings: Any, *names: str) -> dict[str, Any]:
-    for name in names:
-        if not isinstance(settings, Mapping) or name not in settings:
-            raise damaged(f"the setting {name!r} is missing")
-    return {name: settings[name] for name in names}
-
-
-def saved_array(
-    arrays: Mapping[str, np.ndarray],
-    name: str,
-    kinds: str,
-    shape: Sequence[int | None],
-    low: float = -np.inf,
-    high: float = np.inf,
-) -> np.ndarray:
-    """The named array, if its dtype is one of ``kinds`` and its shape and values are in range."""
-    if name not in arrays:
-        raise damaged(f"the array {name!r} is missing")
-    array = arrays[name]
-    if (
-        array.dtype.kind not in kinds
-        or array.ndim != len(shape)
-        or any(size not in (None, found) for size, found in zip(shape, array.shape, strict=True))
-    ):
-        raise damaged(f"the array {name!r} has type {array.dtype} and shape {array.shape}")
-    if array.size:
-        least, most = float(array.min()), float(array.max())
-        if not (low <= least and most <= high and np.isfinite([least, most]).all()):
-            raise damaged(f"the array {name!r} has values out of range")
-    return array
-
-
-def damaged(fault: str) -> GallaeValueError:
-    return GallaeValueError(f"The model is damaged: {fault}. Train it again, or restore a copy.")

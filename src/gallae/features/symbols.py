@@ -1,23 +1,181 @@
-"""From packed texts to the symbols of which n-grams are made: code points, or numbered words."""
+"""From packed texts to the symbols of which n-grams are made: letters, jamo or numbered words.
+
+Every row of a stream ends with BREAK, which no n-gram crosses. Each kernel also gives the
+position in the text from which each symbol came.
+"""
 
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property, lru_cache
 
 import numpy as np
 
-from gallae.features import units
-from gallae.features.hashing import build_table, look_up
 from gallae.features.ngrams import PAIR_REACH, TOKEN_SEPARATOR, TOKEN_UNITS, Ngrams
+from gallae.features.trie import build_table, look_up
+from gallae.runtime.kernels import kernel
 from gallae.runtime.threads import balanced_ranges, parallel_map
-from gallae.text.normalize import LETTER, SPACE, character_kinds
+from gallae.text.normalize import LETTER, PUNCTUATION, SPACE, character_kinds
 from gallae.text.packing import Packed, join, pack, unpack
 
+BREAK = -1
+# The hashes that stand for a break and for a text's edges among those of words.
+BREAK_HASH, EDGE_HASH = 0, 1
+
+CHARACTERS, WITHIN_WORDS, JAMO = range(3)
+# From here on, a character is a whole syllable or word.
+FIRST_WIDE = 0x2E80
+
+_FIRST_SYLLABLE, _SYLLABLES = 0xAC00, 11172
+# Compatibility jamo, so that the ㅋ of 큐 is the ㅋ that people type, and a final that is
+# misspelt as the next initial (머거 for 먹어) keeps its letters.
+_INITIALS = np.array([ord(letter) for letter in "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"])
+_FINALS = np.array(
+    [ord(letter) for letter in " ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊㅋㅌㅍㅎ"]
+)
+_FIRST_VOWEL = ord("ㅏ")
 # Characters handled at a time: few enough that the kernels' arrays stay in the cache.
 CHUNK = 50_000
 # The word that stands for a text's start and end.
 EDGE = "<edge>"
 
-MODES = {"char": units.CHARACTERS, "char_wb": units.WITHIN_WORDS, "jamo": units.JAMO}
+MODES = {"char": CHARACTERS, "char_wb": WITHIN_WORDS, "jamo": JAMO}
+
+
+@kernel
+def spell_letters(
+    codes: np.ndarray, offsets: np.ndarray, mode: int, edges: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return letters, row offsets and origins. With ``edges``, a space pads each end of a text."""
+    letters = np.empty((1 if mode == CHARACTERS else 3) * len(codes) + 3 * len(offsets), np.int32)
+    origins = np.empty(len(letters), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        start, stop = offsets[row], offsets[row + 1]
+        padding = 1 if stop > start and (edges or mode == WITHIN_WORDS) else 0
+        for position in range(start - padding, stop + padding):
+            inside = start <= position < stop
+            code = codes[position] if inside else 32
+            origins[size] = position
+            if mode == JAMO and 0 <= code - _FIRST_SYLLABLE < _SYLLABLES:
+                syllable = np.uint32(code - _FIRST_SYLLABLE)
+                letters[size] = _INITIALS[syllable // 588]
+                letters[size + 1] = _FIRST_VOWEL + syllable // 28 % 21
+                letters[size + 2] = _FINALS[syllable % 28]
+                origins[size + 1] = origins[size + 2] = position
+                size += 3 if syllable % 28 else 2
+            elif mode == CHARACTERS or code != 32 or not inside:
+                letters[size] = code
+                size += 1
+            elif mode == WITHIN_WORDS:
+                letters[size] = letters[size + 2] = 32
+                letters[size + 1] = BREAK
+                origins[size + 1] = origins[size + 2] = position
+                size += 3
+        letters[size] = BREAK
+        origins[size] = stop
+        size += 1
+        ends[row + 1] = size
+    return letters[:size], ends, origins[:size]
+
+
+@kernel
+def split_words(
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    kinds: np.ndarray,
+    punctuation: bool,
+    edges: bool,
+    clip: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the words' 64-bit hashes, row offsets, and each word's start and end.
+
+    A word is a run of letters and digits, or one emoji, or with ``punctuation`` one other mark.
+    ``clip`` keeps a word's first two syllables or five letters, which serve as its stem.
+    """
+    hashes = np.empty(len(codes) + 3 * len(offsets), np.int64)
+    spans = np.empty((len(hashes), 2), np.int64)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        position, stop = offsets[row], offsets[row + 1]
+        marked = edges and stop > position
+        if marked:
+            hashes[size] = EDGE_HASH
+            spans[size, 0] = spans[size, 1] = position
+            size += 1
+        while position < stop:
+            start = position
+            kind = kinds[np.uint32(codes[position])]
+            value = np.uint64(0xCBF29CE484222325)
+            end, room = start, 10
+            while True:
+                if room > 0 or not clip:
+                    value = (value ^ np.uint64(codes[position])) * np.uint64(0x9E3779B97F4A7C15)
+                    value ^= value >> np.uint64(29)
+                    room -= 5 if codes[position] >= FIRST_WIDE else 2
+                    end += 1
+                position += 1
+                if kind != LETTER or position == stop:
+                    break
+                if kinds[np.uint32(codes[position])] != LETTER:
+                    break
+            if kind != SPACE and (punctuation or kind != PUNCTUATION):
+                hashes[size] = np.int64(value)
+                spans[size, 0] = start
+                spans[size, 1] = end
+                size += 1
+        for closing in range(2 if marked else 1):
+            hashes[size] = EDGE_HASH if marked and closing == 0 else BREAK_HASH
+            spans[size, 0] = spans[size, 1] = stop
+            size += 1
+        ends[row + 1] = size
+    return hashes[:size], ends, spans[:size]
+
+
+@kernel
+def pair_numbers(
+    numbers: np.ndarray, offsets: np.ndarray, reach: int, ordered: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Rewrite numbered words so that the stream's bigrams are pairs of near, different words.
+
+    Returns the stream, its row offsets, and the place in ``numbers`` that each symbol came from.
+    """
+    stream = np.empty((3 * reach + 2) * len(numbers), np.int32)
+    origins = np.empty(len(stream), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        for first in range(offsets[row], offsets[row + 1]):
+            stream[size], stream[size + 1] = numbers[first], BREAK
+            origins[size] = origins[size + 1] = first
+            size += 2 if numbers[first] >= 0 else 1
+            for second in range(first + 1, min(first + reach + 1, offsets[row + 1])):
+                # No branch here, since a CPU can't guess which way it would go.
+                one, other = numbers[first], numbers[second]
+                swap = (other < one) & (not ordered)
+                left, right = np.uint64(size + swap), np.uint64(size + 1 - swap)
+                stream[left], stream[right], stream[np.uint64(size + 2)] = one, other, BREAK
+                origins[left] = first
+                origins[right] = origins[np.uint64(size + 2)] = second
+                size += 3 * ((min(one, other) >= 0) & (one != other))
+        ends[row + 1] = size
+    return stream[:size], ends, origins[:size]
+
+
+@kernel
+def crop(codes: np.ndarray, offsets: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first ``keep`` characters of each text or, if it is negative, the last."""
+    kept = np.empty(min(len(codes), abs(keep) * len(offsets)), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        length = min(abs(keep), offsets[row + 1] - offsets[row])
+        start = offsets[row] if keep > 0 else offsets[row + 1] - length
+        for position in range(start, start + length):
+            kept[size] = codes[position]
+            size += 1
+        ends[row + 1] = size
+    return kept[:size], ends
 
 
 @cache
@@ -33,7 +191,7 @@ def pack_tokens(rows: Iterable[Iterable[str]]) -> Packed:
 
 
 def _hash_words(words: Sequence[str]) -> np.ndarray:
-    hashes, offsets, _ = units.split_words(*pack(words), _token_kinds(), True, False, False)
+    hashes, offsets, _ = split_words(*pack(words), _token_kinds(), True, False, False)
     return hashes[offsets[:-1]]
 
 
@@ -43,23 +201,23 @@ _hash_stop_words = lru_cache(maxsize=8)(_hash_words)
 def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the hashes of the texts' words, their row offsets and their spans."""
     kinds = _token_kinds() if ngrams.unit in TOKEN_UNITS else character_kinds()
-    hashes, offsets, spans = units.split_words(
+    hashes, offsets, spans = split_words(
         *texts, kinds, ngrams.punctuation, ngrams.edges, ngrams.unit == "pair"
     )
     if not ngrams.stop_words:
         return hashes, offsets, spans
-    kept = ~np.isin(hashes, _hash_stop_words(ngrams.stop_words)) | (hashes == units.BREAK_HASH)
+    kept = ~np.isin(hashes, _hash_stop_words(ngrams.stop_words)) | (hashes == BREAK_HASH)
     return hashes[kept], np.concatenate([[0], np.cumsum(kept)])[offsets], spans[kept]
 
 
 def spell(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the texts' letters, their row offsets and the position that each came from."""
-    return units.spell(*texts, MODES[ngrams.unit], ngrams.edges)
+    return spell_letters(*texts, MODES[ngrams.unit], ngrams.edges)
 
 
 def pair_up(ngrams: Ngrams, numbers: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return a stream of pairs, its row offsets and the word that each symbol came from."""
-    return units.pair_up(*numbers, PAIR_REACH[ngrams.unit], ngrams.unit == "skip")
+    return pair_numbers(*numbers, PAIR_REACH[ngrams.unit], ngrams.unit == "skip")
 
 
 class Lexicon:
@@ -71,7 +229,7 @@ class Lexicon:
     @cached_property
     def _table(self) -> np.ndarray:
         hashes = _hash_words(self.words)
-        hashes[0] = units.EDGE_HASH
+        hashes[0] = EDGE_HASH
         return build_table(hashes)[0]
 
     def number(self, hashes: np.ndarray) -> np.ndarray:

@@ -2,18 +2,23 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gallae.features import symbols, trie
-from gallae.features.hashing import build_table
 from gallae.features.ngrams import PAIR_REACH, WORD_UNITS, Ngrams
 from gallae.features.symbols import Lexicon
+from gallae.features.trie import build_table
+from gallae.files.archive import Damaged, saved_array
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_stream
 from gallae.text.packing import Packed, pack, unpack
 
-_ARRAYS = ("parent_distances", "symbols", "words", "word_lengths")
+if TYPE_CHECKING:
+    from scipy import sparse
+
+_CODE_POINTS = 0x110000
 
 
 class Counts(NamedTuple):
@@ -22,6 +27,15 @@ class Counts(NamedTuple):
     data: np.ndarray
     indices: np.ndarray
     indptr: np.ndarray
+
+    def matrix(self, columns: int, binary: bool = False) -> "sparse.csr_matrix":
+        """A matrix that shares these arrays. Entries are 1 if ``binary``, or if there's no data."""
+        from scipy import sparse  # the default model predicts without it
+
+        data = self.data if len(self.data) else np.ones(len(self.indices), self.data.dtype)
+        if binary:
+            data.fill(1)
+        return sparse.csr_matrix((data, *self[1:]), (len(self.indptr) - 1, columns))
 
 
 class Occurrences(NamedTuple):
@@ -186,23 +200,19 @@ class Vocabulary:
     def from_data(
         cls, ngrams: Ngrams, settings: dict[str, Any], arrays: dict[str, np.ndarray]
     ) -> "Vocabulary":
-        """Rebuild a vocabulary, raising ValueError for arrays that a kernel couldn't trust."""
-        size = int(settings["size"])
-        last_symbols, distances = arrays["symbols"], arrays["parent_distances"]
-        own = [arrays[name] for name in _ARRAYS if name in arrays]
-        if any(array.dtype != np.int32 or array.ndim != 1 for array in own):
-            raise ValueError("a vocabulary holds lists of 32-bit integers")
-        parents = np.arange(len(last_symbols), dtype=np.int32) - distances
-        lexicon, alphabet = None, 0x110000
+        """Rebuild a vocabulary, refusing arrays that a kernel couldn't trust."""
+        lexicon, alphabet = None, _CODE_POINTS
         if ngrams.unit in WORD_UNITS:
-            offsets = np.concatenate([[0], np.cumsum(arrays["word_lengths"], dtype=np.int64)])
-            lexicon = Lexicon(unpack(Packed(arrays["words"], offsets)))
-            alphabet = len(lexicon.words)
-        if not (
-            alphabet
-            and 0 <= size <= len(parents)
-            and np.all((parents >= trie.ROOT) & (parents < len(parents)))
-            and np.all((last_symbols >= 0) & (last_symbols < alphabet))
-        ):
-            raise ValueError("a vocabulary points outside itself")
+            codes = saved_array(arrays, "words", np.int32, [None], 0, _CODE_POINTS - 1)
+            lengths = saved_array(arrays, "word_lengths", np.int32, [None], 1)
+            offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+            if offsets[-1] != len(codes) or not len(lengths):
+                raise Damaged(Message("a vocabulary's words don't match their lengths"))
+            lexicon, alphabet = Lexicon(unpack(Packed(codes, offsets))), len(lengths)
+        last_symbols = saved_array(arrays, "symbols", np.int32, [None], 0, alphabet - 1)
+        nodes, size = len(last_symbols), int(settings["size"])
+        distances = saved_array(arrays, "parent_distances", np.int32, [nodes])
+        parents = np.arange(nodes, dtype=np.int32) - distances
+        if not 0 <= size <= nodes or parents.min(initial=0) < trie.ROOT or (parents >= nodes).any():
+            raise Damaged(Message("a vocabulary points outside itself"))
         return cls(ngrams, parents, last_symbols, size, lexicon)

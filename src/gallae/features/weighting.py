@@ -9,23 +9,97 @@ import numpy as np
 from scipy import sparse
 
 from gallae.features import checks
-from gallae.features import weighting_kernels as kernels
+from gallae.files.archive import Damaged, saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.kernels import kernel
 from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
 
+NATURAL, LOGARITHM, AUGMENTED, BINARY, LOG_AVERAGE, SATURATED = range(6)
 _SMART = re.compile(r"[nlabL][ntp][ncub](\.[nlabL][ntp][ncub])?")
 # The named schemes in letters, with three of their own: k and r are BM25's tf and idf, and s is
 # scikit-learn's idf.
 _NAMED = {"bm25": "krn.nnn", "sklearn": "nsc", "sklearn-sublinear": "lsc"}
 _MODES = {
-    "n": kernels.NATURAL,
-    "l": kernels.LOGARITHM,
-    "a": kernels.AUGMENTED,
-    "b": kernels.BINARY,
-    "L": kernels.LOG_AVERAGE,
-    "k": kernels.SATURATED,
+    "n": NATURAL,
+    "l": LOGARITHM,
+    "a": AUGMENTED,
+    "b": BINARY,
+    "L": LOG_AVERAGE,
+    "k": SATURATED,
 }
 _ENTRIES_A_TASK = 500_000
+
+
+@kernel
+def _gather(
+    indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, rows: np.ndarray,
+    frequencies: np.ndarray, totals: np.ndarray,
+) -> None:  # fmt: skip
+    """Count the ``rows`` that hold each term, and put each row's sum in ``totals``."""
+    for place in range(len(rows)):
+        total = 0.0
+        for entry in range(np.uint64(indptr[rows[place]]), np.uint64(indptr[rows[place] + 1])):
+            frequencies[np.uint64(indices[entry])] += data[entry] > 0
+            total += data[entry]
+        totals[place] = total
+
+
+@kernel
+def _weigh(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    data: np.ndarray,
+    out: np.ndarray,
+    mode: int,
+    factors: np.ndarray,
+    logs: np.ndarray,
+    per_log: float,
+    saturation: tuple[float, float, float],
+    cosine: bool,
+    divisors: np.ndarray,
+    per_unique: float,
+) -> None:
+    """Write the weights of the rows in ``indptr`` to ``out``, which may be ``data`` itself.
+
+    ``logs[count]`` is ``1 + log(count) * per_log``. Unless ``cosine``, a row is divided by its
+    ``divisors`` entry plus ``per_unique`` for each of its terms.
+    """
+    for row in range(len(indptr) - 1):
+        start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
+        top = total = unique = 0.0
+        if mode in (AUGMENTED, LOG_AVERAGE, SATURATED) or per_unique > 0:
+            for entry in range(start, stop):
+                top = max(top, data[entry])
+                total += data[entry]
+                unique += data[entry] > 0
+        squares = 0.0
+        for entry in range(start, stop):
+            value: float = np.float64(data[entry])
+            if value <= 0:
+                value = 0.0
+            elif mode in (LOGARITHM, LOG_AVERAGE):
+                # Below 1, a logarithm would turn negative, so fractions stay as they are.
+                if value < len(logs) and value == int(value):
+                    value = logs[int(value)]
+                elif value > 1:
+                    value = 1 + np.log(value) * per_log
+            elif mode == AUGMENTED:
+                value = 0.5 + 0.5 * value / top
+            elif mode == BINARY:
+                value = 1.0
+            elif mode == SATURATED:
+                value *= saturation[0] / (value + saturation[1] + saturation[2] * total)
+            value *= factors[np.uint64(indices[entry])]
+            squares += value * value
+            out[entry] = value
+        divisor = np.sqrt(squares) if cosine else divisors[row] + per_unique * unique
+        if mode == LOG_AVERAGE and unique > 0 and not cosine:
+            mean = total / unique
+            divisor *= 1 + np.log(mean) * per_log if mean > 1 else mean
+        if divisor > 0 and divisor != 1:
+            scale = 1 / divisor
+            for entry in range(start, stop):
+                out[entry] *= scale
 
 
 @dataclass(frozen=True)
@@ -119,7 +193,7 @@ class Weighting:
 
         def weigh(span: tuple[int, int]) -> None:
             start, stop = span
-            kernels.weigh(
+            _weigh(
                 indptr[start : stop + 1], counts.indices, counts.data, out, _MODES[frequency],
                 factors, logs, scheme.per_log, saturation, norm == "c",
                 divisors[start:stop], scheme.slope if norm == "u" else 0.0,
@@ -151,11 +225,11 @@ class Weighting:
 
     @classmethod
     def from_state(cls, settings: Any, arrays: Mapping[str, np.ndarray]) -> "Weighting":
-        scheme = Scheme(**checks.saved_settings(settings, *(each.name for each in fields(Scheme))))
-        sizes = checks.saved_settings(settings, "documents", "mean_unique", "mean_total")
+        scheme = Scheme(**saved_settings(settings, *(each.name for each in fields(Scheme))))
+        sizes = saved_settings(settings, "documents", "mean_unique", "mean_total")
         for name, size in sizes.items():
             checks.check_number(name, size, 0)
-        frequencies = checks.saved_array(arrays, "frequencies", "iu", [None], 0, sizes["documents"])
+        frequencies = saved_array(arrays, "frequencies", "iu", [None], 0, sizes["documents"])
         return cls(scheme, frequencies, **sizes)
 
 
@@ -170,7 +244,7 @@ def fit_weighting(
 
     def gather(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         frequencies, totals = np.zeros(counts.shape[1], np.int32), np.empty(len(part))
-        kernels.gather(indptr, counts.indices, counts.data, part, frequencies, totals)
+        _gather(indptr, counts.indices, counts.data, part, frequencies, totals)
         return frequencies, totals
 
     tasks = min(thread_count(), 1 + counts.nnz // max(_ENTRIES_A_TASK, counts.shape[1]))

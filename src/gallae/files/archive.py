@@ -8,7 +8,7 @@ import threading
 import tokenize
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -21,6 +21,7 @@ from numpy.typing import DTypeLike
 from gallae.files.atomic import PathLike, as_path, atomic_write
 from gallae.files.nesting import MAX_DEPTH, parse_json
 from gallae.runtime.errors import GallaeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import parallel_map
 
 MANIFEST = "gallae.json"
@@ -34,6 +35,23 @@ _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, 
 _HEADER_LOCK = threading.Lock()
 
 
+class Damaged(GallaeValueError):
+    """A fault in saved data. ``Archive.checking`` adds the file's name."""
+
+    def __init__(self, cause: str, file: str | None = None) -> None:
+        self.cause, self.file = cause, file
+        super().__init__(
+            Message(
+                "{file} is damaged: {cause}. Copy it again, or train again.",
+                file=file or Message("The model"),
+                cause=cause,
+            )
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Damaged, (self.cause, self.file)
+
+
 @dataclass(eq=False)
 class Archive:
     path: str
@@ -43,12 +61,8 @@ class Archive:
 
     def array(self, name: str, dtype: DTypeLike, ndim: int) -> np.ndarray:
         """The array ``name``, which must have this type and this number of dimensions."""
-        if name not in self.arrays:
-            raise _damaged(self.path, f"it has no array {name!r}")
-        found = self.arrays[name]
-        if not np.issubdtype(found.dtype, dtype) or found.ndim != ndim:
-            raise _damaged(self.path, f"the array {name!r} has the wrong type or shape")
-        return found
+        with self.checking():
+            return saved_array(self.arrays, name, dtype, [None] * ndim)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -65,10 +79,45 @@ class Archive:
         try:
             yield
         except _FAULTS as error:
-            if isinstance(error, GallaeError) and str(error).startswith(self.path):
+            if isinstance(error, Damaged) and error.file is not None:
                 raise
-            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-            raise _damaged(self.path, cause) from error
+            raise Damaged(_cause(error), self.path) from error
+
+
+def saved_settings(settings: Any, *names: str) -> dict[str, Any]:
+    for name in names:
+        if not isinstance(settings, Mapping) or name not in settings:
+            raise Damaged(Message("the setting {name!r} is missing", name=name))
+    return {name: settings[name] for name in names}
+
+
+def saved_array(
+    arrays: Mapping[str, np.ndarray],
+    name: str,
+    dtype: Any,
+    shape: Sequence[int | None],
+    low: float = -np.inf,
+    high: float = np.inf,
+) -> np.ndarray:
+    """The named array, if a kernel can trust it. This is the one check of a file's arrays.
+
+    ``dtype`` is a type, or NumPy's letters for kinds of type, such as "iu". None in ``shape``
+    allows any length. Numbers must be finite, and from ``low`` to ``high``.
+    """
+    if name not in arrays:
+        raise Damaged(Message("it has no array {name!r}", name=name))
+    array = arrays[name]
+    if (
+        not (array.dtype.kind in dtype if type(dtype) is str else np.issubdtype(array.dtype, dtype))
+        or array.ndim != len(shape)
+        or any(size not in (None, found) for size, found in zip(shape, array.shape, strict=True))
+    ):
+        raise Damaged(Message("the array {name!r} has the wrong type or shape", name=name))
+    if array.size and (array.dtype.kind == "f" or (low, high) != (-np.inf, np.inf)):
+        least, most = float(array.min()), float(array.max())
+        if not (low <= least and most <= high and math.isfinite(least) and math.isfinite(most)):
+            raise Damaged(Message("the array {name!r} has values out of range", name=name))
+    return array
 
 
 def write_archive(
@@ -112,7 +161,7 @@ def read_archive(path: PathLike, kind: str, newest: int) -> Archive:
         except GallaeError:
             raise
         except (*_FAULTS, *_ZIP_FAULTS, SyntaxError, tokenize.TokenError) as error:
-            raise _damaged(name, str(error).strip('".')) from error
+            raise Damaged(_cause(error), name) from error
 
 
 def _open_zip(stream: IO[bytes], name: str, kind: str) -> zipfile.ZipFile:
@@ -137,7 +186,7 @@ def _read(archive: zipfile.ZipFile, name: str, kind: str, newest: int) -> Archiv
     _check_size(name, manifest_bytes, total, "gallae did not write it: get the original again.")
     # zipfile bounds its output only for these two methods.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
-        raise _damaged(name, "it uses an unknown compression")
+        raise Damaged(Message("it uses an unknown compression"), name)
     with archive.open(MANIFEST) as member:
         manifest = _parse(member.read(manifest_bytes), name)
     if manifest["kind"] != kind:
@@ -146,14 +195,14 @@ def _read(archive: zipfile.ZipFile, name: str, kind: str, newest: int) -> Archiv
         )
     version, settings = manifest["version"], manifest["settings"]
     if type(version) is not int or version < 1:
-        raise _damaged(name, "it has no format number")
+        raise Damaged(Message("it has no format number"), name)
     if version > newest:
         raise GallaeValueError(
             f"{name} has format {version}, which is newer than this gallae reads ({newest}). "
             "Upgrade gallae."
         )
     if not isinstance(settings, dict):
-        raise _damaged(name, "it has no settings")
+        raise Damaged(Message("it has no settings"), name)
     keys = list(dict.fromkeys(manifest["arrays"]))
     arrays = dict(zip(keys, parallel_map(partial(_read_array, archive), keys), strict=True))
     return Archive(name, version, settings, arrays)
@@ -163,8 +212,8 @@ def _parse(text: bytes, name: str) -> Any:
     try:
         return parse_json(text)
     except RecursionError:
-        cause = f"its settings nest deeper than the limit of {MAX_DEPTH} levels"
-        raise _damaged(name, cause) from None
+        cause = Message("its settings nest deeper than the limit of {most} levels", most=MAX_DEPTH)
+        raise Damaged(cause, name) from None
 
 
 def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
@@ -211,5 +260,10 @@ def _check_size(name: str, manifest_bytes: int, total: int, remedy: str) -> None
             )
 
 
-def _damaged(name: str, cause: str) -> GallaeValueError:
-    return GallaeValueError(f"{name} is damaged: {cause}. Copy it again, or train again.")
+def _cause(error: Exception) -> str:
+    if isinstance(error, Damaged):
+        return error.cause
+    if isinstance(error, KeyError):
+        return Message("it lacks {name}", name=str(error))
+    said = error.args[0] if error.args else ""
+    return said if isinstance(said, Message) else str(error).strip('".')

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gallae.features.units import FIRST_WIDE
+from gallae.features.symbols import FIRST_WIDE
 from gallae.runtime.kernels import kernel
 from gallae.text.packing import Packed
 

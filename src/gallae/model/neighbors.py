@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from gallae.classify.neighbors import Neighbors
-from gallae.features.checks import saved_array
+from gallae.files.archive import saved_array
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence, Neighbor
 from gallae.model.features import Features

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gallae.classify.quantized import add_through
-from gallae.features.checks import saved_array
+from gallae.files.archive import saved_array
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, by_owner

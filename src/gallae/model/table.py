@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from gallae.classify.quantized import add_present, restore
-from gallae.features.symbols import CHUNK, EDGE, MODES
+from gallae.features.symbols import CHUNK, EDGE, MODES, spell_letters
 from gallae.features.trie import tally, walk
-from gallae.features.units import spell
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
@@ -116,6 +115,6 @@ def score_units(
 ) -> None:
     """``values`` are code points to be spelt in ``mode`` or, if that is -1, numbered words."""
     if mode >= 0:
-        values, offsets, _ = spell(values, offsets, mode, edges)
+        values, offsets, _ = spell_letters(values, offsets, mode, edges)
     _, indices, indptr = tally(walk(values, firsts, trie, longest), offsets, shortest, len(table))
     add_present(indices, indptr, table, scores)

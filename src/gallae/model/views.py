@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.features import units
+from gallae.features import symbols
 from gallae.features.ngrams import LETTER_UNITS, TOKEN_SEPARATOR, Ngrams
 from gallae.features.symbols import pack_tokens
 from gallae.features.vocabulary import Occurrences, Vocabulary
@@ -51,7 +51,7 @@ class View:
                 map(self._blank_stop_words, rows) if self.ngrams.stop_words else rows
             )
         packed = batch.normalized(self.lowercase)
-        return Packed(*units.crop(*packed, self.crop)) if self.crop else packed
+        return Packed(*symbols.crop(*packed, self.crop)) if self.crop else packed
 
     def locate(self, vocabulary: Vocabulary, batch: TextBatch) -> Occurrences:
         """Find the terms of a batch's one text, with positions in that text as it was given."""

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.classify.network import Shape
-from gallae.classify.panel import Tuning
+from gallae.classify.network import NetworkSettings
+from gallae.classify.one_vs_rest import LinearSettings
 from gallae.features.checks import check_number
-from gallae.features.limits import Limits
+from gallae.features.counting import TermLimits
 from gallae.features.ngrams import LETTER_UNITS, Ngrams
-from gallae.features.units import FIRST_WIDE
+from gallae.features.symbols import FIRST_WIDE
 from gallae.model.views import View, make_view
 from gallae.text.packing import Packed
 from gallae.training.options import Options, check_names
@@ -88,10 +88,10 @@ class Recipe:
     """``folds`` is 1 for a holdout. ``most_terms`` is for all the views together."""
 
     parts: list[ViewLearners]
-    tuning: Tuning
+    tuning: LinearSettings
     folds: int
     most_terms: int
-    network: Shape | None = None
+    network: NetworkSettings | None = None
 
 
 def choose_recipe(profile: Profile, options: Options) -> Recipe:
@@ -104,11 +104,11 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     if not settings.get("lowercase", True):
         views = [replace(view, lowercase=False) for view in views]
     check_number("C", settings.get("C", 1), 1e-6, 1e9)
-    limits = Limits(settings.get("min_df", profile.min_df), 1.0, settings.get("max_features"))
+    limits = TermLimits(settings.get("min_df", profile.min_df), 1.0, settings.get("max_features"))
     # More rows to a class bring more noise that a margin should not bend for.
     C = float(np.clip(np.sqrt(500 * profile.labels / profile.rows), 0.5, 2))
     min_df = limits.least(profile.rows)
-    tuning = Tuning(C=settings.get("C", C), min_df=min_df, seed=options.seed)
+    tuning = LinearSettings(C=settings.get("C", C), min_df=min_df, seed=options.seed)
     shape = _network(profile, options)
     width = profile.labels + 14 + (shape.width if shape else 0)
     most = max(_TABLE_BYTES // width, 60_000)
@@ -126,7 +126,7 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     )
 
 
-def _network(profile: Profile, options: Options) -> Shape | None:
+def _network(profile: Profile, options: Options) -> NetworkSettings | None:
     """A hidden layer pays on short texts of several classes, and adds little elsewhere."""
     best = options.effort == "best"
     if not best and (options.effort == "fast" or profile.long or profile.labels == 2):
@@ -135,8 +135,8 @@ def _network(profile: Profile, options: Options) -> Shape | None:
     # Few rows need more passes to make enough steps.
     passes = int(np.clip(60_000 // profile.rows, 8, 20))
     if best:
-        return Shape(2 * width, 3 * passes, gap=12, seed=options.seed)
-    return Shape(width, passes, seed=options.seed)
+        return NetworkSettings(2 * width, 3 * passes, gap=12, seed=options.seed)
+    return NetworkSettings(width, passes, seed=options.seed)
 
 
 def _learners(view: View, profile: Profile, effort: str, network: bool) -> tuple[str, ...]:

@@ -4,8 +4,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from gallae.classify.anchors import Anchors, blocks, kernel_features
-from gallae.classify.kernel_ridge import KernelRidge
+from gallae.classify.anchors import Anchors, KernelRidge, blocks, kernel_features
 from gallae.features.encoders.reference import Reference
 from gallae.model.encoder import EncoderScorer
 from gallae.model.scorers import Scorer

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gallae.classify.linear import LinearModel, class_weights, log_count_ratios
+from gallae.classify.linear import LinearModel, class_weights
+from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.logistic import fit_logistic
-from gallae.classify.naive_bayes import BayesModel, fit_naive_bayes
-from gallae.classify.naive_bayes_loo import leave_one_out
+from gallae.classify.naive_bayes import BayesModel, fit_naive_bayes, leave_one_out
 from gallae.classify.neighbors import fit_neighbors
 from gallae.classify.svm import fit_svm
 from gallae.model.linear import LinearScorer
@@ -152,11 +152,8 @@ def _ratios(matrix: sparse.csr_matrix, truth: np.ndarray, labels: int, alpha: fl
     sums = (members.astype(np.float64) @ matrix).T.toarray()
     if not len(sums):
         return sums
-    if truth.ndim == 1:
-        return log_count_ratios(sums, alpha)
-    totals = np.bincount(matrix.indices, matrix.data, len(sums))
-    pairs = (np.column_stack([inside, np.maximum(totals - inside, 0)]) for inside in sums.T)
-    return np.column_stack([log_count_ratios(pair, alpha)[:, 0] for pair in pairs])
+    totals = np.bincount(matrix.indices, matrix.data, len(sums))[:, None]
+    return log_count_ratios(sums, np.maximum(totals - sums, 0), alpha)
 
 
 class Fold(NamedTuple):

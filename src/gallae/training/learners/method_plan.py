@@ -9,7 +9,7 @@ import numpy as np
 from gallae.classify import naive_bayes, neighbors
 from gallae.classify.linear import class_weights
 from gallae.features.checks import check_choice, check_number
-from gallae.features.limits import Limits
+from gallae.features.counting import TermLimits
 from gallae.features.weighting import Scheme
 from gallae.model.neighbors import MOST_NEIGHBORS
 from gallae.model.views import View, make_view
@@ -51,7 +51,7 @@ class FeaturePlan:
     views: tuple[View, ...]
     scheme: Scheme
     binary: bool
-    limits: Limits
+    limits: TermLimits
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +130,7 @@ def _plan_features(method: str, settings: Mapping[str, Any], profile: Profile) -
         views,
         Scheme("bnn") if settings.get("variant") == "bernoulli" else scheme,
         bool(settings.get("binary", False)),
-        Limits(least, settings.get("max_df", 1.0), most),
+        TermLimits(least, settings.get("max_df", 1.0), most),
     )
 
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gallae.classify.network import Bags, Network, Shape
-from gallae.classify.panel import Panel
+from gallae.classify.network import NetworkSettings, NetworkWeights, TermBags
+from gallae.classify.one_vs_rest import OneVsRest
 from gallae.classify.quantized import quantize
 from gallae.classify.rows import Rows
-from gallae.features.counting import Learnt, learn_vocabulary
+from gallae.features.counting import CorpusTerms, learn_vocabulary
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.network import NetworkScorer
 from gallae.model.scorers import Scorer
@@ -57,7 +57,7 @@ def count_views(dataset: Dataset, recipe: Recipe, progress: Progress) -> list[Vi
     return counted
 
 
-def _shares(learnt: list[Learnt], total: int) -> list[int]:
+def _shares(learnt: list[CorpusTerms], total: int) -> list[int]:
     """Equal numbers of terms for each view, with what the small ones leave going to the rest."""
     sizes = [each.vocabulary.size for each in learnt]
     for place, size in enumerate(sorted(sizes)):
@@ -67,7 +67,7 @@ def _shares(learnt: list[Learnt], total: int) -> list[int]:
     return sizes
 
 
-def _commonest(learnt: Learnt, most: int, min_df: int) -> tuple[Learnt, int]:
+def _commonest(learnt: CorpusTerms, most: int, min_df: int) -> tuple[CorpusTerms, int]:
     """Raise min_df until the terms fit, and drop the one that every text has: its edge."""
     frequencies, vocabulary = learnt.document_frequencies, learnt.vocabulary
     if len(frequencies) > most:
@@ -133,12 +133,12 @@ class _Linear:
         trains = split.folds[:, None] != np.arange(split.size + 1)
         complement = not (self.binary or dataset.multilabel)
         self.panels = [
-            Panel(
+            OneVsRest(
                 each.rows, trains, members, complement, replace(recipe.tuning, min_df=each.min_df)
             )
             for each in counted
         ]
-        parallel_map(Panel.prepare, self.panels)
+        parallel_map(OneVsRest.prepare, self.panels)
         self.learners = [(v, name) for v, each in enumerate(recipe.parts) for name in each.learners]
         self.names = [f"{NAMES[name]} on {counted[view].view}" for view, name in self.learners]
         self.held, problems = split.held, members.shape[1]
@@ -189,13 +189,13 @@ class _Linear:
 
 class _Network:
     def __init__(
-        self, dataset: Dataset, counted: list[ViewCounts], shape: Shape, split: Split
+        self, dataset: Dataset, counted: list[ViewCounts], shape: NetworkSettings, split: Split
     ) -> None:
-        self.bags = Bags([each.rows for each in counted], [each.min_df for each in counted])
+        self.bags = TermBags([each.rows for each in counted], [each.min_df for each in counted])
         self.members, self.exclusive = _members(dataset), not dataset.multilabel
         self.shape, self.split = shape, split
         self.scores = np.empty((len(split.held), 1, len(dataset.labels)), np.float32)
-        self.final: Network
+        self.final: NetworkWeights
 
     def tasks(self) -> list[Callable[[], None]]:
         return [partial(self._fit, fold) for fold in range(self.split.size, -1, -1)]
@@ -209,7 +209,7 @@ class _Network:
         if fold == self.split.size:
             self.final = network
 
-    def scaled(self, blend: np.ndarray) -> Network:
+    def scaled(self, blend: np.ndarray) -> NetworkWeights:
         """The final network times its blend weights, with ``weights[unit, label]``.
 
         The size of the weights moves into the vectors, which are then in logits like the linear
@@ -218,7 +218,9 @@ class _Network:
         weights = self.final.weights.T * blend
         size = np.float32(np.sqrt((weights**2).sum(axis=0).mean()))
         vectors = [each * size for each in self.final.vectors]
-        return Network(vectors, self.final.hidden_bias * size, np.ascontiguousarray(weights / size))
+        return NetworkWeights(
+            vectors, self.final.hidden_bias * size, np.ascontiguousarray(weights / size)
+        )
 
 
 def table_scorer(

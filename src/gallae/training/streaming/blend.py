@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gallae.classify.panel import Tuning
+from gallae.classify.one_vs_rest import LinearSettings, log_count_ratios
 from gallae.classify.rows import Rows
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.scorers import Scorer
@@ -37,12 +37,12 @@ class _TermSums(NamedTuple):
 
 
 class _ViewPlan(NamedTuple):
-    """Naive Bayes is the last of the ``learners``. ``complement`` is as in ``Panel``."""
+    """Naive Bayes is the last of the ``learners``. ``complement`` is as in ``OneVsRest``."""
 
     learners: tuple[str, ...]
     problems: np.ndarray
     complement: bool
-    tuning: Tuning
+    tuning: LinearSettings
 
 
 def sharded_recipe(profile: Profile, options: Options) -> Recipe:
@@ -171,9 +171,7 @@ def _add(first: _TermSums, second: _TermSums) -> _TermSums:
 def _log_ratios(sums: _TermSums, alpha: float, complement: bool = False) -> np.ndarray:
     """The log of each term's smoothed share of a problem's rows, or all, over that of the rest."""
     everywhere, inside = sums.table[:, :1], sums.table[:, 2:]
-    above, below = (everywhere if complement else inside) + alpha, everywhere - inside + alpha
-    scale = below.sum(axis=0, dtype=np.float64) / above.sum(axis=0, dtype=np.float64)
-    return np.log(above / below * scale.astype(np.float32))
+    return log_count_ratios(everywhere if complement else inside, everywhere - inside, alpha)
 
 
 def _machines(sums: _TermSums, plan: _ViewPlan) -> Machines:

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from gallae.classify import descent
-from gallae.classify.logistic_kernels import sweep
+from gallae.classify import svm
+from gallae.classify.logistic import sweep
 from gallae.classify.rows import Rows
 from gallae.runtime.lanes import LANES, aligned_zeros
 from gallae.runtime.threads import parallel_map
@@ -155,7 +155,7 @@ class Machines:
             table[:, 0, :width] = weights[:-1, own]
             np.multiply(self.squares[:, own], chains, out=table[:, 1, :width])
             bias, slack = weights[-1, lanes], np.empty(count, np.bool_)
-            change = descent.sweep(*rows[:3], order, work, table, bias, bias_square, slack)
+            change = svm.sweep(*rows[:3], order, work, table, bias, bias_square, slack)
             kept[0, :, own], kept[1, :, own] = lengths[:, :width], work[:, 3, :width]
             moved[:-1, own], moved[-1, own] = table[:, 0, :width], bias[:width]
             supports = np.count_nonzero(work[:, 3], axis=0)

@@ -16,7 +16,7 @@ from gallae.runtime.lanes import LANES
 
 
 @dataclass(frozen=True)
-class Tuning:
+class LinearSettings:
     C: float = 1.0
     min_df: int = 2
     ratio_smoothing: float = 0.25
@@ -35,7 +35,7 @@ class _Known(NamedTuple):
     trains: np.ndarray
 
 
-class Panel:
+class OneVsRest:
     """``trains[row, fit]`` says which rows each fit learns from; ``members[row, problem]`` is 0/1.
 
     ``complement`` makes naive Bayes weigh a term by its rarity in the other classes alone, which
@@ -43,7 +43,12 @@ class Panel:
     """
 
     def __init__(
-        self, rows: Rows, trains: np.ndarray, members: np.ndarray, complement: bool, tuning: Tuning
+        self,
+        rows: Rows,
+        trains: np.ndarray,
+        members: np.ndarray,
+        complement: bool,
+        tuning: LinearSettings,
     ) -> None:
         self.rows, self.trains, self.members = rows, trains, members
         self.complement, self.tuning = complement, tuning
@@ -59,7 +64,7 @@ class Panel:
         return list(zip(problems, np.minimum(lanes % width, fits - 1), strict=True))
 
     def prepare(self) -> None:
-        """Work out what all blocks have in common, before threads share the panel."""
+        """Work out what all blocks have in common, before threads share it."""
         if self.trains.shape[1] <= LANES:
             self._shared = self._know(self.blocks[0][1])
 
@@ -82,11 +87,11 @@ class Panel:
             inside = self.rows.totals(members & base.trains) * base.known
             outside = base.frequencies - inside
             if learner == "nbsvm":
-                ratios = _log_ratio(inside, outside, base.known, self.tuning.ratio_smoothing)
+                ratios = log_count_ratios(inside, outside, self.tuning.ratio_smoothing, base.known)
                 weights, bias = self._svm(base, members, np.abs(ratios, out=ratios))
             else:
                 above = base.frequencies if self.complement else inside
-                weights = _log_ratio(above, outside, base.known, self.tuning.bayes_smoothing)
+                weights = log_count_ratios(above, outside, self.tuning.bayes_smoothing, base.known)
                 bias = np.zeros(LANES, np.float32)
         return weights, bias, self.rows.times(weights) * base.row_scales + bias
 
@@ -95,7 +100,7 @@ class Panel:
     ) -> tuple[np.ndarray, np.ndarray]:
         lengths = self.rows.times(squares) * base.row_scales**2
         # Scaled so that the mean training row has length 1, which lets one C suit every view.
-        mean = _column_sums(lengths * base.trains) / np.maximum(_column_sums(base.trains), 1)
+        mean = _column_sums(lengths * base.trains) / np.maximum(base.trains.sum(0, np.float32), 1)
         mean = np.maximum(mean, 1e-6)
         return solve(
             self.rows,
@@ -111,15 +116,21 @@ class Panel:
 
 
 def _column_sums(table: np.ndarray) -> np.ndarray:
-    return np.einsum("tl->l", table, dtype=np.float64).astype(np.float32)
+    return np.einsum("tl->l", table, dtype=np.float64).astype(table.dtype)
 
 
-def _log_ratio(above: np.ndarray, below: np.ndarray, known: np.ndarray, alpha: float) -> np.ndarray:
-    """The log of each known term's smoothed share of ``above`` over its share of ``below``."""
-    room = np.float32(alpha) * _column_sums(known) + np.float32(1e-6)
-    ratios = above + np.float32(alpha)
-    ratios /= below + np.float32(alpha)
-    ratios *= (_column_sums(below) + room) / (_column_sums(above) + room)
+def log_count_ratios(
+    inside: np.ndarray, outside: np.ndarray, alpha: float, known: np.ndarray | None = None
+) -> np.ndarray:
+    """The log of each term's smoothed share of ``inside`` over its share of ``outside``.
+
+    Both are ``[term, problem]``, or have one column for all problems. Where ``known`` is 0, a term
+    must have no counts: it then takes no share of the smoothing, and its ratio is 0.
+    """
+    room = alpha * (len(inside) if known is None else _column_sums(known)) + 1e-12
+    ratios = (inside + alpha) / (outside + alpha)
+    ratios *= ((_column_sums(outside) + room) / (_column_sums(inside) + room)).astype(ratios.dtype)
     np.log(ratios, out=ratios)
-    ratios *= known
+    if known is not None:
+        ratios *= known
     return ratios

@@ -7,8 +7,8 @@ from sklearn.naive_bayes import ComplementNB
 from sklearn.svm import LinearSVC
 
 from gallae.classify.blend import Blend, fit_blend
-from gallae.classify.network import Bags, Shape
-from gallae.classify.panel import Panel, Tuning
+from gallae.classify.network import NetworkSettings, TermBags
+from gallae.classify.one_vs_rest import LinearSettings, OneVsRest
 from gallae.classify.quantized import add_present, quantize, restore
 from gallae.classify.rows import Rows
 
@@ -23,8 +23,8 @@ def problem(fits):
     targets = random.integers(3, size=120)
     present = random.random((120, 60)) < random.random((3, 60))[targets] ** 3 * 0.4
     trains = (np.arange(120) % (fits - 1))[:, None] != np.arange(fits)
-    tuning = Tuning(C=0.7, min_df=4, tolerance=1e-4, passes=2000)
-    panel = Panel(rows_of(present), trains, targets[:, None] == np.arange(3), True, tuning)
+    tuning = LinearSettings(C=0.7, min_df=4, tolerance=1e-4, passes=2000)
+    panel = OneVsRest(rows_of(present), trains, targets[:, None] == np.arange(3), True, tuning)
     panel.prepare()
     return present, targets, panel
 
@@ -108,8 +108,10 @@ def test_the_network_learns_an_exclusive_or_and_scores_as_its_formula_says(exclu
     # The third column occurs in held-out rows only.
     parts = [np.column_stack([np.eye(2)[first], np.arange(600) >= 500]), np.eye(2)[second]]
     members, trains = np.eye(2, dtype=bool)[first ^ second], np.arange(600) < 500
-    bags = Bags([rows_of(part) for part in parts], [1, 1])
-    network, scores = bags.fit(members, exclusive, trains, np.arange(500, 600), Shape(gap=1))
+    bags = TermBags([rows_of(part) for part in parts], [1, 1])
+    network, scores = bags.fit(
+        members, exclusive, trains, np.arange(500, 600), NetworkSettings(gap=1)
+    )
     assert scores.argmax(axis=1).tolist() == (first ^ second)[500:].tolist()
     assert not network.vectors[0][2].any()
     hidden = network.hidden_bias + network.vectors[0][first] + network.vectors[1][second]
