@@ -14,7 +14,7 @@ from gallae.classify.naive_bayes import class_sums
 from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.svm import fit_svm
 from gallae.features import checks
-from gallae.files.archive import Damaged, saved_array, saved_settings
+from gallae.files.archive import saved_array
 from gallae.runtime.errors import GallaeValueError
 
 METHODS = ("svm", "logistic", "nbsvm")

@@ -1,6 +1,6 @@
 """Checks on settings, matrices and saved arrays. Kernels trust whatever passes them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
@@ -52,5 +52,3 @@ def float_csr(matrix: Any) -> sparse.csr_matrix:
     if not (sparse.issparse(matrix) and matrix.format == "csr"):
         matrix = sparse.csr_matrix(matrix)
     return matrix if matrix.dtype in (np.float32, np.float64) else matrix.astype(np.float64)
-
-

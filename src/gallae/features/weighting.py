@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from gallae.features import checks
-from gallae.files.archive import Damaged, saved_array, saved_settings
+from gallae.files.archive import saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.kernels import kernel
 from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count

@@ -7,10 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from gallae.classify.linear import LinearModel, class_weights
-from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.logistic import fit_logistic
 from gallae.classify.naive_bayes import BayesModel, fit_naive_bayes, leave_one_out
 from gallae.classify.neighbors import fit_neighbors
+from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.svm import fit_svm
 from gallae.model.linear import LinearScorer
 from gallae.model.neighbors import NeighborScorer, Voters

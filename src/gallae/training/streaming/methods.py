@@ -8,8 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from gallae.classify.linear import LinearModel, class_weights
-from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.naive_bayes import BayesModel
+from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.rows import Rows
 from gallae.features.vocabulary import Vocabulary
 from gallae.features.weighting import Weighting, fit_weighting
@@ -255,7 +255,9 @@ def _solver(sums: _ClassSums, plan: MethodPlan, problems: np.ndarray) -> Solver:
     if plan.method == "nbsvm":
         pairs = (pair for number, (pair, _) in enumerate(sums.pairs()) if number in problems)
         for column, pair in enumerate(pairs):
-            squares[:, column] = log_count_ratios(pair, pair[:, ::-1], plan.classifier["alpha"])[:, 1] ** 2
+            squares[:, column] = (
+                log_count_ratios(pair, pair[:, ::-1], plan.classifier["alpha"])[:, 1] ** 2
+            )
     return Machines(problems, squares, costs.astype(np.float32), 1.0, _TOLERANCE)
 
 
