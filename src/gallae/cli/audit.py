@@ -12,7 +12,7 @@ from gallae.cli.audit_summary import audit_json, say_audit
 from gallae.cli.console import note, say, say_json
 from gallae.cli.outputs import check_table
 from gallae.cli.progress import showing_progress
-from gallae.files.tables.documents import Request, gather_documents
+from gallae.files.tables.documents import ColumnRequest, gather_documents
 from gallae.files.tables.table import ReadOptions
 from gallae.files.tables.writing import write_table
 from gallae.jobs.auditing import EFFORT
@@ -56,7 +56,7 @@ def audit(
         effort=effort.lower(), folds=folds, label_map=label_map, encoder=encoder, seed=seed
     )
     check_table(output, data, [label_map], as_json)
-    request = Request.of(text, label, label_separator, labelled=True)
+    request = ColumnRequest.of(text, label, label_separator, labelled=True)
     documents = gather_documents(data, request, ReadOptions(sheet, encoding, separator, typed=True))
     for line in documents.notes:
         note(line)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gallae.cli.console import say, say_table
-from gallae.files.tables.documents import Documents
-from gallae.files.tables.places import place_name, place_names
+from gallae.files.tables.documents import Documents, place_name, place_names
 from gallae.runtime.messages import excerpt
 from gallae.training.audit.findings import Audit, Copies
 

@@ -9,8 +9,7 @@ from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Seed, Threads, new_app
 from gallae.cli.console import say, say_json, say_table
 from gallae.cli.outputs import check_table
-from gallae.files.tables.documents import Documents
-from gallae.files.tables.places import place_columns, place_name
+from gallae.files.tables.documents import Documents, place_columns, place_name
 from gallae.files.tables.table import counted
 from gallae.files.tables.writing import write_table
 from gallae.jobs import comparing

@@ -10,7 +10,7 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import say, say_json, say_table
 from gallae.cli.outputs import check_table
 from gallae.cli.training_flags import UserWords
-from gallae.files.tables.places import place_columns
+from gallae.files.tables.documents import place_columns
 from gallae.files.tables.writing import write_table
 from gallae.runtime.threads import limit_threads
 

@@ -11,7 +11,7 @@ from gallae.cli.console import say, say_json
 from gallae.cli.outputs import check_target
 from gallae.cli.training_flags import UserWords
 from gallae.files.formats.matrices import terms_path, write_matrix
-from gallae.files.tables.places import place_columns
+from gallae.files.tables.documents import place_columns
 from gallae.files.tables.table import counted
 from gallae.runtime.threads import limit_threads
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from gallae.cluster.engine import DaskEngine
 from gallae.files.atomic import as_path
-from gallae.files.tables.documents import Request
+from gallae.files.tables.documents import ColumnRequest
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import Batch, ReadOptions, Table
 from gallae.runtime.errors import GallaeValueError
@@ -55,7 +55,7 @@ def shared_paths(source: Sources) -> list[str]:
     return [str(as_path(path).absolute()) for path in paths]
 
 
-def survey_file(path: str, request: Request, options: ReadOptions) -> Survey:
+def survey_file(path: str, request: ColumnRequest, options: ReadOptions) -> Survey:
     if not Path(path).is_file():
         raise GallaeValueError(
             f"A worker finds no file {path}. Check its name, and that every worker sees it at "
@@ -73,7 +73,7 @@ def survey_file(path: str, request: Request, options: ReadOptions) -> Survey:
 
 
 def survey_files(
-    engine: DaskEngine, paths: list[str], request: Request, options: ReadOptions
+    engine: DaskEngine, paths: list[str], request: ColumnRequest, options: ReadOptions
 ) -> list[Survey]:
     surveying = [engine.run(survey_file, path, request, options) for path in paths]
     return list(map(engine.fetch, surveying))

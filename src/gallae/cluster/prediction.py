@@ -14,7 +14,7 @@ from gallae.cluster.engine import dask_engine
 from gallae.cluster.partitions import Partition, divide, open_partition, shared_paths, survey_files
 from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.tables.annotate import extended
-from gallae.files.tables.documents import Request, read_texts
+from gallae.files.tables.documents import ColumnRequest, read_texts
 from gallae.files.tables.reading import Sources
 from gallae.files.tables.table import ReadOptions, free_name
 from gallae.files.tables.writing import is_stdout, output_format, write_batches
@@ -116,7 +116,9 @@ def predict_on_cluster(
     paths = shared_paths(source)
     target = check_folder(output, paths)
     ending = _ending(Path(output), paths[0])
-    request = Request.of(text, labelled=False, prefer_text=model.info()["columns"].get("text"))
+    request = ColumnRequest.of(
+        text, labelled=False, prefer_text=model.info()["columns"].get("text")
+    )
     options = request.hinting(replace(options, typed=True))
     with staging_folder(target) as folder, dask_engine(address) as engine:
         surveys = survey_files(engine, paths, request, options)

@@ -11,7 +11,7 @@ from gallae.cluster.partitions import (
     shared_paths,
     survey_files,
 )
-from gallae.files.tables.documents import Request, batch_documents
+from gallae.files.tables.documents import ColumnRequest, batch_documents
 from gallae.files.tables.table import ReadOptions
 from gallae.training.memory import USUAL_LIMIT, Budget
 from gallae.training.options import Options
@@ -27,7 +27,7 @@ def train_on_cluster(job: FileTraining, address: str) -> FileRun:
     reading = dict(job.reading)
     layout = (reading.pop(name, None) for name in ("sheet", "encoding", "separator"))
     options = replace(ReadOptions(*layout), batch_rows=budget.batch_rows)
-    request = Request.of(**reading, labelled=True)
+    request = ColumnRequest.of(**reading, labelled=True)
     options = request.hinting(options)
     with dask_engine(address) as engine:
         surveys = _survey(engine, paths, request, options)
@@ -58,7 +58,7 @@ def train_on_cluster(job: FileTraining, address: str) -> FileRun:
 
 
 def _survey(
-    engine: DaskEngine, paths: list[str], request: Request, options: ReadOptions
+    engine: DaskEngine, paths: list[str], request: ColumnRequest, options: ReadOptions
 ) -> list[Survey]:
     """Later files follow the columns of the first."""
     (first,) = survey_files(engine, paths[:1], request, options)

@@ -19,7 +19,7 @@ from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
 from gallae.files.atomic import PathLike, as_path, atomic_write
-from gallae.files.nesting import MAX_DEPTH, parse_json
+from gallae.files.decoding import MAX_DEPTH, parse_json
 from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.threads import parallel_map

@@ -1,10 +1,11 @@
-"""Bytes to text, a chunk at a time."""
+"""Bytes to text, a chunk at a time, and JSON within a limit on its nesting."""
 
 import codecs
 import io
+import json
 import zlib
 from collections.abc import Iterable, Iterator
-from typing import IO
+from typing import IO, Any
 
 from gallae.files.atomic import PathLike, as_path
 from gallae.runtime.errors import GallaeValueError
@@ -12,6 +13,7 @@ from gallae.runtime.errors import GallaeValueError
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252"]
 MAX_LINE = 50_000_000
 _CHUNK = 1 << 20
+MAX_DEPTH = 64
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
@@ -101,3 +103,15 @@ def _read(stream: IO[bytes], name: str) -> bytes:
         return data + stream.readline(_CHUNK) if len(data) == _CHUNK else data
     except (EOFError, OSError, zlib.error) as error:
         raise GallaeValueError(f"{name} is damaged or cut short: {error}. Copy it again.") from None
+
+
+def parse_json(text: str | bytes) -> Any:
+    """Like ``json.loads``, with a RecursionError for anything deeper than ``MAX_DEPTH``."""
+    value = json.loads(text, strict=False)
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MAX_DEPTH):
+        groups = (node.values() if isinstance(node, dict) else node for node in level)
+        level = [child for group in groups for child in group if isinstance(child, dict | list)]
+        if not level:
+            return value
+    raise RecursionError

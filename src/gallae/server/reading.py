@@ -5,7 +5,7 @@ import asyncio
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from gallae.files.nesting import parse_json
+from gallae.files.decoding import parse_json
 from gallae.server.limits import Limits
 
 _SHAPE = 'Send a JSON object such as {"texts": ["first text", "second text"]}.'

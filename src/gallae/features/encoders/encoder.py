@@ -14,7 +14,7 @@ from gallae.features.encoders.fingerprint import (
     settings_fingerprint,
     weights_fingerprint,
 )
-from gallae.features.encoders.network import Network
+from gallae.features.encoders.network import EncoderNetwork
 from gallae.runtime.threads import balanced_ranges
 from gallae.text.packing import Packed, unpack
 
@@ -36,8 +36,8 @@ class Encoder:
         self._lock = threading.Lock()
 
     @cached_property
-    def _network(self) -> Network:
-        return Network(self.folder)
+    def _network(self) -> EncoderNetwork:
+        return EncoderNetwork(self.folder)
 
     def encode(self, texts: list[str]) -> np.ndarray:
         """Run the network, whatever is cached."""

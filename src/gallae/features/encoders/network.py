@@ -15,7 +15,7 @@ from gallae.runtime.threads import thread_count
 _MOST_TOKENS = 512
 
 
-class Network:
+class EncoderNetwork:
     def __init__(self, folder: Path) -> None:
         if int((installed := version("sentence-transformers")).partition(".")[0]) < 6:
             raise GallaeError(

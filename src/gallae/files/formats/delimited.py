@@ -1,16 +1,15 @@
-"""CSV and TSV."""
+"""Text files with a row a line: CSV, TSV, plain lines and fastText's ``__label__`` lines."""
 
 import csv
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from gallae.files.decoding import MAX_LINE
 from gallae.files.tables import names
-from gallae.files.tables.grid import Row, grid_table, is_blank
-from gallae.files.tables.header import TITLE_ROWS, name_score, usual
-from gallae.files.tables.table import ReadOptions, Table
+from gallae.files.tables.grid import TITLE_ROWS, Row, grid_table, is_blank, name_score, usual
+from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
 
 #: Stands for the separator of a file with one column. No line holds it before its end.
@@ -20,6 +19,7 @@ _SPELLINGS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": 
 _INSIDE = re.compile(r'[^"]*+(?:""[^"]*+)*+')
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+_MARK = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 
 
 def parse_separator(given: str) -> str:
@@ -193,3 +193,32 @@ def _bad_quote(name: str, line: int) -> GallaeValueError:
         f"{name}, line {line}: a cell opens with a double quote that doesn't close at the cell's "
         'end. Put the whole cell in quotes, and write each quote inside it twice ("").'
     )
+
+
+def is_fasttext(head: list[str]) -> bool:
+    marked = [_MARK.search(line) is not None for line in head if line.strip()]
+    return marked[0] or sum(marked) > len(marked) / 2
+
+
+def read_lines(name: str, lines: Iterable[str], options: ReadOptions, notes: list[str]) -> Table:
+    """Every line is a row, the empty ones too, so that results line up with the input."""
+    sized = (((n, line.rstrip("\r\n")), len(line)) for n, line in enumerate(lines, 1))
+    batches = (
+        Batch({"text": [text for _, text in group]}, [number for number, _ in group])
+        for group in batched(sized, options.batch_rows)
+    )
+    return Table(name, "lines", ["text"], batches, notes)
+
+
+def read_fasttext(name: str, lines: Iterable[str], options: ReadOptions, notes: list[str]) -> Table:
+    def batches() -> Iterator[Batch]:
+        sized = (((n, line), len(line)) for n, line in enumerate(lines, 1) if line.strip())
+        for group in batched(sized, options.batch_rows):
+            marks = [_MARK.findall(line) for _, line in group]
+            columns = {
+                "text": [_MARK.sub("", line).strip() for _, line in group],
+                "label": [found if len(found) > 1 else "".join(found) for found in marks],
+            }
+            yield Batch(columns, [number for number, _ in group])
+
+    return Table(name, "fasttext", ["text", "label"], batches(), notes)

@@ -12,8 +12,7 @@ import fastexcel
 import polars as pl
 
 from gallae.files.tables import names
-from gallae.files.tables.grid import Row, empty_file, grid_table, is_blank
-from gallae.files.tables.header import TITLE_ROWS, name_score
+from gallae.files.tables.grid import TITLE_ROWS, Row, empty_file, grid_table, is_blank, name_score
 from gallae.files.tables.table import ReadOptions, Table
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import listed

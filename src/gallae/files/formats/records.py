@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from gallae.files.nesting import MAX_DEPTH, parse_json
+from gallae.files.decoding import MAX_DEPTH, parse_json
 from gallae.files.tables.grid import MAX_COLUMNS, empty_file
 from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError

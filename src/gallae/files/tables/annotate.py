@@ -7,7 +7,7 @@ from typing import Any
 
 from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.tables.columns import Names
-from gallae.files.tables.documents import Request, read_texts
+from gallae.files.tables.documents import ColumnRequest, read_texts
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, free_name
 from gallae.files.tables.writing import is_stdout, output_format, write_batches
@@ -40,7 +40,7 @@ def annotate(
     format = output_format(output, stdout_format)
     if output is not None and not is_stdout(output):
         check_output(output, [path for path in paths if path != STDIN])
-    request = Request.of(text, labelled=False, prefer_text=prefer_text)
+    request = ColumnRequest.of(text, labelled=False, prefer_text=prefer_text)
     options = request.hinting(ReadOptions(sheet, encoding, separator, batch_rows=batch_rows))
     columns = _survey(paths, options)
     titles: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""Texts with their labels, read from files."""
+"""Texts with their labels, read from files, and where each row came from."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -77,11 +77,11 @@ def read_documents(
     content. ``prefer_text`` and ``prefer_label`` are used where the file has them. ``labelled``
     is True to insist on labels, False to look for none, and None to read them if they are there.
     """
-    request = Request.of(text, label, label_separator, labelled, prefer_text, prefer_label)
+    request = ColumnRequest.of(text, label, label_separator, labelled, prefer_text, prefer_label)
     return gather_documents(source, request, ReadOptions(sheet, encoding, separator))
 
 
-def gather_documents(source: Sources, request: "Request", options: ReadOptions) -> Documents:
+def gather_documents(source: Sources, request: "ColumnRequest", options: ReadOptions) -> Documents:
     whole = Documents()
     for part in _read(source, request, options, whole.notes, streaming=False):
         if not whole._parts:
@@ -114,7 +114,7 @@ def stream_documents(
     Each file's columns are chosen from its first batch. ``multilabel`` stays true from the first
     batch that has a list of labels.
     """
-    request = Request.of(text, label, label_separator, labelled, prefer_text, prefer_label)
+    request = ColumnRequest.of(text, label, label_separator, labelled, prefer_text, prefer_label)
     options = ReadOptions(sheet, encoding, separator, batch_rows=batch_rows)
     multilabel = False
     for part in _read(source, request, options, [], streaming=True):
@@ -124,7 +124,7 @@ def stream_documents(
 
 
 @dataclass(frozen=True)
-class Request:
+class ColumnRequest:
     """Which columns to read."""
 
     text: tuple[str, ...]
@@ -143,7 +143,7 @@ class Request:
         labelled: bool | None = None,
         prefer_text: Names = None,
         prefer_label: Names = None,
-    ) -> "Request":
+    ) -> "ColumnRequest":
         if label_separator == "":
             raise GallaeValueError("The label separator is empty. Give a character such as |.")
         return cls(
@@ -196,7 +196,7 @@ def read_texts(table: Table, batch: Batch, columns: list[str]) -> list[str]:
 
 
 def _read(
-    source: Sources, request: Request, options: ReadOptions, notes: list[str], streaming: bool
+    source: Sources, request: ColumnRequest, options: ReadOptions, notes: list[str], streaming: bool
 ) -> Iterator[Documents]:
     for place, path in enumerate(expand_sources(source)):
         with open_table(path, request.hinting(options)) as table:
@@ -254,3 +254,19 @@ def _as_lists(documents: Documents) -> Documents:
     if documents.multilabel:
         documents.labels = [[x] if isinstance(x, str) else x for x in documents.labels]
     return documents
+
+
+def place_columns(documents: Documents) -> dict[str, list[Any]]:
+    """Each row's number in its source, after its file if there are several."""
+    several = documents.files[0] != documents.files[-1]
+    return ({"file": documents.files} if several else {}) | {"row": documents.rows}
+
+
+def place_name(documents: Documents, index: int) -> str:
+    several = documents.files[0] != documents.files[-1]
+    return f"{f'{documents.files[index]} ' if several else ''}row {documents.rows[index]}"
+
+
+def place_names(documents: Documents, indices: list[int], most: int = 5) -> str:
+    more = f" and {len(indices) - most:,} more" if len(indices) > most else ""
+    return ", ".join(place_name(documents, index) for index in indices[:most]) + more

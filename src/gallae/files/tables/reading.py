@@ -14,12 +14,17 @@ from typing import IO, Any
 
 from gallae.files.atomic import PathLike, as_path
 from gallae.files.decoding import decode, open_binary, split_lines
-from gallae.files.formats.delimited import find_separator, parse_separator, read_delimited
+from gallae.files.formats.delimited import (
+    find_separator,
+    is_fasttext,
+    parse_separator,
+    read_delimited,
+    read_fasttext,
+    read_lines,
+)
 from gallae.files.formats.folder import read_folder
-from gallae.files.formats.lines import is_fasttext, read_fasttext, read_lines
 from gallae.files.formats.records import is_json_lines, read_json, read_json_lines
-from gallae.files.tables.grid import empty_file
-from gallae.files.tables.header import SAMPLE_ROWS
+from gallae.files.tables.grid import SAMPLE_ROWS, empty_file
 from gallae.files.tables.table import ReadOptions, Table
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 

@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gallae.files.tables import names
-from gallae.files.tables.documents import Documents, Request
-from gallae.files.tables.places import place_columns, place_names
+from gallae.files.tables.documents import ColumnRequest, Documents, place_columns, place_names
 from gallae.files.tables.table import Batch, Table, free_name
 from gallae.runtime.errors import GallaeValueError
 from gallae.training.audit.findings import Audit
@@ -129,7 +128,7 @@ def _found_by_name(titles: list[str], columns: list[list[Any]], at: int) -> bool
         return False
     batch = Batch(dict(zip(titles, columns, strict=True)), columns[at - 1])
     try:
-        chosen = Request.of(labelled=True).choose(Table("", "", titles, iter([])), [batch])
+        chosen = ColumnRequest.of(labelled=True).choose(Table("", "", titles, iter([])), [batch])
     except GallaeValueError:
         return False
     return chosen == ([text], [label])

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from gallae.files.atomic import PathLike, as_path, atomic_write, check_output
-from gallae.files.nesting import parse_json
+from gallae.files.decoding import parse_json
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.reporter import warn
