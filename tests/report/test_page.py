@@ -1,5 +1,4 @@
 import re
-import string
 import subprocess
 import sys
 
@@ -9,9 +8,9 @@ import pytest
 import gallae
 from gallae.model.model import classifier_of
 from gallae.model.scoring import score_rows
-from gallae.report.excerpts import passage
+from gallae.report.evidence import passage
 from gallae.report.page import check_language
-from gallae.report.wording import Wording, percent
+from gallae.report.shell import percent
 from gallae.text.masking import FILLER
 
 pytestmark = pytest.mark.filterwarnings("ignore::gallae.GallaeWarning")
@@ -184,18 +183,6 @@ def test_other_languages_are_refused(lang):
 def test_checking_the_language_loads_nothing_heavy():
     code = "import sys, gallae.report.page; print({'numpy', 'jinja2', 'plotly'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_both_languages_have_the_same_sentences_and_fields():
-    def fields(lang):
-        return {
-            (section, key): {field for _, field, _, _ in string.Formatter().parse(text) if field}
-            for section, sentences in Wording(lang).sections.items()
-            for key, text in sentences.items()
-            if not key.endswith("_one")
-        }
-
-    assert fields("en") == fields("ko")
 
 
 @pytest.mark.corpus

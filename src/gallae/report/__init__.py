@@ -1,1 +1,1 @@
-"""The self-contained HTML report."""
+"""Pages: the look that they all share, and the self-contained reports."""

@@ -2,15 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gallae.files.atomic import PathLike, atomic_write
+from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import LANGUAGES, Message
 
 if TYPE_CHECKING:
     from gallae.model.model import Model
     from gallae.model.scoring import ScoredRows
     from gallae.training.run import TrainingRun
-
-LANGUAGES = ("en", "ko")
 
 
 def check_language(lang: str | None) -> str | None:
@@ -19,7 +18,10 @@ def check_language(lang: str | None) -> str | None:
         return None
     if not isinstance(lang, str) or lang.lower() not in LANGUAGES:
         raise GallaeValueError(
-            f"lang is {lang!r:.40}, and the report comes in English and Korean. Give en or ko."
+            Message(
+                "lang is {lang!r:.40}, and the report comes in English and Korean. Give en or ko.",
+                lang=lang,
+            )
         )
     return lang.lower()
 
@@ -38,11 +40,39 @@ def write_report(
 
     Without ``examples``, the page holds no text, no neighbour and no term of the vocabulary.
     """
-    from gallae.report.rendering import render
-    from gallae.report.subject import Subject
+    from gallae.report import charts, evidence
+    from gallae.report.shell import language_of, write_page
+    from gallae.report.subject import ReportSubject
+    from gallae.report.verdict import verdict
+    from gallae.training.search.fit_curve import fit_curve
 
     lang = check_language(lang)
-    page = render(Subject(model, run, tested, trials or [], examples), lang)
-    with atomic_write(path) as temporary:
-        # A lone surrogate in a user's text has no UTF-8 form.
-        temporary.write_bytes(page.encode("utf-8", "replace"))
+    subject = ReportSubject(model, run, tested, trials or [], examples)
+    data = {
+        "names": subject.names,
+        "several": model.multilabel,
+        "kinds": {
+            "tp": Message("Found"),
+            "fn": Message("Missed"),
+            "fp": Message("False alarms"),
+            "tn": Message("Rightly left out"),
+        },
+        "confusion": charts.confusion_cells(subject),
+        "thresholds": charts.threshold_charts(subject),
+        "fit": run and fit_curve(run.dataset, run.options),
+        **charts.confidence_charts(subject.rows),
+    }
+    write_page(
+        path,
+        "report.html",
+        lang or language_of(subject.rows.texts),
+        subject=subject,
+        scores=subject.scores,
+        info=subject.info,
+        names=subject.names,
+        data=data,
+        verdict=verdict(subject),
+        review_points=charts.review_points(subject.rows),
+        terms=evidence.class_terms(subject),
+        mistakes=evidence.worst_mistakes(subject),
+    )

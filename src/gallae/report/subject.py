@@ -8,8 +8,7 @@ import numpy as np
 
 from gallae.model.model import Model
 from gallae.model.scoring import ScoredRows
-from gallae.report.excerpts import shorten
-from gallae.runtime.errors import GallaeValueError
+from gallae.report.shell import shorten
 
 if TYPE_CHECKING:
     from gallae.training.run import TrainingRun
@@ -24,7 +23,7 @@ def has_label(truth: np.ndarray, number: int) -> np.ndarray:
 
 
 @dataclass(eq=False)
-class Subject:
+class ReportSubject:
     model: Model
     run: "TrainingRun | None"
     tested: ScoredRows | None
@@ -37,7 +36,7 @@ class Subject:
         if self.tested is not None:
             return self.tested
         if self.run is None:
-            raise GallaeValueError("A report needs scored rows. Pass run or tested.")
+            raise ValueError("A report needs scored rows. Pass run or tested.")
         return self.run.validated
 
     @property

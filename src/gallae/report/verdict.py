@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from markupsafe import Markup
 
-from gallae.report.confidence import review_points
-from gallae.report.subject import Subject
-from gallae.report.wording import Wording, percent, quoted
+from gallae.report.charts import review_points
+from gallae.report.shell import code, percent, quoted
+from gallae.report.subject import ReportSubject
+from gallae.runtime.messages import Message
 
 _WEAKEST = 3
 _FEW_ROWS = 20
@@ -16,60 +16,125 @@ _WIDE_INTERVAL = 0.05
 _SURE = 0.9
 
 
-def verdict(subject: Subject, say: Wording) -> dict[str, Any]:
+def verdict(subject: ReportSubject) -> dict[str, Any]:
     scores = subject.scores
-    beaten = [
-        name
-        for name in ("accuracy", "macro_f1")
-        if scores["intervals"][name][0] > scores["baseline"][name]
-    ]
     classes = scores["classes"]
     weak = [n for n in subject.weakest if classes[n]["support"] and classes[n]["f1"] < 1]
     return {
-        "beats": beaten[0] if beaten else "nothing",
-        "commonest": quoted([subject.names[scores["labels"].index(scores["baseline"]["label"])]]),
+        "against_baseline": _against_baseline(subject),
         "weakest": weak[:_WEAKEST],
-        "cautions": list(_cautions(subject, say)),
-        "steps": list(_steps(subject, say, weak)) or [say("next.watch")],
+        "cautions": list(_cautions(subject)),
+        "steps": list(_steps(subject, weak))
+        or [
+            Message("Score the model on new rows from time to time, since texts and classes drift.")
+        ],
     }
 
 
-def _cautions(subject: Subject, say: Wording) -> Iterator[Markup]:
+def _against_baseline(subject: ReportSubject) -> Message:
+    scores, baseline = subject.scores, subject.scores["baseline"]
+    commonest = subject.names[scores["labels"].index(baseline["label"])]
+    values = {"label": quoted([commonest]), "baseline": percent(baseline["accuracy"])}
+    if scores["intervals"]["accuracy"][0] > baseline["accuracy"]:
+        return Message(
+            "That is clearly better than the baseline: always answering {label}, the "
+            "commonest class, would get {baseline}.",
+            **values,
+        )
+    if scores["intervals"]["macro_f1"][0] > baseline["macro_f1"]:
+        return Message(
+            "Always answering {label}, the commonest class, would get {baseline}. The "
+            "model's accuracy is not clearly better than that, but its macro-F1 is.",
+            **values,
+        )
+    return Message(
+        "That is not clearly better than always answering {label}, the commonest "
+        "class, which would get {baseline}. Don't rely on this model yet.",
+        **values,
+    )
+
+
+def _cautions(subject: ReportSubject) -> Iterator[Message]:
     if seen := subject.rows.seen:
-        yield say("caution.seen", count=seen)
+        yield Message(
+            "{count:,} of these texts {count:was|were} also in the training data, which "
+            "flatters the scores.",
+            count=seen,
+        )
     if unknown := subject.names[subject.known :]:
-        yield say("caution.unknown", labels=quoted(unknown), count=len(unknown))
+        yield Message(
+            "The model never learnt {count:the label|these labels:} {labels}. "
+            "{count:Its|Their} rows count as mistakes.",
+            labels=quoted(unknown),
+            count=len(unknown),
+        )
     validated = subject.model.validation["intervals"]["accuracy"]
     if subject.scores["intervals"]["accuracy"][1] < validated[0]:
-        yield say("caution.drift")
+        yield Message(
+            "The score is clearly lower than in validation. These rows may differ from "
+            "the training rows: add some like them and train again."
+        )
 
 
-def _steps(subject: Subject, say: Wording, weak: list[int]) -> Iterator[Markup]:
+def _steps(subject: ReportSubject, weak: list[int]) -> Iterator[Message]:
     rows, scores, names = subject.rows, subject.scores, subject.names
     if subject.run is not None:
         counts = subject.run.dataset.counts
         if rare := [names[n] for n in weak if n < subject.known and counts[n] < _FEW_ROWS]:
-            yield say("next.rare", labels=quoted(rare), few=_FEW_ROWS)
+            yield Message(
+                "Add examples of {labels}. A class with under {few} rows is hard to learn.",
+                labels=quoted(rare),
+                few=_FEW_ROWS,
+            )
     if subject.model.multilabel and weak:
         missed, extra = (scores["classes"][weak[0]][name] for name in ("fn", "fp"))
-        yield say("next.label", label=quoted([names[weak[0]]]), missed=missed, extra=extra)
+        yield Message(
+            "Start with {label}, the weakest label (missed: {missed:,}, false alarms: "
+            "{extra:,}). Check that it is applied consistently, and add examples.",
+            label=quoted([names[weak[0]]]),
+            missed=missed,
+            extra=extra,
+        )
     elif not subject.model.multilabel and len(names) > 2:
-        confusion = np.array(scores["confusion"])
-        mixed = np.triu(confusion + confusion.T, 1)
-        first, second = divmod(int(mixed.argmax()), len(names))
-        if (count := int(mixed[first, second])) > 1:
-            pair = {"first": quoted([names[first]]), "second": quoted([names[second]])}
-            yield say("next.pair", count=count, **pair)
+        # Of equal cells this is the first, as in the list under the confusion matrix.
+        mistakes = np.array(scores["confusion"]) * ~np.eye(len(names), dtype=bool)
+        true, given = divmod(int(mistakes.argmax()), len(names))
+        if (count := int(mistakes[true, given])) > 1:
+            pair = {"true": quoted([names[true]]), "given": quoted([names[given]])}
+            yield Message(
+                "{true} is taken for {given} most often ({count:,} rows). Sharpen the line "
+                "between them, or merge them with {flag}.",
+                count=count,
+                flag=code("--label-map"),
+                **pair,
+            )
     if sure := int(np.count_nonzero(~rows.correct & (rows.outcome.confidence >= _SURE))):
-        yield say("next.audit", count=sure, sure=f"{_SURE:.0%}")
+        yield Message(
+            "{count:,} {count:mistake was|mistakes were} made with a confidence of {sure:.0%} "
+            "or more. Such rows are often mislabelled: {command} lists the suspects.",
+            count=sure,
+            sure=_SURE,
+            command=code("gallae audit"),
+        )
     if not subject.info["review_below"] and (points := review_points(rows)):
         # The strictest target that still answers most rows, or else the most lenient.
         target, point = next((each for each in points[::-1] if each[1].coverage >= 0.7), points[0])
         shares = {"coverage": percent(point.coverage), "accuracy": percent(point.accuracy)}
         if point.coverage >= 0.2:
-            yield say("next.review", target=target, **shares)
+            yield Message(
+                "Send doubtful rows to a person. The surest {coverage} of the rows are "
+                "{accuracy} right: train with {flag} to mark the rest.",
+                flag=code("--auto-accuracy " + str(target)),
+                **shares,
+            )
     low, high = scores["intervals"]["accuracy"]
     if high - low > _WIDE_INTERVAL:
-        yield say("next.more", width=f"{100 * (high - low):.0f}")
+        yield Message(
+            "Label more rows. With this few, the accuracy's interval is {width} points wide.",
+            width=round(100 * (high - low)),
+        )
     elif subject.held_out:
-        yield say("next.test")
+        yield Message(
+            "Confirm the score on rows collected later, with {command}.",
+            command=code("gallae evaluate"),
+        )

@@ -7,13 +7,15 @@ function setUpFold(fold) {
   let shown = Number(fold.dataset.shown);
 
   function refresh() {
-    const wanted = search?.value.trim().toLowerCase();
+    const wanted = searchable(search?.value ?? "");
     [...list.children].forEach((entry, place) => {
       const hide = wanted
-        ? !entry.querySelector(".label").textContent.toLowerCase().includes(wanted)
+        ? !searchable(entry.querySelector(".label").textContent).includes(wanted)
         : place >= shown;
       entry.classList.toggle("folded", hide);
     });
+    const none = wanted && !list.querySelector(":scope > :not(.folded)");
+    fill(fold.querySelector(".unfound"), none && Message("Nothing matches “{text}”.", { text: search.value.trim() }));
     more.hidden = Boolean(wanted) || shown >= list.children.length;
   }
 

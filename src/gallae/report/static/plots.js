@@ -1,22 +1,11 @@
-// The scripts are joined into one module, and this one comes first.
+// Plotly's charts in the pages' look. A page's scripts are joined into one module, after this one.
 
-const byId = (id) => document.getElementById(id);
 const data = JSON.parse(byId("data").textContent);
-const { words, names } = data;
-
 const style = getComputedStyle(document.body);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
-const whole = (count) => count.toLocaleString("en-US");
-const percent = (share) =>
-  Number.isNaN(share) ? "–" : `${(100 * (share < 1 ? Math.min(share, 0.999) : share)).toFixed(1)}%`;
-const say = (key, values) => words[key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
 
-// Strings become text nodes, so nothing of the user's is ever parsed as HTML.
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
+// For series that only need telling apart. They read on a light page and on a dark one.
+const PALETTE = ["#4c7fe6", "#e8833a", "#2fa58d", "#c765b4", "#c9a227", "#7d6fe0", "#dd5d6a", "#49a9d4", "#7fa843", "#9a8572"];
 
 // Plotly reads tags and entities in any string that it draws.
 const plain = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
@@ -66,7 +55,9 @@ async function draw(id, traces, layout) {
   const common = {
     font: { family: style.fontFamily, size: 12, color: colour("muted") },
     margin: { l: 56, r: 16, t: 8, b: 44 },
-    hoverlabel: { bgcolor: colour("ink"), bordercolor: colour("ink"), font: { color: "white" } },
+    hoverlabel: { bgcolor: colour("ink"), bordercolor: colour("ink"), font: { color: colour("card") } },
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
     hovermode: "closest",
     showlegend: false,
     dragmode: false,
