@@ -14,7 +14,7 @@ import pytest
 import gallae
 from gallae.features.encoders import reference
 from gallae.features.encoders.encoder import open_encoder
-from gallae.features.encoders.network import Network
+from gallae.features.encoders.network import EncoderNetwork
 from gallae.files.archive import write_archive
 from gallae.model.storage import read_model_archive
 from gallae.training import encoder_learners
@@ -39,8 +39,10 @@ def tiny(tmp_path):
 @pytest.fixture
 def encoded(monkeypatch):
     """Every text that goes through the network."""
-    texts, real = [], Network.encode
-    monkeypatch.setattr(Network, "encode", lambda self, new: texts.extend(new) or real(self, new))
+    texts, real = [], EncoderNetwork.encode
+    monkeypatch.setattr(
+        EncoderNetwork, "encode", lambda self, new: texts.extend(new) or real(self, new)
+    )
     return texts
 
 
