@@ -12,9 +12,9 @@ from gallae.analysis.analyzer import Analyzer
 from gallae.analysis.english import english_tags, plain
 from gallae.analysis.terms import TokenizedTexts
 from gallae.files.tables.documents import read_documents
+from gallae.tagging.entities.patterns import noun_phrases
 from gallae.tagging.iob import spans
 from gallae.tagging.lemmatizer import lemma
-from gallae.tagging.phrases import noun_phrases
 from gallae.text.sentences import sentence_ranges
 from gallae.text.tokens import token_ranges
 from gallae.text.words import TaggedSentence, Word

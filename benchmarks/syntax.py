@@ -16,11 +16,9 @@ import numpy as np
 
 from gallae.cli.console import say_table
 from gallae.files.decoding import read_text
-from gallae.syntax.induction import learn_grammar
-from gallae.syntax.learnt import START, LearntGrammar
-from gallae.syntax.scoring import evaluate_grammar
 from gallae.syntax.tree import PARTIAL, Tree
 from gallae.syntax.treebank import read_trees
+from gallae.syntax.treebank_grammar import START, TreebankGrammar, evaluate_grammar, learn_grammar
 
 MAX_WORDS = 40
 SAMPLE, SHORTEST, LONGEST = 10, 4, 8
@@ -33,7 +31,7 @@ def treebank(data: Path, split: str) -> list[Tree]:
 
 
 @cache
-def trained(data: Path) -> LearntGrammar:
+def trained(data: Path) -> TreebankGrammar:
     grammar = learn_grammar(treebank(data, "train"))
     grammar.best(["Compile", "first"])
     return grammar
@@ -53,7 +51,7 @@ def f1(data: Path, split: str) -> None:
     say_table(["input", "sentences", "precision", "recall", "F1", "tags", "partial", "CPU s"], rows)
 
 
-def nltk_parser(grammar: LearntGrammar, words: list[str], tags: list[str]):
+def nltk_parser(grammar: TreebankGrammar, words: list[str], tags: list[str]):
     """The same rules for NLTK. It tries every rule on every span, so it gets only these words."""
     from nltk.grammar import CFG, Nonterminal, ProbabilisticProduction
     from nltk.parse import ViterbiParser

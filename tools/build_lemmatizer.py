@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from gallae.tagging.lemma_learning import learn
+from gallae.tagging.lemmatizer import learn
 
 TARGET = Path(__file__).parent.parent / "src/gallae/tagging/lemmas/en.json"
 

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from gallae.files.corpora.tagged import read_corpus
-from gallae.tagging.bundled import FOLDER
-from gallae.tagging.scoring import score_tagger
-from gallae.tagging.train import train_tagger
+from gallae.tagging.tagger import FOLDER
+from gallae.tagging.train import score_tagger, train_tagger
 
 # For each tagger: the training file, the test files, and the settings of its CRF.
 RECIPES: dict[str, tuple[str, list[str], dict[str, Any]]] = {

@@ -4,7 +4,7 @@ import nltk
 import pytest
 
 from gallae import GallaeError, GallaeWarning, Grammar
-from gallae.syntax.notation import read_rules
+from gallae.syntax.rules import read_rules
 
 KOREAN = """문장 -> 주어 서술어
 주어 -> 명사 '가'

@@ -1,8 +1,7 @@
 import pytest
 
 from gallae import GallaeError, GallaeWarning
-from gallae.syntax.scoring import score_trees
-from gallae.syntax.treebank import read_trees
+from gallae.syntax.treebank import read_trees, score_trees
 
 
 def read(text):

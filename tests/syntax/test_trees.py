@@ -6,8 +6,7 @@ from xml.etree import ElementTree
 
 import nltk
 
-from gallae.syntax.limits import MAX_DEPTH
-from gallae.syntax.tree import Tree
+from gallae.syntax.tree import MAX_DEPTH, Tree
 
 KOREAN = Tree("문장", [Tree("NP", ["철수", "가"]), Tree("VP", [Tree("동사", ["웃는다"])])])
 

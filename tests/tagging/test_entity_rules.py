@@ -6,8 +6,7 @@ import pytest
 from gallae.runtime.errors import GallaeError
 from gallae.tagging.entities.builtin import find_builtin
 from gallae.tagging.entities.lists import NameLists
-from gallae.tagging.entities.overlaps import without_overlaps
-from gallae.tagging.entities.patterns import Pattern, Step
+from gallae.tagging.entities.patterns import Pattern, TokenCondition, without_overlaps
 from gallae.tagging.entities.rules import load_rules
 from gallae.text.words import TaggedSentence, Word
 
@@ -66,7 +65,9 @@ def test_token_patterns_agree_with_trying_every_range():
     def draw(fewest):
         count = generator.randint(fewest, 3)
         pairs = [(generator.choice("ab"), generator.choice(["", *"?*+"])) for _ in range(count)]
-        steps = tuple(Step(text=frozenset(letter), repeat=repeat) for letter, repeat in pairs)
+        steps = tuple(
+            TokenCondition(text=frozenset(letter), repeat=repeat) for letter, repeat in pairs
+        )
         return steps, "".join(letter + repeat for letter, repeat in pairs)
 
     for _ in range(500):

@@ -1,7 +1,6 @@
 import pytest
 
-from gallae.tagging.lemma_learning import learn
-from gallae.tagging.lemmatizer import Lemmatizer, lemma
+from gallae.tagging.lemmatizer import Lemmatizer, learn, lemma
 
 
 @pytest.mark.parametrize(

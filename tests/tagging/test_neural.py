@@ -66,7 +66,7 @@ def test_training_makes_no_tensor_off_the_networks_device(method):
     """The meta device stands in for a GPU: mixing it with the CPU is likewise an error."""
     import torch
 
-    from gallae.tagging.neural.padding import pad
+    from gallae.tagging.neural.inputs import pad
 
     model = trained(method)._model
     network = deepcopy(model.network).to("meta")

@@ -26,7 +26,7 @@ def mask(torch):
 @pytest.fixture(params=[(1, False), (1, True), (40, True)], ids=["free", "forbidding", "steep"])
 def crf(request, torch, mask):
     """A layer, scores whose padding is noise, and the score of each path of each sentence."""
-    from gallae.tagging.neural.outputs import CRFLayer
+    from gallae.tagging.neural.network import CRFLayer
 
     spread, forbids = request.param
     layer = CRFLayer(TAGS)
@@ -72,7 +72,7 @@ def test_decoding_finds_the_best_of_all_paths(mask, crf):
 
 
 def test_partition_function_of_a_long_sentence_does_not_overflow(torch):
-    from gallae.tagging.neural.outputs import CRFLayer
+    from gallae.tagging.neural.network import CRFLayer
 
     scores = 30 * torch.randn(1, 2000, TAGS)
     found = CRFLayer(TAGS).log_partition(scores, torch.ones(1, 2000, dtype=torch.bool))
@@ -80,7 +80,7 @@ def test_partition_function_of_a_long_sentence_does_not_overflow(torch):
 
 
 def test_sentence_layer_takes_the_maximum_over_every_place(torch):
-    from gallae.tagging.neural.contexts import SentenceLayer
+    from gallae.tagging.neural.network import SentenceLayer
 
     layer, lengths = SentenceLayer(2, 5, 3), [11, 1, 6]
     torch.nn.init.normal_(layer.distance_bias)
@@ -95,7 +95,7 @@ def test_sentence_layer_takes_the_maximum_over_every_place(torch):
 
 
 def test_bilstm_matches_pytorchs_on_each_sentence_alone(torch, mask):
-    from gallae.tagging.neural.contexts import BiLSTM
+    from gallae.tagging.neural.network import BiLSTM
 
     layer, reference = BiLSTM(4, 3), torch.nn.LSTM(4, 3, bidirectional=True)
     backward = {f"{name}_reverse": value for name, value in layer.leftward.state_dict().items()}
@@ -107,13 +107,12 @@ def test_bilstm_matches_pytorchs_on_each_sentence_alone(torch, mask):
 
 def test_letter_cnn_reads_the_whole_of_each_word(torch):
     from gallae.tagging.batch import pack
-    from gallae.tagging.neural.embedding import LetterCNN
-    from gallae.tagging.neural.lexicon import Lexicon
-    from gallae.tagging.neural.padding import pad
+    from gallae.tagging.neural.inputs import EmbeddingIndex, pad
+    from gallae.tagging.neural.network import LetterCNN
 
     words = ["ab", "a" * 300 + "b" + "a" * 300, "b", "ab", "a?"]
     batch = pack([words])
-    lexicon = Lexicon.fit(batch, np.ones(len(words), bool), True, None)
+    lexicon = EmbeddingIndex.fit(batch, np.ones(len(words), bool), True, None)
     layer = LetterCNN(lexicon.letter_rows, 6)
     found = layer(pad(lexicon.encode(batch), np.array([0]), "cpu").letters)[0]
     a, b = lexicon.encode(pack([["ab"]])).spellings.trigrams[:, 1].tolist()
@@ -124,7 +123,7 @@ def test_letter_cnn_reads_the_whole_of_each_word(torch):
 
 
 def test_batches_hold_each_sentence_once_within_the_size():
-    from gallae.tagging.neural.padding import by_length
+    from gallae.tagging.neural.inputs import by_length
 
     lengths = np.array([3, 90, 0, 1, 7, 7, 2, 20, 3, 1, 11])
     groups = by_length(np.arange(len(lengths)), lengths, 20)

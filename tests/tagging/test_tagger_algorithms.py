@@ -17,12 +17,10 @@ from gallae.files.corpora.tagged import read_corpus
 from gallae.tagging import hashing as h
 from gallae.tagging.backoff import Backoff, word_keys
 from gallae.tagging.batch import pack
-from gallae.tagging.brill_learning import learn_rules
-from gallae.tagging.brill_rules import KNOWN, TAG, rule_templates
-from gallae.tagging.crf_descent import expect
-from gallae.tagging.features import Extractor
-from gallae.tagging.method import Lesson
-from gallae.tagging.templates import as_array
+from gallae.tagging.brill import KNOWN, TAG, learn_rules, rule_templates
+from gallae.tagging.crf import expect
+from gallae.tagging.features import Extractor, as_array
+from gallae.tagging.method import TrainingCorpus
 from gallae.tagging.tree import _telling
 from gallae.tagging.viterbi import Chain
 from gallae.tagging.weights import Weights
@@ -40,7 +38,7 @@ def unseen(examples):
 
 def lesson_of(corpus):
     names, targets = np.unique(list(chain(*corpus.tags)), return_inverse=True)
-    return Lesson(pack(corpus.sentences), targets, names.tolist(), 0, print)
+    return TrainingCorpus(pack(corpus.sentences), targets, names.tolist(), 0, print)
 
 
 def path_scores(scores, transitions):

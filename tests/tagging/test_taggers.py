@@ -12,8 +12,9 @@ import pytest
 import gallae
 from gallae.files.corpora.tagged import read_corpus
 from gallae.runtime.threads import limit_threads
-from gallae.tagging.bundled import bundled_tagger
-from gallae.tagging.scoring import score_tagger, span_scores
+from gallae.tagging.iob import span_scores
+from gallae.tagging.tagger import bundled_tagger
+from gallae.tagging.train import score_tagger
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 METHODS = ["crf", "hmm", "maxent", "svm", "tree", "brill"]

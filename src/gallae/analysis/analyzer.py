@@ -7,23 +7,21 @@ from typing import Any
 
 from gallae.analysis.document import Document, Entity, Sentence, Span, Token
 from gallae.analysis.english import english_sentences
-from gallae.analysis.regrouping import regrouped
 from gallae.analysis.terms import check_texts
 from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeTypeError
+from gallae.runtime.messages import Message
 from gallae.tagging.entities.builtin import find_builtin
-from gallae.tagging.entities.overlaps import without_overlaps
-from gallae.tagging.entities.patterns import find_patterns
+from gallae.tagging.entities.patterns import find_patterns, noun_phrases, without_overlaps
 from gallae.tagging.entities.rules import load_rules
 from gallae.tagging.entities.trained import find_bundled, find_trained, span_tagger
-from gallae.tagging.phrases import noun_phrases
 from gallae.tagging.tagger import Tagger
 from gallae.text.cleaning import Cleaned, clean
 from gallae.text.kiwi import korean_sentences, read_morphemes
 from gallae.text.sentences import sentence_ranges, stretches
-from gallae.text.tokens import check_tokenizer
+from gallae.text.tokens import check_tokenizer, token_ranges
 from gallae.text.user_words import UserWords, check_user_words, read_user_words
-from gallae.text.words import Mark, TaggedSentence
+from gallae.text.words import Mark, TaggedSentence, Word, stems
 
 # Enough to keep every thread busy, and little enough that results flow and memory stays level.
 _BATCH_CHARACTERS = 200_000
@@ -65,8 +63,11 @@ class Analyzer:
     def analyze(self, text: str) -> Document:
         if not isinstance(text, str):
             raise GallaeTypeError(
-                f"text is of type {type(text).__name__}. Give one string, or for a list of "
-                "texts use gallae.Analyzer().analyze_many(texts)."
+                Message(
+                    "text is of type {kind}. Give one string, or for a list of texts use "
+                    "gallae.Analyzer().analyze_many(texts).",
+                    kind=type(text).__name__,
+                )
             )
         return self._batch([text])[0]
 
@@ -166,3 +167,29 @@ def analyze(text: str, **settings: Any) -> Document:
     The settings are those of :class:`Analyzer`, which is quicker for many texts.
     """
     return Analyzer(**settings).analyze(text)
+
+
+def _merged(form: str, start: int, end: int, parts: list[Word], language: str) -> Word:
+    if not parts:
+        return Word(start, end, form, form.lower(), form, "X", "")
+    head = next((p for p in parts if p.pos != "PUNCT" and p.tag != "XPN"), parts[0])
+    tag = "+".join(part.tag for part in parts)
+    if language != "ko" and (head.start < start or head.end > end):
+        # Only a piece of a longer word, such as "trained" in "pre-trained".
+        return Word(start, end, form, stems([form])[0], form.lower(), head.pos, head.tag)
+    return Word(start, end, form, head.stem, head.lemma, head.pos, tag)
+
+
+def regrouped(sentence: TaggedSentence, tokenizer: str) -> TaggedSentence:
+    if tokenizer == "default":
+        return sentence
+    text, language, words = sentence
+    merged, first = [], 0
+    for start, end in token_ranges(text, tokenizer):
+        while first < len(words) and words[first].end <= start:
+            first += 1
+        last = first
+        while last < len(words) and words[last].start < end:
+            last += 1
+        merged.append(_merged(text[start:end], start, end, words[first:last], language))
+    return TaggedSentence(text, language, merged)

@@ -38,7 +38,7 @@ def english_tags(sentences: list[list[str]]) -> list[list[tuple[str, str]]]:
     if not any(sentences):
         return [[] for _ in sentences]
     # Imported here, so that terms which need no tags need no compiled kernels either.
-    from gallae.tagging.bundled import bundled_tagger
+    from gallae.tagging.tagger import bundled_tagger
 
     tagged = bundled_tagger("en_pos").tag(sentences)
     return [list(map(_tags, words, tags)) for words, tags in zip(sentences, tagged, strict=True)]

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from gallae.analysis.analyzer import analyze
 from gallae.analysis.document import Document
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.syntax.bundled import bundled_rules, largest_phrases, terminals
-from gallae.syntax.chart import Step, fill_chart
+from gallae.syntax.chart import ParseStep, fill_chart
 from gallae.syntax.forest import Forest
-from gallae.syntax.limits import checked_words
-from gallae.syntax.tree import Tree
+from gallae.syntax.tree import Tree, checked_words
 
 
 class Parsed(NamedTuple):
@@ -25,7 +25,7 @@ def parse_text(
     text: str,
     direction: str = "top-down",
     search: str = "depth-first",
-    trace: Callable[[Step], object] | None = None,
+    trace: Callable[[ParseStep], object] | None = None,
 ) -> Parsed:
     # No token holds a space, so a text that is too long is refused before it is tagged.
     checked_words(text.split())
@@ -36,11 +36,11 @@ def parse_document(
     document: Document,
     direction: str = "top-down",
     search: str = "depth-first",
-    trace: Callable[[Step], object] | None = None,
+    trace: Callable[[ParseStep], object] | None = None,
 ) -> Parsed:
     """Parse all of a document's tokens as one sentence, in the language that most are in."""
     if not document.tokens:
-        raise GallaeValueError("The sentence is empty. Give at least one word.")
+        raise GallaeValueError(Message("The sentence is empty. Give at least one word."))
     korean = [s.language == "ko" for s in document.sentences for _ in s.tokens]
     # A morpheme's text can be a syllable that it shares: 봤 is 보 and 았.
     pairs = zip(document.tokens, korean, strict=True)

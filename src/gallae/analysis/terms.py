@@ -6,6 +6,7 @@ from itertools import chain
 
 from gallae.analysis.english import english_tags, plain
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.tagging.lemmatizer import lemma
 from gallae.text.cleaning import Cleaned, Range, clean
 from gallae.text.kiwi import Reading, read_morphemes, split_tagged
@@ -23,12 +24,21 @@ _Terms = tuple[list[str], list[Range]]
 def check_texts(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise GallaeTypeError(
-            f"texts is one {type(texts).__name__}. Give a list of strings, such as [text]."
+            Message(
+                "texts is one {kind}. Give a list of strings, such as [text].",
+                kind=type(texts).__name__,
+            )
         )
     texts = list(texts)
     for index, text in enumerate(texts):
         if not isinstance(text, str):
-            raise GallaeTypeError(f"texts[{index}] is {text!r}. Give a string, or '' for no text.")
+            raise GallaeTypeError(
+                Message(
+                    "texts[{index}] is {text!r}. Give a string, or '' for no text.",
+                    index=index,
+                    text=text,
+                )
+            )
     return texts
 
 
@@ -188,4 +198,10 @@ class TokenizedTexts:
 
 def check_unit(unit: str) -> None:
     if unit not in UNITS:
-        raise GallaeValueError(f"There is no unit {unit!r}. Choose one of {', '.join(UNITS)}.")
+        raise GallaeValueError(
+            Message(
+                "There is no unit {unit!r}. Choose one of {choices}.",
+                unit=unit,
+                choices=", ".join(UNITS),
+            )
+        )

@@ -144,8 +144,7 @@ def _analysed(
 
 
 def _print(rows: Rows, style: Format) -> None:
-    from gallae.analysis.conllu import conllu
-    from gallae.analysis.page import html_page
+    from gallae.analysis.formats import conllu, html_page
 
     if style is Format.html:
         sys.stdout.writelines(html_page(rows))
@@ -161,7 +160,7 @@ def _print(rows: Rows, style: Format) -> None:
 
 
 def _print_tables(number: int, document: "Document") -> None:
-    from gallae.analysis.conllu import one_line
+    from gallae.analysis.formats import one_line
 
     if not document.sentences:
         say(f"Text {number} is empty.\n")

@@ -13,12 +13,14 @@ from gallae.files.decoding import read_text
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 from gallae.syntax.grammar import is_archive
-from gallae.syntax.induction import learn_grammar
-from gallae.syntax.limits import MAX_WORDS
-from gallae.syntax.scoring import evaluate_grammar
-from gallae.syntax.storage import load_learnt, save_learnt
-from gallae.syntax.tree import Tree
+from gallae.syntax.tree import MAX_WORDS, Tree
 from gallae.syntax.treebank import read_trees
+from gallae.syntax.treebank_grammar import (
+    evaluate_grammar,
+    learn_grammar,
+    load_grammar,
+    save_grammar,
+)
 
 app = new_app()
 app.info.help = "Learn a grammar from a treebank, and evaluate it."
@@ -40,7 +42,7 @@ def train(
     check_output(output, treebanks)
     trees = _read(treebanks, encoding)
     grammar = learn_grammar(trees)
-    save_learnt(grammar, output)
+    save_grammar(grammar, output)
     rules, words = len(grammar.rules), len(grammar.lexicon.words)
     if as_json:
         say_json({"trees": len(trees), "rules": rules, "words": words})
@@ -68,7 +70,7 @@ def evaluate(
             f"{grammar} is not a learnt grammar. "
             "Give a file that `gallae grammar train` saved, and then the treebank."
         )
-    learnt, trees = load_learnt(grammar), _read(treebanks, encoding)
+    learnt, trees = load_grammar(grammar), _read(treebanks, encoding)
     with limit_threads(threads):
         scores = evaluate_grammar(learnt, trees, gold_tags, max_words)
     if scores.skipped:

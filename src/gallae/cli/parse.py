@@ -13,14 +13,10 @@ from gallae.cli.app import JsonFlag, new_app
 from gallae.cli.console import note, say, say_json
 from gallae.files.atomic import atomic_write, check_output
 from gallae.runtime.errors import GallaeValueError
-from gallae.syntax.ambiguity import Ambiguity
-from gallae.syntax.chart import Step
-from gallae.syntax.failure import Failure
-from gallae.syntax.forest import Forest
-from gallae.syntax.grammar import Grammar
-from gallae.syntax.svg import to_svg
-from gallae.syntax.tree import PARTIAL, Tree
-from gallae.syntax.words import split_sentence
+from gallae.syntax.chart import Failure, ParseStep
+from gallae.syntax.forest import Ambiguity, Forest
+from gallae.syntax.grammar import Grammar, split_sentence
+from gallae.syntax.tree import PARTIAL, Tree, to_svg
 
 app = new_app()
 
@@ -62,7 +58,7 @@ def parse(
     """Parse a sentence into trees."""
     if svg:
         check_output(svg, [grammar])
-    steps: list[Step] = []
+    steps: list[ParseStep] = []
     record = (steps.append if as_json else lambda step: say(str(step))) if trace else None
     given = {"direction": direction, "search": search, "trace": record}
     strategy: dict[str, Any] = {name: value for name, value in given.items() if value is not None}

@@ -11,7 +11,7 @@ from gallae.cli.app import JsonFlag, Seed, Threads, new_app
 from gallae.cli.console import note, say, say_json, say_table
 from gallae.cli.inputs import Encoding
 from gallae.files.atomic import atomic_write, check_output
-from gallae.files.corpora.source import Corpus
+from gallae.files.corpora.source import TaggedCorpus
 from gallae.files.corpora.tagged import read_corpus, read_to_tag
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.reporter import warn
@@ -109,8 +109,8 @@ def evaluate(
 ) -> None:
     """Give accuracy, accuracy on unknown words, and span F1 for IOB2 tags."""
     from gallae.runtime.threads import limit_threads
-    from gallae.tagging.scoring import score_tagger
     from gallae.tagging.tagger import load_tagger
+    from gallae.tagging.train import score_tagger
 
     tagger = load_tagger(model)
     rows = read_corpus(corpus, layout, column, encoding, usual_column=tagger.source_column)
@@ -216,7 +216,7 @@ def _setting(pair: str) -> tuple[str, Any]:
     return name, text
 
 
-def _check_tags(tagger: "Tagger", rows: Corpus, name: str) -> None:
+def _check_tags(tagger: "Tagger", rows: TaggedCorpus, name: str) -> None:
     """A low score is otherwise the only sign of a wrong column or another tag set."""
     known = set(tagger.tags)
     strange = [tag for row in rows.tags for tag in row if tag not in known]

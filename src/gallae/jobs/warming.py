@@ -12,8 +12,8 @@ import numpy as np
 import gallae
 from gallae.classify.neighbors import METRICS
 from gallae.model.answers import warm
-from gallae.syntax.induction import learn_grammar
 from gallae.syntax.treebank import read_trees
+from gallae.syntax.treebank_grammar import learn_grammar
 from gallae.tagging.tagger import METHODS as TAGGERS
 from gallae.tagging.tagger import is_neural
 from gallae.text.normalize import normalize

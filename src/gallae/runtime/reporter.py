@@ -6,7 +6,7 @@ running its job inside ``reporting(its_reporter)``.
 
 import inspect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -71,3 +71,25 @@ def note(message: str) -> None:
 
 def warn(message: str) -> None:
     _current.get().warn(message)
+
+
+@contextmanager
+def progress_to(callback: Callable[[str], object] | None) -> Iterator[None]:
+    """Also give each progress line of the block to a caller's ``progress=`` function."""
+    outer = _current.get()
+
+    class Relay(Reporter):
+        def progress(self, message: str, done: float | None = None) -> None:
+            self.cancelled = outer.cancelled
+            outer.progress(message, done)
+            if callback:
+                callback(localized(message))
+
+        def note(self, message: str) -> None:
+            outer.note(message)
+
+        def warn(self, message: str) -> None:
+            outer.warn(message)
+
+    with reporting(Relay() if callback else outer):
+        yield

@@ -6,12 +6,9 @@ from functools import cache
 from importlib.resources import files
 
 from gallae.syntax.chart import BottomUp
-from gallae.syntax.notation import read_rules
-from gallae.syntax.packing import Packer, tidy
-from gallae.syntax.partial import fewest_spans
-from gallae.syntax.ranking import Ranking
-from gallae.syntax.rules import RuleSet, is_terminal
-from gallae.syntax.tree import PARTIAL, Tree
+from gallae.syntax.packing import Packer, Ranking, tidy
+from gallae.syntax.rules import RuleSet, is_terminal, read_rules
+from gallae.syntax.tree import PARTIAL, Tree, fewest_spans
 
 _ARTICLES = frozenset(["a", "an", "the", "every", "no"])
 _TIME = re.compile(

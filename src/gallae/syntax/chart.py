@@ -1,4 +1,4 @@
-"""One chart, filled in either direction and in either search order.
+"""One chart, filled in either direction and in either search order, and why it may hold no tree.
 
 An edge is a rule matched up to a dot, over a span of words. New edges wait on an agenda. The
 direction decides which rules are proposed, and the search order which edge is taken next.
@@ -6,17 +6,19 @@ direction decides which rules are proposed, and the search order which edge is t
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.syntax.limits import MAX_STEPS
-from gallae.syntax.rules import RuleSet, terminal
+from gallae.runtime.messages import Message, joined
+from gallae.syntax.rules import RuleSet, is_terminal, terminal
+from gallae.syntax.tree import MAX_STEPS
 
 Edge = tuple[int, int, int, int]  # rule, dot, start, end
 Phrase = tuple[str, int, int]  # symbol, start, end
 
 
-class Step(NamedTuple):
+class ParseStep(NamedTuple):
     """One edge as it is taken from the agenda, and the action that made it."""
 
     action: str
@@ -36,7 +38,7 @@ class Chart:
         rules: RuleSet,
         words: Sequence[str],
         depth_first: bool,
-        trace: Callable[[Step], object] | None = None,
+        trace: Callable[[ParseStep], object] | None = None,
     ) -> None:
         self.rules = rules
         self.symbols = [terminal(word) for word in words]
@@ -66,8 +68,11 @@ class Chart:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise GallaeValueError(
-                f"Parsing passed the limit of {MAX_STEPS:,} steps. "
-                "Use a shorter sentence or a less ambiguous grammar."
+                Message(
+                    "Parsing passed the limit of {limit:,} steps. Use a shorter sentence or a "
+                    "less ambiguous grammar.",
+                    limit=MAX_STEPS,
+                )
             )
         if edge in self.splits:
             self.splits[edge].append(split)
@@ -75,7 +80,7 @@ class Chart:
             self.splits[edge] = [split]
             self._new.append((action, edge))
 
-    def _search(self, depth_first: bool, trace: Callable[[Step], object] | None) -> None:
+    def _search(self, depth_first: bool, trace: Callable[[ParseStep], object] | None) -> None:
         agenda: deque[tuple[str, Edge]] = deque()
         while self._new or agenda:
             if depth_first:
@@ -87,7 +92,11 @@ class Chart:
             number, dot, start, end = edge
             lhs, rhs, _ = self.rules.rules[number]
             if trace:
-                trace(Step(action, start, end, " ".join([lhs, "->", *rhs[:dot], "•", *rhs[dot:]])))
+                trace(
+                    ParseStep(
+                        action, start, end, " ".join([lhs, "->", *rhs[:dot], "•", *rhs[dot:]])
+                    )
+                )
             if dot < len(rhs):
                 self._wait(edge, rhs[dot])
             else:
@@ -144,11 +153,78 @@ def fill_chart(
     words: Sequence[str],
     direction: str,
     search: str,
-    trace: Callable[[Step], object] | None = None,
+    trace: Callable[[ParseStep], object] | None = None,
 ) -> Chart:
     if direction not in ("top-down", "bottom-up"):
-        raise GallaeValueError(f"direction is {direction!r}. Choose top-down or bottom-up.")
+        raise GallaeValueError(
+            Message(
+                "direction is {direction!r}. Choose top-down or bottom-up.", direction=direction
+            )
+        )
     if search not in ("depth-first", "breadth-first"):
-        raise GallaeValueError(f"search is {search!r}. Choose depth-first or breadth-first.")
+        raise GallaeValueError(
+            Message("search is {search!r}. Choose depth-first or breadth-first.", search=search)
+        )
     strategy = TopDown if direction == "top-down" else BottomUp
     return strategy(rules, words, search == "depth-first", trace)
+
+
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The parse stops at ``tokens[position]``, which is ``word``, or None at the sentence's end.
+
+    ``expected`` holds the words that could come there. It is empty for an unknown word.
+    """
+
+    position: int
+    word: str | None
+    expected: tuple[str, ...]
+    message: str
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def explain_failure(rules: RuleSet, words: Sequence[str]) -> Failure:
+    for position, word in enumerate(words):
+        if terminal(word) not in rules.terminals:
+            message = Message(
+                "No parse: the grammar lacks {word!r}, word {number} (position {position}). "
+                "Add a rule for it, or check its spelling and case.",
+                word=word,
+                number=position + 1,
+                position=position,
+            )
+            return Failure(position, word, (), message)
+    # Only a top-down chart is sure to hold nothing but beginnings of a sentence.
+    chart = TopDown(rules, words, depth_first=False)
+    position = max((end for *_, end in chart.splits), default=0)
+    wanted = {symbol for symbol, at in chart.waiting if at == position}
+    wanted |= {first for lhs, first in rules.by_lhs if first and lhs in wanted}
+    expected = tuple(sorted(symbol[1:-1] for symbol in wanted if is_terminal(symbol)))
+    choices = [repr(word) for word in expected[:_LISTED]]
+    if len(expected) > _LISTED:
+        choices.append(Message("one of {more:,} more", more=len(expected) - _LISTED))
+    end = Message("the end of the sentence")
+    if (rules.start, 0, position) in chart.phrases:
+        choices.append(end)
+    found = words[position] if position < len(words) else None
+    message = Message(
+        "No parse: it fails at {place} (position {position}). {remedy}",
+        place=end
+        if found is None
+        else Message("{word!r}, word {number}", word=found, number=position + 1),
+        position=position,
+        remedy=Message("Expected {words}.", words=either(choices))
+        if choices
+        else Message("No word can come there."),
+    )
+    return Failure(position, found, expected, message)
+
+
+def either(choices: Sequence[str]) -> str:
+    *most, last = choices
+    return Message("{first} or {last}", first=joined(most, ", "), last=last) if most else last

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import open_binary, read_text
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
-from gallae.syntax.chart import Step, fill_chart
+from gallae.runtime.messages import Message
+from gallae.syntax.chart import ParseStep, fill_chart
 from gallae.syntax.forest import Forest
-from gallae.syntax.limits import checked_words
-from gallae.syntax.notation import read_rules
-from gallae.syntax.rules import RuleSet, terminal
-from gallae.syntax.tree import Tree
+from gallae.syntax.rules import RuleSet, read_rules, terminal
+from gallae.syntax.tree import Tree, checked_words
+from gallae.text.tokens import token_ranges
 
 if TYPE_CHECKING:
-    from gallae.syntax.learnt import LearntGrammar
+    from gallae.syntax.treebank_grammar import TreebankGrammar
 
 
 class Grammar:
@@ -25,9 +25,11 @@ class Grammar:
     Make one with :meth:`from_string` or :meth:`from_file`.
     """
 
-    def __init__(self, source: RuleSet | LearntGrammar) -> None:
+    def __init__(self, source: RuleSet | TreebankGrammar) -> None:
         if not hasattr(source, "rules"):
-            raise GallaeTypeError("Use Grammar.from_string(rules) or Grammar.from_file(path).")
+            raise GallaeTypeError(
+                Message("Use Grammar.from_string(rules) or Grammar.from_file(path).")
+            )
         self._source = source
 
     @classmethod
@@ -35,10 +37,13 @@ class Grammar:
         """Read rules in NLTK's text format, such as ``NP -> Det N | 'John'``."""
         if not isinstance(rules, str):
             raise GallaeTypeError(
-                f"rules is of type {type(rules).__name__}. Give one string with a rule on each "
-                "line, or use Grammar.from_file(path)."
+                Message(
+                    "rules is of type {kind}. Give one string with a rule on each line, or use "
+                    "Grammar.from_file(path).",
+                    kind=type(rules).__name__,
+                )
             )
-        return cls(read_rules(rules, "The grammar"))
+        return cls(read_rules(rules, Message("The grammar")))
 
     @classmethod
     def from_file(cls, path: PathLike, encoding: str | None = None) -> Grammar:
@@ -46,9 +51,9 @@ class Grammar:
         if not is_archive(path):
             return cls(read_rules(read_text(path, encoding), str(path)))
         # Only a learnt grammar needs Numba, which is slow to import.
-        from gallae.syntax.storage import load_learnt
+        from gallae.syntax.treebank_grammar import load_grammar
 
-        return cls(load_learnt(path))
+        return cls(load_grammar(path))
 
     @property
     def learnt(self) -> bool:
@@ -66,7 +71,7 @@ class Grammar:
         direction: str = "top-down",
         search: str = "depth-first",
         *,
-        trace: Callable[[Step], object] | None = None,
+        trace: Callable[[ParseStep], object] | None = None,
     ) -> Forest:
         """Find every tree of a sentence. If there is none, the forest's ``failure`` says why.
 
@@ -75,11 +80,15 @@ class Grammar:
         """
         words = checked_words(tokens)
         if trace is not None and not callable(trace):
-            raise GallaeTypeError(f"trace is {trace!r}. Give a function, such as print.")
+            raise GallaeTypeError(
+                Message("trace is {trace!r}. Give a function, such as print.", trace=trace)
+            )
         if not isinstance(self._source, RuleSet):
             raise GallaeValueError(
-                "A learnt grammar allows nearly any tree, so only the most probable is found. "
-                "Use best(tokens)."
+                Message(
+                    "A learnt grammar allows nearly any tree, so only the most probable is found. "
+                    "Use best(tokens)."
+                )
             )
         return Forest(fill_chart(self._source, words, direction, search, trace), words)
 
@@ -91,11 +100,24 @@ class Grammar:
         """
         if not isinstance(self._source, RuleSet):
             return self._source.best(tokens)
-        if not (forest := self.parse(tokens)):
-            raise GallaeValueError(str(forest.failure))
+        if (forest := self.parse(tokens)).failure:
+            raise GallaeValueError(forest.failure.message)
         return next(iter(forest))
 
 
 def is_archive(path: PathLike) -> bool:
     with open_binary(path) as stream:
         return stream.read(4) == b"PK\x03\x04"
+
+
+def split_sentence(sentence: str, grammar: Grammar) -> list[str]:
+    """Split at spaces, then part punctuation and clitics from each piece that the grammar lacks."""
+    words = []
+    for piece in sentence.split():
+        if piece in grammar:
+            words.append(piece)
+            continue
+        parts = [piece[start:end] for start, end in token_ranges(piece)]
+        # A message about an unknown word should quote it as it was typed.
+        words += parts if grammar.learnt or any(part in grammar for part in parts) else [piece]
+    return words

@@ -1,14 +1,75 @@
-"""Parse trees."""
+"""Parse trees, the sizes past which parsing stops, and recursion that no depth overflows."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Set
 from typing import Any, TypeVar
 
-from gallae.runtime.errors import GallaeValueError
-from gallae.syntax.limits import MAX_DEPTH, MAX_NODES
-from gallae.syntax.recursion import Call, run
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.syntax import drawing
+
+MAX_WORDS = 200
+# A tree nests twice this deep in JSON, which Python's json module can still read and write.
+MAX_DEPTH = 300
+MAX_NODES = 20_000
+MAX_STEPS = 2_000_000
+# Python prints no integer of more than 4,300 digits.
+MAX_COUNT_DIGITS = 4_000
+
+
+def checked_words(tokens: Iterable[str]) -> tuple[str, ...]:
+    """The tokens of one sentence, if they are strings and not too many."""
+    if isinstance(tokens, str):
+        raise GallaeTypeError(
+            Message(
+                "tokens is a single string, but a list of words belongs here. Use tokens.split()."
+            )
+        )
+    if not isinstance(tokens, Iterable) or isinstance(tokens, Mapping | Set):
+        raise GallaeTypeError(
+            Message("tokens is of type {kind}. Give a list of words.", kind=type(tokens).__name__)
+        )
+    words: list[str] = []
+    for token in tokens:
+        if not isinstance(token, str):
+            raise GallaeTypeError(
+                Message(
+                    "Token {count} is of type {kind}. Give strings.",
+                    count=len(words) + 1,
+                    kind=type(token).__name__,
+                )
+            )
+        if len(words) == MAX_WORDS:
+            raise GallaeValueError(
+                Message(
+                    "The sentence has more than {limit} words, which is the limit. Split it into "
+                    "shorter sentences.",
+                    limit=MAX_WORDS,
+                )
+            )
+        words.append(token)
+    return tuple(words)
+
+
+Result = TypeVar("Result")
+Call = Generator[Any, Any, Result]
+
+
+def run(call: Call[Result]) -> Result:
+    """Run a generator that writes each recursive call as ``value = yield function(...)``."""
+    stack = [call]
+    value: Any = None
+    while stack:
+        try:
+            stack.append(stack[-1].send(value))
+            value = None
+        except StopIteration as stop:
+            stack.pop()
+            value = stop.value
+    return value
+
 
 Value = TypeVar("Value")
 
@@ -35,8 +96,12 @@ class Tree:
         self._size: int = 1 + sum(child._size for child in subtrees)
         if self.depth > MAX_DEPTH or self._size > MAX_NODES:
             raise GallaeValueError(
-                f"A tree passes the limit of {MAX_DEPTH} levels or {MAX_NODES:,} nodes. "
-                "Use a shorter sentence or flatter rules."
+                Message(
+                    "A tree passes the limit of {levels} levels or {nodes:,} nodes. Use a shorter "
+                    "sentence or flatter rules.",
+                    levels=MAX_DEPTH,
+                    nodes=MAX_NODES,
+                )
             )
 
     def walk(self) -> Iterator[Tree | str]:
@@ -85,14 +150,15 @@ class Tree:
 
     def draw(self, width: int | None = None) -> str:
         """A drawing for the terminal. One that is wider than ``width`` is turned on its side."""
-        from gallae.syntax.drawing import draw
-
-        return draw(self, width)
+        return drawing.draw(self._layout(), width)
 
     def to_svg(self) -> str:
-        from gallae.syntax.svg import to_svg
-
         return to_svg([self])
+
+    def _layout(self) -> drawing.Box:
+        return drawing.lay_out(
+            self.fold(drawing.label_box, lambda tree, boxes: drawing.phrase_box(tree.label, boxes))
+        )
 
     def _shape(self) -> tuple[Any, ...]:
         return tuple(n if isinstance(n, str) else (n.label, len(n.children)) for n in self.walk())
@@ -110,6 +176,28 @@ class Tree:
         return f"<Tree {self}>"
 
 
+def to_svg(trees: Iterable[Tree]) -> str:
+    return drawing.to_svg([tree._layout() for tree in trees])
+
+
 def _atom(text: str) -> str:
     """Spell brackets as the Penn Treebank does, so that the list can be read back."""
     return re.sub(r"\s", "_", text).replace("(", "-LRB-").replace(")", "-RRB-")
+
+
+def fewest_spans(costs: Mapping[tuple[int, int], float], length: int) -> list[tuple[int, int]]:
+    """Cover the words with the fewest spans, then the cheapest. A lone word always serves."""
+    best: list[tuple[int, float, int]] = [(0, 0.0, 0)]
+    for end in range(1, length + 1):
+        best.append(
+            min(
+                (best[start][0] + 1, best[start][1] + costs.get((start, end), 0.0), start)
+                for start in range(end)
+                if (start, end) in costs or start == end - 1
+            )
+        )
+    spans = []
+    while length:
+        spans.append((best[length][2], length))
+        length = best[length][2]
+    return spans[::-1]

@@ -12,11 +12,10 @@ from typing import Self
 import numpy as np
 
 from gallae.tagging import hashing as h
-from gallae.tagging.batch import Batch
-from gallae.tagging.method import Arrays, Setting, Settings
-from gallae.tagging.stored import Stored
-from gallae.tagging.table import frequent_keys
-from gallae.tagging.templates import Template, as_array
+from gallae.tagging.batch import TokenBatch
+from gallae.tagging.features import Template, as_array
+from gallae.tagging.hashing import frequent_keys
+from gallae.tagging.method import Arrays, Setting, Settings, Stored
 from gallae.tagging.weights import Weights
 
 SUFFIX_SETTINGS = {"suffix": Setting(4, 0, h.AFFIX_LENGTH), "rare": Setting(10, 1, 1_000_000)}
@@ -34,7 +33,7 @@ _FIRST_SUFFIX, _FIRST_WORD = len(_SPELLING) - h.AFFIX_LENGTH, len(_SPELLING)
 _STRENGTH = np.array([5.0] * len(_SPELLING) + [0.3, 0.5], np.float32)[:, None]
 
 
-def word_keys(batch: Batch) -> np.ndarray:
+def word_keys(batch: TokenBatch) -> np.ndarray:
     """The key of each link (row) at each token (column), from the vaguest to the word itself."""
     return h.combine(batch.attributes, batch.offsets, _LINKS)
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.tagging import hashing
 
 # A word, or a word followed by extra columns such as its part of speech.
@@ -67,7 +68,7 @@ def describe(words: Sequence[str], columns: int = 0) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Batch:
+class TokenBatch:
     """Sentence ``i`` is the tokens from ``offsets[i]`` to ``offsets[i + 1]``."""
 
     words: Sequence[str]
@@ -89,10 +90,19 @@ def as_lists(sentences: Any, name: str = "sentences") -> list[Sequence[Any]]:
     example = '[["NOUN", "VERB"]]' if name.endswith("tags") else '[["Time", "flies"]]'
 
     def refusal(what: str, value: Any) -> GallaeTypeError:
-        found = "a bare string" if isinstance(value, str) else f"of type {type(value).__name__}"
+        found = (
+            Message("a bare string")
+            if isinstance(value, str)
+            else Message("of type {kind}", kind=type(value).__name__)
+        )
         return GallaeTypeError(
-            f"{what} is {found}, where a list belongs. "
-            f"Give a list for each sentence, as in {example}."
+            Message(
+                "{what} is {found}, where a list belongs. Give a list for each sentence, as in "
+                "{example}.",
+                what=what,
+                found=found,
+                example=example,
+            )
         )
 
     if not _is_list(sentences):
@@ -113,17 +123,29 @@ def offsets_of(sentences: Sequence[Sequence[Any]]) -> np.ndarray:
 def _fields(token: Any, columns: int) -> Sequence[str]:
     fields = (token,) if isinstance(token, str) else token
     if not isinstance(fields, tuple | list) or not all(isinstance(f, str) for f in fields):
-        raise GallaeTypeError(f"The token {token!r} is neither a string nor a tuple of strings.")
+        raise GallaeTypeError(
+            Message("The token {token!r} is neither a string nor a tuple of strings.", token=token)
+        )
     if len(fields) != columns + 1:
-        wanted = f"a word and {columns} more, such as its part of speech" if columns else "a word"
+        wanted = (
+            Message("a word and {count} more, such as its part of speech", count=columns)
+            if columns
+            else Message("a word")
+        )
         raise GallaeValueError(
-            f"The token {token!r} has {len(fields)} column(s), but each token of this tagger's "
-            f"training corpus has {columns + 1}: {wanted}. Give every token the same columns."
+            Message(
+                "The token {token!r} has {count} column(s), but each token of this tagger's "
+                "training corpus has {columns}: {wanted}. Give every token the same columns.",
+                token=token,
+                count=len(fields),
+                columns=columns + 1,
+                wanted=wanted,
+            )
         )
     return fields
 
 
-def pack(sentences: Sequence[Sequence[Token]], columns: int = 0) -> Batch:
+def pack(sentences: Sequence[Sequence[Token]], columns: int = 0) -> TokenBatch:
     """Pack sentences whose tokens each have ``columns`` extra columns."""
     words: Any = list(chain.from_iterable(sentences))
     extras: list[Any] = [[]] * columns
@@ -132,4 +154,4 @@ def pack(sentences: Sequence[Sequence[Token]], columns: int = 0) -> Batch:
     attributes = describe(words, columns)
     for number, values in enumerate(extras):
         attributes[hashing.COLUMN + number] = describe(values)[hashing.WORD]
-    return Batch(words, extras, offsets_of(sentences), attributes)
+    return TokenBatch(words, extras, offsets_of(sentences), attributes)

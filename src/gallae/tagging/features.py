@@ -1,16 +1,111 @@
-"""The feature extractor that the taggers share."""
+"""The features that the taggers share: which attributes of a token and its neighbours make each.
 
+A template is a list of ``(attribute, distance)`` parts. A tagger is saved with its templates, so
+these lists can change without breaking old files.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from gallae.tagging import hashing as h
-from gallae.tagging.batch import Batch
-from gallae.tagging.method import Arrays, Lesson
-from gallae.tagging.stored import Stored
-from gallae.tagging.table import KeyTable, frequent_keys
-from gallae.tagging.templates import standard_templates
+from gallae.tagging.batch import TokenBatch
+from gallae.tagging.hashing import KeyTable, frequent_keys
+from gallae.tagging.method import Arrays, Stored, TrainingCorpus
+
+Template = Sequence[tuple[int, int]]
+
+
+def as_array(templates: Sequence[Template]) -> np.ndarray:
+    array = np.full((len(templates), max(map(len, templates)), 2), -1, np.int32)
+    for row, template in zip(array, templates, strict=True):
+        for place, part in enumerate(template):
+            row[place] = part
+    return array
+
+
+def _grams(attribute: int, size: int, reach: int) -> list[Template]:
+    """Every run of ``size`` neighbouring values within ``reach`` of the token."""
+    return [
+        [(attribute, first + step) for step in range(size)]
+        for first in range(-reach, reach - size + 2)
+    ]
+
+
+_WORDS: list[Template] = [
+    [],
+    [(h.WORD, 0)],
+    *([(h.PREFIX + n, 0)] for n in range(4)),
+    *([(h.SUFFIX + n, 0)] for n in range(5)),
+    *([(attribute, 0)] for attribute in (h.STEM, h.PENULTIMATE, h.CODA, h.OPEN_SYLLABLE)),
+    [(h.PENULTIMATE, 0), (h.CODA, 0)],
+    [(h.LENGTH, 0), (h.SHAPE, 0)],
+    [(h.LENGTH, 0), (h.CODA, 0), (h.OPEN_SYLLABLE, 0)],
+    *_grams(h.LOWER, 1, 2),
+    *_grams(h.LOWER, 2, 1),
+    [(h.LOWER, -1), (h.LOWER, 1)],
+    *_grams(h.SHAPE, 1, 1),
+    *_grams(h.INITIAL, 3, 1),
+    [(h.INITIAL, -1), (h.INITIAL, 0), (h.CASING, 0)],
+    *([(h.SUFFIX + n, distance)] for n in range(3) for distance in (-1, 1)),
+    *_grams(h.SUFFIX, 2, 1),
+    [(h.PREFIX, 1)],
+    [(h.PREFIX, 0), (h.LENGTH, 0), (h.CODA, 0)],
+    [(h.SUFFIX, 0), (h.USUAL, 1)],
+    [(h.SUFFIX + 1, 0), (h.INITIAL, 0)],
+    *_grams(h.AMBIGUITY, 1, 1),
+    [(h.AMBIGUITY, 0), (h.INITIAL, -1), (h.INITIAL, 0)],
+    [(h.USUAL, -2), (h.USUAL, -1)],
+    [(h.USUAL, 1), (h.USUAL, 2)],
+    [(h.USUAL, -1), (h.AMBIGUITY, 0)],
+    [(h.AMBIGUITY, 0), (h.USUAL, 1)],
+    [(h.USUAL, -1), (h.LOWER, 0)],
+    [(h.LOWER, 0), (h.USUAL, 1)],
+    [(h.LOWER, 0), (h.USUAL, 2)],
+]
+
+_CHARACTERS: list[Template] = [
+    [],
+    [(h.WORD, 0)],
+    *_grams(h.LOWER, 1, 3),
+    *_grams(h.LOWER, 2, 3),
+    *_grams(h.LOWER, 3, 2),
+    [(h.LOWER, -1), (h.LOWER, 1)],
+    *_grams(h.INITIAL, 3, 2),
+    *([(attribute, 0)] for attribute in (h.RUN, h.HEAD, h.TAIL, h.PLACE, h.BEFORE, h.AFTER)),
+    [(h.HEAD, -1)],
+    [(h.TAIL, 1)],
+    [(h.LOWER, 0), (h.PLACE, 0)],
+    [(h.ENDING, 0), (h.PLACE, 0)],
+    [(h.AFTER, 0), (h.PLACE, 0)],
+    [(h.CODA, 0), (h.LOWER, 1)],
+    [(h.OPEN_SYLLABLE, 0)],
+    *_grams(h.USUAL, 1, 2),
+    *_grams(h.USUAL, 2, 1),
+    [(h.AMBIGUITY, 0), (h.PLACE, 0)],
+    [(h.USUAL, 0), (h.USUAL, 1), (h.USUAL, 2), (h.PLACE, 0)],
+    [(h.USUAL, 0), (h.LOWER, 1)],
+    [(h.LOWER, 0), (h.USUAL, 1)],
+]
+
+
+def _of_column(column: int) -> list[Template]:
+    return [
+        *_grams(column, 1, 2),
+        *_grams(column, 2, 2),
+        *_grams(column, 3, 2),
+        *([(h.LOWER, 0), (column, distance)] for distance in (-1, 0, 1)),
+        *([(h.LOWER, distance), (column, 0)] for distance in (-1, 1)),
+    ]
+
+
+def standard_templates(of_characters: bool, columns: int) -> np.ndarray:
+    """The features of the discriminative taggers, for tokens that are words or characters."""
+    extra = [template for n in range(columns) for template in _of_column(h.COLUMN + n)]
+    return as_array([*(_CHARACTERS if of_characters else _WORDS), *extra])
+
 
 _UNSEEN = 1
 _RARE_SHARE = 0.1
@@ -34,7 +129,7 @@ def _summarise(words: np.ndarray, targets: np.ndarray, size: int) -> np.ndarray:
     return summary
 
 
-def _casing(batch: Batch) -> np.ndarray:
+def _casing(batch: TokenBatch) -> np.ndarray:
     """How much of each token's sentence is capitalised, since capitals say little in a title."""
     initials = batch.attributes[h.INITIAL]
     lengths = np.diff(batch.offsets)
@@ -44,7 +139,7 @@ def _casing(batch: Batch) -> np.ndarray:
     return (1 + (upper > 0) + (upper > lower) + (lower == 0))[sentence]
 
 
-def _headwords(batch: Batch, templates: np.ndarray) -> np.ndarray:
+def _headwords(batch: TokenBatch, templates: np.ndarray) -> np.ndarray:
     """What the lexicon is keyed by: a word, or for a character, its word up to that point."""
     used = templates[:, :, 0]
     if not ((used >= h.RUN) & (used <= h.ENDING)).any():
@@ -62,27 +157,27 @@ class Extractor:
     summary: np.ndarray
 
     @classmethod
-    def fit(cls, lesson: Lesson) -> tuple[Self, np.ndarray]:
+    def fit(cls, corpus: TrainingCorpus) -> tuple[Self, np.ndarray]:
         """Learn the lexicon, and give the keys of the training tokens."""
-        batch = lesson.batch
+        batch = corpus.batch
         templates = standard_templates(batch.of_characters, len(batch.extras))
         headwords = _headwords(batch, templates)
         lexicon = frequent_keys(headwords)
         words = lexicon.find(headwords)
-        extractor = cls(templates, lexicon, _summarise(words, lesson.targets, len(lexicon)))
+        extractor = cls(templates, lexicon, _summarise(words, corpus.targets, len(lexicon)))
         # A lexicon that had seen a token's own tag would be trusted more than it deserves.
         held_out = np.empty((2, len(words)), np.uint64)
-        for fold in lesson.folds():
-            rest = np.delete(words, fold), np.delete(lesson.targets, fold)
+        for fold in corpus.folds():
+            rest = np.delete(words, fold), np.delete(corpus.targets, fold)
             held_out[:, fold] = _summarise(*rest, len(lexicon))[:, words[fold]]
         return extractor, extractor._keys(batch, held_out)
 
-    def keys(self, batch: Batch) -> np.ndarray:
+    def keys(self, batch: TokenBatch) -> np.ndarray:
         """The key of each template (row) at each token (column)."""
         words = self.lexicon.find(_headwords(batch, self.templates))
         return self._keys(batch, self.summary[:, words])
 
-    def _keys(self, batch: Batch, summary: np.ndarray) -> np.ndarray:
+    def _keys(self, batch: TokenBatch, summary: np.ndarray) -> np.ndarray:
         attributes = batch.attributes
         attributes[h.USUAL], attributes[h.AMBIGUITY] = summary
         attributes[h.CASING] = _casing(batch)

@@ -11,9 +11,8 @@ import numpy as np
 
 from gallae.tagging import hashing as h
 from gallae.tagging.backoff import SUFFIX_SETTINGS, Backoff, word_keys
-from gallae.tagging.batch import Batch
-from gallae.tagging.method import Arrays, Lesson, Method, Setting, Settings
-from gallae.tagging.stored import Stored
+from gallae.tagging.batch import TokenBatch
+from gallae.tagging.method import Arrays, Method, Setting, Settings, Stored, TrainingCorpus
 from gallae.tagging.viterbi import FORBIDDEN, Chain, forbidden_moves
 
 # The fewest tokens from which a word's own state can learn its transitions.
@@ -22,12 +21,12 @@ _TRANSITION_STRENGTH = 3.0
 _SMALLEST = np.float32(1e-30)
 
 
-def _states(lesson: Lesson, most: int) -> tuple[np.ndarray, np.ndarray]:
+def _states(corpus: TrainingCorpus, most: int) -> tuple[np.ndarray, np.ndarray]:
     """Each token's state and each state's tag. The first states are the tags themselves."""
-    size = len(lesson.tags)
-    words = np.unique(lesson.batch.attributes[h.LOWER], return_inverse=True)[1]
+    size = len(corpus.tags)
+    words = np.unique(corpus.batch.attributes[h.LOWER], return_inverse=True)[1]
     pairs, pair, counts = np.unique(
-        words * size + lesson.targets, return_inverse=True, return_counts=True
+        words * size + corpus.targets, return_inverse=True, return_counts=True
     )
     own = np.argsort(-counts, kind="stable")[:most]
     own = own[counts[own] >= _OWN_STATE_TOKENS]
@@ -54,7 +53,7 @@ def _transitions(counts: np.ndarray, state_tags: np.ndarray) -> np.ndarray:
     return np.log(_smoothed(counts, by_tag[tags]))
 
 
-def _column_keys(batch: Batch) -> np.ndarray:
+def _column_keys(batch: TokenBatch) -> np.ndarray:
     links = [[(h.COLUMN + number, 0)] for number in range(len(batch.extras))]
     return h.combine(batch.attributes, batch.offsets, np.array(links, np.int32).reshape(-1, 1, 2))
 
@@ -67,16 +66,16 @@ class HMM(Method):
     chain: Chain
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: Settings) -> Self:
-        states, state_tags = _states(lesson, settings["word_states"])
-        counts = lesson.transition_counts(states, len(state_tags))
-        forbidden = forbidden_moves([lesson.tags[tag] for tag in state_tags], counts)
+    def fit(cls, corpus: TrainingCorpus, settings: Settings) -> Self:
+        states, state_tags = _states(corpus, settings["word_states"])
+        counts = corpus.transition_counts(states, len(state_tags))
+        forbidden = forbidden_moves([corpus.tags[tag] for tag in state_tags], counts)
         transitions = np.where(forbidden, FORBIDDEN, _transitions(counts, state_tags))
-        keys = np.vstack([word_keys(lesson.batch), _column_keys(lesson.batch)])
+        keys = np.vstack([word_keys(corpus.batch), _column_keys(corpus.batch)])
         emissions = Backoff.fit(keys, states, len(state_tags), settings)
         return cls(emissions, Chain(transitions, state_tags))
 
-    def decode(self, batch: Batch) -> np.ndarray:
+    def decode(self, batch: TokenBatch) -> np.ndarray:
         # P(word | state) is P(state | word) / P(state), times a factor that every path shares.
         # A state emits each extra column independently of the word.
         model = self.emissions

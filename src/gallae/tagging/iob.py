@@ -1,6 +1,8 @@
 """Spans written as one tag a token: B-X begins a span of type X, I-X continues it, O is outside."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 _PREFIXES = ("B-", "I-", "E-", "S-")
 
@@ -33,3 +35,30 @@ def spans(tags: Sequence[str]) -> list[tuple[int, int, str]]:
 def may_follow(previous: str, tag: str) -> bool:
     """Whether IOB2 allows ``tag`` after ``previous``. A sentence starts as if after O."""
     return not tag.startswith("I-") or previous[2:] == tag[2:]
+
+
+def _measures(matched: int, found: int, support: int) -> dict[str, Any]:
+    return {
+        "precision": matched / found if found else 0.0,
+        "recall": matched / support if support else 0.0,
+        "f1": 2 * matched / (found + support) if matched else 0.0,
+        "support": support,
+    }
+
+
+def span_scores(
+    gold: Sequence[Sequence[str]], predicted: Sequence[Sequence[str]]
+) -> dict[str, Any]:
+    """Precision, recall and F1 of whole spans: a span counts if its ends and type all match."""
+    right, found = (
+        {(row, *span) for row, tags in enumerate(lists) for span in spans(tags)}
+        for lists in (gold, predicted)
+    )
+    counts = [Counter(span[-1] for span in group) for group in (right & found, found, right)]
+    return {
+        **_measures(*(count.total() for count in counts)),
+        "types": {
+            kind: _measures(*(count[kind] for count in counts))
+            for kind in sorted(counts[1] | counts[2])
+        },
+    }

@@ -1,11 +1,70 @@
-"""English lemmas from a word and its tag: a table of exceptions, then rules keyed by suffix."""
+"""English lemmas from a word and its tag: exceptions, then rules keyed by suffix, both learnt."""
 
 import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-from gallae.tagging.lemma_irregular import irregular_lemma
+# No treebank of modest size holds every irregular form. Each group is a lemma, then its forms.
+_VERBS = """
+arise arose arisen, awake awoke awoken, bear bore borne, beat beaten, become became,
+begin began begun, bend bent, bind bound, bite bit bitten, bleed bled, blow blew blown,
+break broke broken, breed bred, bring brought, build built, burn burnt, buy bought, catch caught,
+choose chose chosen, cling clung, come came, creep crept, deal dealt, dig dug, dive dove,
+do did done, draw drew drawn, dream dreamt, drink drank drunk, drive drove driven, dwell dwelt,
+eat ate eaten, fall fell fallen, feed fed, feel felt, fight fought, find found, flee fled,
+fling flung, fly flew flown, forbid forbade forbidden, forget forgot forgotten,
+forsake forsook forsaken, freeze froze frozen, get got gotten, give gave given, go went gone,
+grind ground, grow grew grown, hang hung, hear heard, hide hid hidden, hold held, keep kept,
+kneel knelt, know knew known, lay laid, lead led, leap leapt, learn learnt, leave left, lend lent,
+lie lay lain, light lit, lose lost, make made, mean meant, meet met, pay paid, prove proven,
+ride rode ridden, ring rang rung, rise rose risen, run ran, say said, see saw seen, seek sought,
+sell sold, send sent, sew sewn, shake shook shaken, shine shone, shoot shot, show shown,
+shrink shrank shrunk, sing sang sung, sink sank sunk, sit sat, slay slew slain, sleep slept,
+slide slid, sling slung, sneak snuck, sow sown, speak spoke spoken, speed sped, spell spelt,
+spend spent, spill spilt, spin spun, spit spat, spring sprang sprung, stand stood,
+steal stole stolen, stick stuck, sting stung, stink stank stunk, stride strode,
+strike struck stricken, string strung, strive strove striven, swear swore sworn, sweep swept,
+swell swollen, swim swam swum, swing swung, take took taken, teach taught, tear tore torn,
+tell told, think thought, throw threw thrown, tread trod trodden, wake woke woken, wear wore worn,
+weave wove woven, weep wept, win won, wind wound, wring wrung, write wrote written,
+bet bet, bid bid, burst burst, cast cast, cost cost, cut cut, hit hit, hurt hurt, let let, put put,
+quit quit, read read, set set, shed shed, shut shut, split split, spread spread, thrust thrust
+"""
+_NOUNS = """
+alumnus alumni, appendix appendices, axis axes, bacterium bacteria, cactus cacti, calf calves,
+child children, corpus corpora, criterion criteria, diagnosis diagnoses, elf elves, foot feet,
+fungus fungi, goose geese, half halves, hoof hooves, hypothesis hypotheses, index indices,
+knife knives, leaf leaves, life lives, loaf loaves, louse lice, matrix matrices, mouse mice,
+nucleus nuclei, ox oxen, phenomenon phenomena, quiz quizzes, radius radii, scarf scarves,
+self selves, shelf shelves, stimulus stimuli, thesis theses, thief thieves, tooth teeth,
+vertex vertices, wife wives, wolf wolves, analysis analyses, crisis crises, series series,
+species species
+"""
+_PREFIXES = ("re", "un", "up", "for", "mis", "out", "pre", "fore", "over", "with", "under")
+
+
+def _table(groups: str) -> dict[str, str]:
+    return {form: lemma for lemma, *forms in map(str.split, groups.split(",")) for form in forms}
+
+
+_PAST, _PLURAL = _table(_VERBS), _table(_NOUNS)
+
+
+def irregular_lemma(word: str, tag: str) -> str | None:
+    """The lemma of an irregular plural or past form, also after a prefix, as in overpaid."""
+    if tag in ("NNS", "NNPS"):
+        return _PLURAL.get(word)
+    if tag not in ("VBD", "VBN"):
+        return None
+    for prefix in ("", *_PREFIXES):
+        if word.startswith(prefix) and (base := _PAST.get(word[len(prefix) :])):
+            return prefix + base
+    return None
+
 
 LONGEST_SUFFIX = 5
 INFLECTED = ("NNS", "NNPS", "VBD", "VBG", "VBN", "VBZ", "JJR", "JJS", "RBR", "RBS")
@@ -22,7 +81,7 @@ def undo(word: str, edit: str) -> str:
 
 
 class Lemmatizer:
-    """The tables are plain data, as :func:`gallae.tagging.lemma_learning.learn` makes them."""
+    """The tables are plain data, as :func:`learn` makes them."""
 
     def __init__(self, tables: dict[str, Any]) -> None:
         self._exceptions: dict[str, dict[str, str]] = tables["exceptions"]
@@ -71,3 +130,60 @@ def _bundled() -> Lemmatizer:
 def lemma(word: str, pos: str, tag: str) -> str:
     """The dictionary form of an English word, given its universal and Penn Treebank tags."""
     return _bundled().lemma(word, pos, tag)
+
+
+# An edit that fewer distinct words share is an irregularity, and goes among the exceptions.
+_FEWEST_WORDS = 4
+
+
+def _suffix_edits(lemmas: dict[tuple[str, str], str]) -> dict[str, dict[str, list[str]]]:
+    """For each family of tags and each suffix, the edits seen with it, commonest first."""
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    inflected = {
+        (family(tag), word, lemma.lower())
+        for (tag, word), lemma in lemmas.items()
+        if tag in INFLECTED and word.isalpha() and not irregular_lemma(word, tag)
+    }
+    uses: Counter[tuple[str, str]] = Counter()
+    for name, word, lemma in sorted(inflected):
+        shared = next(n for n in range(len(word), -1, -1) if lemma.startswith(word[:n]))
+        dropped = len(word) - shared
+        edit = f"{dropped}{lemma[shared:]}"
+        uses[name, edit] += 1
+        for length in range(max(dropped, 1), min(LONGEST_SUFFIX, len(word)) + 1):
+            counts[name, word[-length:]][edit] += 1
+    edits: dict[str, dict[str, list[str]]] = defaultdict(dict)
+    for (name, suffix), seen in counts.items():
+        if regular := [edit for edit, _ in seen.most_common() if uses[name, edit] >= _FEWEST_WORDS]:
+            edits[name][suffix] = regular
+    return dict(edits)
+
+
+def learn(words: Iterable[tuple[str, str, str]]) -> dict[str, Any]:
+    """Tables for :class:`Lemmatizer` from (word, Penn Treebank tag, lemma) triples."""
+    votes: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    for word, tag, lemma in words:
+        if tag not in ("NNP", "NNPS", "ADD"):
+            votes[tag, word.lower()][lemma] += 1
+    lemmas = {key: seen.most_common(1)[0][0] for key, seen in votes.items()}
+    known: dict[str, set[str]] = defaultdict(set)
+    for (tag, _), lemma in lemmas.items():
+        if tag[:2] in ("NN", "VB", "JJ") and lemma.isalpha() and len(lemma) > 2:
+            known[tag[:2]].add(lemma.lower())
+    # Whether -ed or -ing swallowed an e shows in every known verb, inflected in the corpus or not.
+    regular: dict[tuple[str, str], str] = {}
+    for verb in sorted(known["VB"]):
+        if re.search("[^aeiouy]e$|[^aeiouy]{2}$", verb):
+            stem = verb.removesuffix("e")
+            regular |= {("VBD", stem + "ed"): verb, ("VBG", stem + "ing"): verb}
+    tables: dict[str, Any] = {
+        "edits": _suffix_edits(regular | lemmas),
+        "verbs": sorted(known["VB"]),
+        "others": sorted((known["NN"] | known["JJ"]) - known["VB"]),
+        "exceptions": {},
+    }
+    rules = Lemmatizer(tables)
+    for (tag, word), lemma in lemmas.items():
+        if lemma != rules.by_rule(word, tag):
+            tables["exceptions"].setdefault(tag, {})[word] = lemma
+    return tables

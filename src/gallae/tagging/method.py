@@ -1,8 +1,8 @@
-"""What each tagging method provides, and what it learns from."""
+"""What each tagging method provides, what it learns from, and what it is restored from."""
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
@@ -11,8 +11,62 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.tagging.batch import Batch
-from gallae.tagging.stored import Stored
+from gallae.runtime.messages import Message
+from gallae.tagging.batch import TokenBatch
+
+
+@dataclass(frozen=True)
+class Stored:
+    """The contents of a saved tagger, checked as they are taken out.
+
+    Kernels do not check bounds, so every index that reaches one passes through here first.
+    """
+
+    name: str
+    settings: Mapping[str, Any]
+    arrays: Mapping[str, np.ndarray]
+
+    def damaged(self, part: str) -> GallaeValueError:
+        return GallaeValueError(
+            Message(
+                "{name} is damaged: its part '{part}' is missing or does not fit the rest. Copy "
+                "the file again, or train the tagger again.",
+                name=self.name,
+                part=part,
+            )
+        )
+
+    def require(self, holds: Any, part: str) -> None:
+        if not holds:
+            raise self.damaged(part)
+
+    def value(self, name: str, kind: type) -> Any:
+        self.require(type(self.settings.get(name)) is kind, name)
+        return self.settings[name]
+
+    def strings(self, name: str) -> list[str]:
+        values = self.value(name, list)
+        self.require(all(isinstance(value, str) for value in values), name)
+        return values
+
+    def array(
+        self,
+        name: str,
+        dtype: type,
+        shape: tuple[int | None, ...] = (None,),
+        within: tuple[float, float] | None = None,
+    ) -> np.ndarray:
+        """A finite array of ``shape`` (None is any length), its values in ``low <= x < high``."""
+        self.require(name in self.arrays, name)
+        array = self.arrays[name]
+        self.require(array.dtype == dtype and array.ndim == len(shape), name)
+        self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), name)
+        if array.dtype.kind == "f":
+            self.require(np.isfinite(array).all(), name)
+        if within and array.size:
+            self.require(within[0] <= array.min().item() and array.max().item() < within[1], name)
+        return np.require(array, requirements=["C", "W", "A"])
+
 
 Arrays = dict[str, np.ndarray]
 Settings = Mapping[str, Any]
@@ -35,14 +89,20 @@ class Setting:
         number: Any = value if isinstance(value, Real) and type(value) is not bool else math.nan
         if not self.low <= number <= self.high or (whole and number % 1):
             raise GallaeValueError(
-                f"{name} is {value!r}. Give a {'whole ' * whole}number "
-                f"from {self.low:,} to {self.high:,}."
+                Message(
+                    "{name} is {value!r}. Give {kind} from {low:,} to {high:,}.",
+                    name=name,
+                    value=value,
+                    kind=Message("a whole number") if whole else Message("a number"),
+                    low=self.low,
+                    high=self.high,
+                )
             )
         return int(number) if whole else float(number)
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChoiceSetting:
     """A setting that is one of a few names. The first is the default."""
 
     names: tuple[str, ...]
@@ -54,20 +114,28 @@ class Choice:
 
     def check(self, name: str, value: Any) -> str:
         if not isinstance(value, str) or value not in self.names:
-            raise GallaeValueError(f"{name} is {value!r}. Choose {' or '.join(self.names)}.")
+            raise GallaeValueError(
+                Message(
+                    "{name} is {value!r}. Choose {choices}.",
+                    name=name,
+                    value=value,
+                    choices=Message(
+                        "{first} or {last}", first=", ".join(self.names[:-1]), last=self.names[-1]
+                    ),
+                )
+            )
         return value
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingCorpus:
     """A training corpus. ``targets`` holds each token's index in ``tags``."""
 
-    batch: Batch
+    batch: TokenBatch
     targets: np.ndarray
     tags: list[str]
     seed: int
-    progress: Callable[[str], None]
-    dev: tuple[Batch, np.ndarray] | None = None
+    dev: tuple[TokenBatch, np.ndarray] | None = None
     vectors: str | None = None
 
     def folds(self) -> Iterator[slice]:
@@ -90,13 +158,13 @@ class Lesson:
 class Method(ABC):
     """The learnt part of a tagger. It deals in tag numbers."""
 
-    SETTINGS: ClassVar[Mapping[str, Setting | Choice]]
+    SETTINGS: ClassVar[Mapping[str, Setting | ChoiceSetting]]
     # Whether batches may be decoded on the thread pool.
     CONCURRENT: ClassVar[bool] = True
 
     @classmethod
     @abstractmethod
-    def fit(cls, lesson: Lesson, settings: Settings) -> Self: ...
+    def fit(cls, corpus: TrainingCorpus, settings: Settings) -> Self: ...
 
     @classmethod
     @abstractmethod
@@ -104,7 +172,7 @@ class Method(ABC):
         """Rebuild from what ``details`` and ``arrays`` gave, checking all of it."""
 
     @abstractmethod
-    def decode(self, batch: Batch) -> np.ndarray:
+    def decode(self, batch: TokenBatch) -> np.ndarray:
         """The tag number of each token."""
 
     @abstractmethod

@@ -1,9 +1,11 @@
-"""The one interface to every tagging method."""
+"""The one interface to every tagging method, its file, and the taggers that ship with gallae."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
@@ -11,12 +13,12 @@ from gallae.files.archive import read_archive, write_archive
 from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.extras import require_extra
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.tagging import hashing
 from gallae.tagging.batch import Token, as_lists, describe, offsets_of, pack
-from gallae.tagging.method import Method, Settings
-from gallae.tagging.stored import Stored
-from gallae.tagging.table import KeyTable
+from gallae.tagging.hashing import KeyTable
+from gallae.tagging.method import Method, Settings, Stored
 
 FORMAT_VERSION = 1
 MAX_TAGS = 500
@@ -27,12 +29,12 @@ _BATCH_TOKENS = 2048
 METHODS = {
     "crf": "crf.CRF",
     "hmm": "hmm.HMM",
-    "maxent": "pointwise.Maxent",
-    "svm": "pointwise.SVM",
-    "tree": "tree.Tree",
+    "maxent": "linear.Maxent",
+    "svm": "linear.SVM",
+    "tree": "tree.DecisionTree",
     "brill": "brill.Brill",
-    "window": "neural.methods.Window",
-    "sentence": "neural.methods.Sentence",
+    "window": "neural.methods.WindowApproach",
+    "sentence": "neural.methods.SentenceApproach",
     "rnn": "neural.methods.RNN",
     "bilstm-cnn-crf": "neural.methods.BiLSTMCNNCRF",
 }
@@ -45,10 +47,14 @@ def is_neural(method: str) -> bool:
 def method_class(method: str) -> type[Method]:
     if not isinstance(method, str) or method not in METHODS:
         raise GallaeValueError(
-            f"There is no tagging method {method!r}. Choose one of {', '.join(METHODS)}."
+            Message(
+                "There is no tagging method {method!r}. Choose one of {choices}.",
+                method=method,
+                choices=", ".join(METHODS),
+            )
         )
     if is_neural(method):
-        require_extra("neural", f"The {method} tagger", "torch")
+        require_extra("neural", Message("The {method} tagger", method=method), "torch")
     module, _, name = METHODS[method].rpartition(".")
     return getattr(import_module(f"gallae.tagging.{module}"), name)
 
@@ -130,3 +136,25 @@ def load_tagger(path: PathLike) -> Tagger:
         KeyTable(stored.array("vocabulary", np.uint64)),
         source_column,
     )
+
+
+FOLDER = Path(__file__).parent / "pretrained"
+NAMES = ("en_pos", "en_entities", "ko_entities")
+
+
+@cache
+def bundled_tagger(name: str) -> Tagger:
+    """One of ``NAMES``.
+
+    ``en_pos`` gives each word a tag such as ``NOUN|NNS``, and ``en_entities`` an IOB2 tag.
+    ``ko_entities`` gives an IOB2 tag to each character, spaces included.
+    """
+    if name not in NAMES:
+        raise GallaeValueError(
+            Message(
+                "No tagger {name!r} is bundled. Choose one of {choices}.",
+                name=name,
+                choices=", ".join(NAMES),
+            )
+        )
+    return load_tagger(FOLDER / f"{name}.tagger")

@@ -1,4 +1,4 @@
-"""From tagged sentences to a tagger."""
+"""From tagged sentences to a tagger, and how well its tags match the right ones."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
@@ -9,10 +9,13 @@ import numpy as np
 
 from gallae.files.atomic import PathLike, as_path
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress_to
 from gallae.tagging import hashing
 from gallae.tagging.batch import Token, as_lists, pack
-from gallae.tagging.method import Lesson, Setting, Settings
-from gallae.tagging.table import frequent_keys
+from gallae.tagging.hashing import frequent_keys
+from gallae.tagging.iob import marks_spans, span_scores
+from gallae.tagging.method import Setting, Settings, TrainingCorpus
 from gallae.tagging.tagger import MAX_COLUMNS, MAX_TAGS, Tagger, is_neural, method_class
 
 Sentences = Iterable[Sequence[Token]]
@@ -26,20 +29,35 @@ def aligned(sentences: Sentences, tags: Tags) -> tuple[list[Sequence[Token]], li
     token_lists, tag_lists = as_lists(sentences), as_lists(tags, "tags")
     if len(token_lists) != len(tag_lists):
         raise GallaeValueError(
-            f"There are {len(token_lists):,} sentences and {len(tag_lists):,} lists of tags. "
-            "Give one list of tags for each sentence."
+            Message(
+                "There are {count:,} sentences and {lists:,} lists of tags. Give one list of "
+                "tags for each sentence.",
+                count=len(token_lists),
+                lists=len(tag_lists),
+            )
         )
     for index, (tokens, row) in enumerate(zip(token_lists, tag_lists, strict=True)):
         if len(tokens) != len(row):
             raise GallaeValueError(
-                f"sentences[{index}] has {len(tokens)} tokens and tags[{index}] has {len(row)} "
-                "tags. Give one tag for each token."
+                Message(
+                    "sentences[{index}] has {count} tokens and tags[{index}] has {tags} tags. "
+                    "Give one tag for each token.",
+                    index=index,
+                    count=len(tokens),
+                    tags=len(row),
+                )
             )
         for tag in row:
             if not isinstance(tag, str):
-                raise GallaeTypeError(f"tags[{index}] holds {tag!r}. Give each tag as a string.")
+                raise GallaeTypeError(
+                    Message(
+                        "tags[{index}] holds {tag!r}. Give each tag as a string.",
+                        index=index,
+                        tag=tag,
+                    )
+                )
     if not any(token_lists):
-        raise GallaeValueError("There are no tokens. Give at least one tagged sentence.")
+        raise GallaeValueError(Message("There are no tokens. Give at least one tagged sentence."))
     return list(filter(None, token_lists)), list(filter(None, tag_lists))
 
 
@@ -49,7 +67,12 @@ def checked_settings(method: str, given: Settings) -> dict[str, Any]:
     for name in given:
         if name not in known:
             raise GallaeValueError(
-                f"The {method} tagger has no setting {name!r}. Its settings are {', '.join(known)}."
+                Message(
+                    "The {method} tagger has no setting {name!r}. Its settings are {choices}.",
+                    method=method,
+                    name=name,
+                    choices=", ".join(known),
+                )
             )
     chosen: dict[str, Any] = {}
     for name, rule in known.items():
@@ -57,8 +80,13 @@ def checked_settings(method: str, given: Settings) -> dict[str, Any]:
             chosen[name] = rule.check(name, given.get(name, rule.default))
         elif name in given:
             raise GallaeValueError(
-                f"{name} has no effect with trainer={chosen['trainer']}. "
-                f"Leave it out, or set trainer={rule.only_with}."
+                Message(
+                    "{name} has no effect with trainer={trainer}. Leave it out, or set "
+                    "trainer={only_with}.",
+                    name=name,
+                    trainer=chosen["trainer"],
+                    only_with=rule.only_with,
+                )
             )
     return chosen
 
@@ -88,38 +116,69 @@ def train_tagger(
     chosen = checked_settings(method, settings)
     if not is_neural(method) and (dev is not None or vectors is not None):
         raise GallaeValueError(
-            f"The {method} tagger uses neither a development set nor word vectors. "
-            "Leave them out, or choose a neural method."
+            Message(
+                "The {method} tagger uses neither a development set nor word vectors. Leave them "
+                "out, or choose a neural method.",
+                method=method,
+            )
         )
     if dev is not None and not (isinstance(dev, tuple | list) and len(dev) == 2):
-        raise GallaeTypeError("dev is not a pair. Give dev=(sentences, tags).")
+        raise GallaeTypeError(Message("dev is not a pair. Give dev=(sentences, tags)."))
     sentences, tags = aligned(sentences, tags)
     names = sorted(map(str, set(chain.from_iterable(tags))))
     if not 2 <= len(names) <= MAX_TAGS:
         raise GallaeValueError(
-            f"The corpus has {len(names):,} distinct tag(s), such as {names[0]!r}, and a tagger "
-            f"takes 2 to {MAX_TAGS}. Check that the tags come from the right column."
+            Message(
+                "The corpus has {count:,} distinct tag(s), such as {names!r}, and a tagger takes "
+                "2 to {limit}. Check that the tags come from the right column.",
+                count=len(names),
+                names=names[0],
+                limit=MAX_TAGS,
+            )
         )
     first = sentences[0][0]
     columns = max(len(first) - 1, 0) if isinstance(first, tuple | list) else 0
     if columns > MAX_COLUMNS:
         raise GallaeValueError(
-            f"A token has {columns} extra columns, past the limit of {MAX_COLUMNS}. Keep fewer."
+            Message(
+                "A token has {columns} extra columns, past the limit of {limit}. Keep fewer.",
+                columns=columns,
+                limit=MAX_COLUMNS,
+            )
         )
     held_out = None
     if dev is not None:
         dev_sentences, dev_tags = aligned(*dev)
         held_out = pack(dev_sentences, columns), _numbered(dev_tags, names)
     batch = pack(sentences, columns)
-    lesson = Lesson(
+    corpus = TrainingCorpus(
         batch,
         _numbered(tags, names),
         names,
         int(_SEED.check("seed", seed)),
-        progress or (lambda line: None),
         held_out,
         None if vectors is None else fspath(as_path(vectors)),
     )
-    model = method_class(method).fit(lesson, chosen)
+    with progress_to(progress):
+        model = method_class(method).fit(corpus, chosen)
     vocabulary = frequent_keys(batch.attributes[hashing.WORD])
     return Tagger(method, names, chosen, columns, batch.of_characters, model, vocabulary)
+
+
+def score_tagger(tagger: Tagger, sentences: Sentences, tags: Tags) -> dict[str, Any]:
+    """Accuracy on all tokens and on words not seen in training, and span scores for IOB2."""
+    sentences, tags = aligned(sentences, tags)
+    predicted = tagger.tag(sentences)
+    right = np.array([a == b for a, b in zip(chain(*tags), chain(*predicted), strict=True)])
+    unknown = ~tagger._knows([t if isinstance(t, str) else t[0] for t in chain(*sentences)])
+    scores = {
+        "sentences": len(sentences),
+        "tokens": len(right),
+        "accuracy": float(right.mean()),
+        "unknown_tokens": int(unknown.sum()),
+        "unknown_accuracy": float(right[unknown].mean()) if unknown.any() else None,
+    }
+    if marks_spans(tagger.tags):
+        measured = span_scores(tags, predicted)
+        scores |= {f"span_{name}": value for name, value in measured.items()}
+    return scores

@@ -6,11 +6,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from gallae.runtime.kernels import kernel
-from gallae.tagging.batch import Batch
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
+from gallae.tagging.batch import TokenBatch
 from gallae.tagging.features import Extractor, indicator_matrix
-from gallae.tagging.method import Arrays, Lesson, Method, Setting, Settings
-from gallae.tagging.stored import Stored
-from gallae.tagging.table import KeyTable, frequent_keys
+from gallae.tagging.hashing import KeyTable, frequent_keys
+from gallae.tagging.method import Arrays, Method, Setting, Settings, Stored, TrainingCorpus
 from gallae.tagging.viterbi import Chain, neutral_chain
 
 _CANDIDATES = 50_000
@@ -32,20 +33,20 @@ def _walk(keys: np.ndarray, asked: np.ndarray, nodes: np.ndarray) -> np.ndarray:
     return leaves
 
 
-def _telling(keys: np.ndarray, lesson: Lesson, most: int) -> KeyTable:
+def _telling(keys: np.ndarray, corpus: TrainingCorpus, most: int) -> KeyTable:
     """The features whose tokens' tags differ most from the corpus's, by the G statistic."""
-    table, size = frequent_keys(keys, most=max(most, _CANDIDATES)), len(lesson.tags)
+    table, size = frequent_keys(keys, most=max(most, _CANDIDATES)), len(corpus.tags)
     counts = np.zeros((len(table), size))
     for row in keys:
         found = table.find(row).astype(np.int64)
-        np.add.at(counts.ravel(), (found * size + lesson.targets)[found >= 0], 1.0)
-    expected = counts.sum(axis=1, keepdims=True) * np.bincount(lesson.targets) / keys.shape[1]
+        np.add.at(counts.ravel(), (found * size + corpus.targets)[found >= 0], 1.0)
+    expected = counts.sum(axis=1, keepdims=True) * np.bincount(corpus.targets) / keys.shape[1]
     surprise = (counts * np.log(np.maximum(counts, 1) / expected)).sum(axis=1)
     return KeyTable(table.keys[np.argsort(-surprise, kind="stable")[:most]])
 
 
 @dataclass(frozen=True)
-class Tree(Method):
+class DecisionTree(Method):
     SETTINGS: ClassVar = {
         "features": Setting(1000, 1, 100_000),
         "min_leaf": Setting(3, 1, 100_000),
@@ -60,32 +61,32 @@ class Tree(Method):
     chain: Chain
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: Settings) -> Self:
+    def fit(cls, corpus: TrainingCorpus, settings: Settings) -> Self:
         from sklearn.tree import DecisionTreeClassifier
 
-        extractor, keys = Extractor.fit(lesson)
+        extractor, keys = Extractor.fit(corpus)
         # Growing takes time in proportion to the features, and a tree asks about few of them.
-        table = _telling(keys, lesson, settings["features"])
+        table = _telling(keys, corpus, settings["features"])
         features = table.find(keys)
         templates = np.zeros(len(table) + 1, np.int32)
         for number, row in enumerate(features):
             templates[row] = number
-        lesson.progress(f"Growing a tree over {len(table):,} features.")
+        progress(Message("Growing a tree over {count:,} features.", count=len(table)))
         learner = DecisionTreeClassifier(
             min_samples_leaf=settings["min_leaf"],
             max_depth=settings["depth"],
-            random_state=lesson.seed,
+            random_state=corpus.seed,
         )
-        grown = learner.fit(indicator_matrix(features, len(table)), lesson.targets).tree_
+        grown = learner.fit(indicator_matrix(features, len(table)), corpus.targets).tree_
         inner = grown.children_left >= 0
         branch = np.where(inner, np.cumsum(inner) - 1, -np.cumsum(~inner))
         tested = grown.feature[inner]
         no, yes = branch[grown.children_left[inner]], branch[grown.children_right[inner]]
         nodes = np.column_stack([templates[tested], no, yes]).astype(np.int32)
         shares = grown.value[~inner, 0].astype(np.float32)
-        return cls(extractor, table.keys[tested], nodes, shares, neutral_chain(lesson))
+        return cls(extractor, table.keys[tested], nodes, shares, neutral_chain(corpus))
 
-    def decode(self, batch: Batch) -> np.ndarray:
+    def decode(self, batch: TokenBatch) -> np.ndarray:
         leaves = _walk(self.extractor.keys(batch), self.asked, self.nodes)
         return self.chain.decode(np.log(self.shares[leaves] + _LEAST_SHARE), batch.offsets)
 

@@ -7,8 +7,7 @@ import numpy as np
 from gallae.runtime.kernels import kernel
 from gallae.runtime.lanes import LANES, load, maximum, store
 from gallae.tagging.iob import marks_spans, may_follow
-from gallae.tagging.method import Arrays, Lesson
-from gallae.tagging.stored import Stored
+from gallae.tagging.method import Arrays, Stored, TrainingCorpus
 
 MAX_STATES = 1500
 # Finite, so that differences between transitions are never NaN.
@@ -100,8 +99,8 @@ def forbidden_moves(state_names: list[str], counts: np.ndarray) -> np.ndarray:
     return np.zeros(counts.shape, bool)
 
 
-def neutral_chain(lesson: Lesson) -> Chain:
+def neutral_chain(corpus: TrainingCorpus) -> Chain:
     """Leaves each token its best tag, except where the tags together would not be IOB2."""
-    size = len(lesson.tags)
-    forbidden = forbidden_moves(lesson.tags, lesson.transition_counts(lesson.targets, size))
+    size = len(corpus.tags)
+    forbidden = forbidden_moves(corpus.tags, corpus.transition_counts(corpus.targets, size))
     return Chain(np.where(forbidden, FORBIDDEN, 0), np.arange(size))

@@ -8,9 +8,8 @@ import numpy as np
 
 from gallae.runtime.kernels import kernel
 from gallae.runtime.lanes import LANES, aligned_zeros, load, prefetch, store
-from gallae.tagging.method import Arrays, Setting, Settings
-from gallae.tagging.stored import Stored
-from gallae.tagging.table import KeyTable, frequent_keys
+from gallae.tagging.hashing import KeyTable, frequent_keys
+from gallae.tagging.method import Arrays, Setting, Settings, Stored
 
 SIZE_SETTINGS = {"min_count": Setting(1, 1, 1000), "prune": Setting(0.03, 0, 10)}
 # Training holds a float32 for each feature and state: this keeps that table to 512 MiB.

@@ -3,6 +3,7 @@
 import re
 
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.cleaning import EMOJI, HANGUL, LATIN, MARKS, Range
 
 
@@ -103,7 +104,11 @@ COMPOUND = re.compile(
 def check_tokenizer(name: str) -> None:
     if not isinstance(name, str) or name not in TOKENIZERS:
         raise GallaeValueError(
-            f"There is no tokenizer {name!r}. Choose one of {', '.join(TOKENIZERS)}."
+            Message(
+                "There is no tokenizer {name!r}. Choose one of {choices}.",
+                name=name,
+                choices=", ".join(TOKENIZERS),
+            )
         )
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import read_text, split_lines
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.cleaning import clean
 from gallae.text.words import UNIVERSAL_OF_KIWI
 
@@ -17,19 +18,25 @@ def entry_lines(path: PathLike) -> list[tuple[int, str]]:
     """Each entry with its line number. Blank lines and comments (``# like this``) hold none."""
     text = read_text(path)
     if "\0" in text:
-        raise GallaeValueError(f"{path} is not a text file. Save it as text, one entry a line.")
+        raise GallaeValueError(
+            Message("{path} is not a text file. Save it as text, one entry a line.", path=path)
+        )
     entries = []
     for number, line in enumerate(split_lines([text.rstrip("\x1a")], str(path)), 1):
         line = line.replace("\ufeff", "").strip()
         if line.startswith('"') and line.count('"') % 2:
             raise GallaeValueError(
-                f"{path}, line {number} opens a quotation mark and doesn't close it. "
-                "Keep each entry on one line."
+                Message(
+                    "{path}, line {number} opens a quotation mark and doesn't close it. Keep each "
+                    "entry on one line.",
+                    path=path,
+                    number=number,
+                )
             )
         if line.strip(',;\t "') and line != "#" and not line.startswith(("# ", "##", "```")):
             entries.append((number, line))
     if not entries:
-        raise GallaeValueError(f"{path} has no entries. Write one on each line.")
+        raise GallaeValueError(Message("{path} has no entries. Write one on each line.", path=path))
     return entries
 
 
@@ -57,24 +64,46 @@ def user_word(fields: str | Sequence[Any], where: str) -> UserWord:
     fields = [fields] if isinstance(fields, str) else fields
     if not isinstance(fields, Sequence) or not 1 <= len(fields) <= 3:
         raise GallaeValueError(
-            f"{where} is {fields!r}. Give a word, then optionally its tag and a score."
+            Message(
+                "{where} is {fields!r}. Give a word, then optionally its tag and a score.",
+                where=where,
+                fields=fields,
+            )
         )
     form, tag, score = UserWord(*fields)
     form = " ".join(clean(form).text.split()) if isinstance(form, str) else ""
     if not 1 <= len(form) <= LONGEST_WORD:
-        raise GallaeValueError(f"{where} needs a word of 1 to {LONGEST_WORD} characters.")
+        raise GallaeValueError(
+            Message(
+                "{where} needs a word of 1 to {longest} characters.",
+                where=where,
+                longest=LONGEST_WORD,
+            )
+        )
     name = str(tag).strip().upper() or "NNP"
     if name not in _TAGS:
         raise GallaeValueError(
-            f"{where} gives {form!r} the tag {tag!r}, which Kiwi does not have. Use NNP for a "
-            "name, NNG for a noun, VV for a verb, VA for an adjective or MAG for an adverb."
+            Message(
+                "{where} gives {form!r} the tag {tag!r}, which Kiwi does not have. Use NNP for a "
+                "name, NNG for a noun, VV for a verb, VA for an adjective or MAG for an adverb.",
+                where=where,
+                form=form,
+                tag=tag,
+            )
         )
     try:
         weight = float(score or 0)
     except (TypeError, ValueError):
         weight = math.nan
     if not math.isfinite(weight):
-        raise GallaeValueError(f"{where} gives {form!r} the score {score!r}. Give a number.")
+        raise GallaeValueError(
+            Message(
+                "{where} gives {form!r} the score {score!r}. Give a number.",
+                where=where,
+                form=form,
+                score=score,
+            )
+        )
     return UserWord(form, name, weight)
 
 
@@ -82,10 +111,16 @@ def check_user_words(words: UserWords) -> tuple[UserWord, ...]:
     """Entries in a fixed form. ``json.dumps`` writes the result, and this reads it back."""
     if isinstance(words, str | bytes) or not isinstance(words, Iterable):
         raise GallaeTypeError(
-            f"user_words is {words!r}. Give a list, such as [('달빛 요금제', 'NNP')]."
+            Message(
+                "user_words is {words!r}. Give a list, such as [('달빛 요금제', 'NNP')].",
+                words=words,
+            )
         )
     entries = words.items() if isinstance(words, Mapping) else words
-    checked = (user_word(entry, f"User word {n}") for n, entry in enumerate(entries, 1))
+    checked = (
+        user_word(entry, Message("User word {number}", number=n))
+        for n, entry in enumerate(entries, 1)
+    )
     return tuple(dict.fromkeys(checked))
 
 
@@ -109,9 +144,15 @@ def read_user_words(path: PathLike) -> tuple[UserWord, ...]:
     """Read lines of ``word``, ``word<TAB>tag`` or ``word<TAB>tag<TAB>score``."""
     words = []
     for place, (number, line) in enumerate(entry_lines(path)):
-        where = f"{path}, line {number}"
+        where = Message("{path}, line {number}", path=path, number=number)
         if len(line) > 10 * LONGEST_WORD:
-            raise GallaeValueError(f"{where} has {len(line):,} characters. Give one word a line.")
+            raise GallaeValueError(
+                Message(
+                    "{where} has {count:,} characters. Give one word a line.",
+                    where=where,
+                    count=len(line),
+                )
+            )
         fields = _fields(re.split(r"\s# ", line, maxsplit=1)[0])
         if place > 0 or len(fields) < 2 or fields[1].lower() not in _TAG_HEADINGS:
             words.append(user_word(fields, where))

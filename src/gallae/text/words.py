@@ -6,6 +6,7 @@ from typing import NamedTuple
 import Stemmer
 
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.normalize import normalize_text
 
 
@@ -69,13 +70,21 @@ def korean_lemma(form: str, tag: str) -> str:
 def check_pos(pos: Collection[str]) -> frozenset[str]:
     """The universal tags in ``pos``, which may be in any case."""
     if isinstance(pos, str) or not isinstance(pos, Collection):
-        raise GallaeTypeError(f"pos is {pos!r}. Give a list of tags, such as ['NOUN', 'VERB'].")
-    choices = f"Choose from {', '.join(UNIVERSAL_TAGS)}."
+        raise GallaeTypeError(
+            Message("pos is {pos!r}. Give a list of tags, such as ['NOUN', 'VERB'].", pos=pos)
+        )
+    choices = Message("Choose from {tags}.", tags=", ".join(UNIVERSAL_TAGS))
     if len(pos) == 0:
-        raise GallaeValueError(f"pos is empty, so no word would be kept. {choices}")
+        raise GallaeValueError(
+            Message("pos is empty, so no word would be kept. {choices}", choices=choices)
+        )
     for tag in pos:
         if str(tag).upper() not in UNIVERSAL_TAGS:
-            raise GallaeValueError(f"{tag!r} is not a universal part of speech. {choices}")
+            raise GallaeValueError(
+                Message(
+                    "{tag!r} is not a universal part of speech. {choices}", tag=tag, choices=choices
+                )
+            )
     return frozenset(tag.upper() for tag in pos)
 
 
@@ -120,6 +129,10 @@ def stop_word_list(setting: str | Iterable[str] | None, lowercase: bool = True) 
             or {*map(type, words)} - {str}
         ):
             raise GallaeValueError(
-                f"stop_words is {setting!r:.80}. Give english, korean, both, or a list of words."
+                Message(
+                    "stop_words is {setting!r:.80}. Give english, korean, both, or a list of "
+                    "words.",
+                    setting=setting,
+                )
             )
     return tuple(sorted({normalize_text(word, lowercase) for word in words} - {""}))

@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 
-from gallae.files.corpora.source import Corpus, Line, Source
+from gallae.files.corpora.source import Line, Source, TaggedCorpus
 from gallae.files.formats.delimited import unquoted
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 
 _COMMENT = re.compile(r"#+ *(newdoc|newpar|[^\t]*\w =)|#+ \S[^\t]*\t")
@@ -14,7 +15,7 @@ _TAG_NAME = re.compile(r"(ner[_ ]?)?(tag|label|[ux]?pos|ner|chunk|태그|품사)
 _SPAN_TAG = re.compile(r"O|[BIES]-\S+")
 
 
-def read_columns(source: Source, column: str | None, token_width: int | None) -> Corpus:
+def read_columns(source: Source, column: str | None, token_width: int | None) -> TaggedCorpus:
     """With no ``token_width``, a token is all the columns before that of the tags."""
     table = _table(source)
     header = table[0].pop(0) if table and _is_header(table[0][0][1]) else None
@@ -28,31 +29,55 @@ def read_columns(source: Source, column: str | None, token_width: int | None) ->
         and all(row[0] == str(n) for block in table for n, (_, row) in enumerate(block, 1))
     )
     if width < (token_width or 2):
-        needed = f"the tagger needs {token_width}" if token_width else "so no tag"
+        needed = (
+            Message("the tagger needs {width}", width=token_width)
+            if token_width
+            else Message("so no tag")
+        )
         raise source.fault(
             table[0][0][0],
-            f"{table[0][0][0].text[:60]!r} has {width} column(s), and {needed}. "
-            "Put a tab or a space between columns.",
+            Message(
+                "{text!r} has {width} column(s), and {needed}. Put a tab or a space between "
+                "columns.",
+                text=table[0][0][0].text[:60],
+                width=width,
+                needed=needed,
+            ),
         )
     index = width - 1
     if column is not None:
         if column not in map(str, range(skip + 2, width + 1)):
             raise GallaeValueError(
-                f"{source.name} has no tag column {column!r}. "
-                f"Give --column a number from {skip + 2} to {width}."
+                Message(
+                    "{name} has no tag column {column!r}. Give --column a number from {skip} to "
+                    "{width}.",
+                    name=source.name,
+                    column=column,
+                    skip=skip + 2,
+                    width=width,
+                )
             )
         index = int(column) - 1
     end = skip + token_width if token_width else index
     if header and not _WORD_NAME.fullmatch(header[1][skip]):
         raise source.fault(
-            header[0], f"{header[1][skip]!r} stands before the words. Put their column first."
+            header[0],
+            Message(
+                "{header!r} stands before the words. Put their column first.",
+                header=header[1][skip],
+            ),
         )
     if token_width is None:
         if column is None:
             _check_last_column(source, [row for block in table for _, row in block], header)
         _check_tags(source, [(line, row[index]) for block in table for line, row in block])
         if len(table) == 1 and len(table[0]) > 1000:
-            warn(f"{source.name} is read as one sentence. Put a blank line between sentences.")
+            warn(
+                Message(
+                    "{name} is read as one sentence. Put a blank line between sentences.",
+                    name=source.name,
+                )
+            )
     rows = [
         [
             (row[skip] if end == skip + 1 else tuple(row[skip:end]), row[index], line.number)
@@ -95,8 +120,13 @@ def _table(source: Source) -> list[list[tuple[Line, list[str]]]]:
             if len(row) != width or not all(row):
                 raise source.fault(
                     line,
-                    f"{line.text[:60]!r} has {sum(map(bool, row))} column(s), and most lines "
-                    f"have {width}. Give each token a line, with every column filled.",
+                    Message(
+                        "{text!r} has {count} column(s), and most lines have {width}. Give each "
+                        "token a line, with every column filled.",
+                        text=line.text[:60],
+                        count=sum(map(bool, row)),
+                        width=width,
+                    ),
                 )
             sentence.append((line, row))
         if sentence:
@@ -120,9 +150,18 @@ def _check_last_column(
         likely[-1] = any(value.startswith("B-") for value in values[-1])
     if any(likely) and not likely[-1]:
         number = len(likely) - likely[::-1].index(True)
-        remedy = f"Give --column {number}." if number > 1 else "Put the words first."
+        remedy = (
+            Message("Give --column {number}.", number=number)
+            if number > 1
+            else Message("Put the words first.")
+        )
         raise GallaeValueError(
-            f"{source.name} seems to have its tags in column {number}, not in the last. {remedy}"
+            Message(
+                "{name} seems to have its tags in column {number}, not in the last. {remedy}",
+                name=source.name,
+                number=number,
+                remedy=remedy,
+            )
         )
 
 
@@ -132,4 +171,6 @@ def _check_tags(source: Source, tags: list[tuple[Line, str]]) -> None:
     slips = [(line, tag) for line, tag in tags if tag in odd]
     if slips and 2 * len(slips) < sum(tag[1:2] == "-" and tag not in odd for _, tag in tags):
         line, tag = slips[0]
-        raise source.fault(line, f"{tag!r} is not an IOB2 tag. Write O, B-TYPE or I-TYPE.")
+        raise source.fault(
+            line, Message("{tag!r} is not an IOB2 tag. Write O, B-TYPE or I-TYPE.", tag=tag)
+        )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import decode, read_text
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 
 class Line(NamedTuple):
@@ -18,7 +19,7 @@ class Line(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Corpus:
+class TaggedCorpus:
     """Sentences and their tags. A token with extra columns is a tuple that starts with the word."""
 
     sentences: list[list[Any]]
@@ -52,7 +53,7 @@ class Corpus:
 class Source:
     def __init__(self, path: PathLike, encoding: str | None) -> None:
         if path == "-":
-            self.name = "Standard input"
+            self.name: str = Message("Standard input")
             text = "".join(decode(sys.stdin.buffer, self.name, encoding, []))
         else:
             self.name, text = str(path), read_text(path, encoding)
@@ -60,12 +61,20 @@ class Source:
         self.lines = re.split(r"(?:\r*\n|\r)\ufeff?", text.rstrip("\x1a").rstrip("\r\n"))
         self.filled = [Line(n, line) for n, line in enumerate(self.lines, 1) if line.strip()]
         if not self.filled:
-            raise GallaeValueError(f"{self.name} is empty. Give a file with at least one sentence.")
+            raise GallaeValueError(
+                Message("{name} is empty. Give a file with at least one sentence.", name=self.name)
+            )
         if "\0" in text:
-            raise GallaeValueError(f"{self.name} is not text. Save the corpus as UTF-8 text.")
+            raise GallaeValueError(
+                Message("{name} is not text. Save the corpus as UTF-8 text.", name=self.name)
+            )
 
     def fault(self, line: Line, cause: str) -> GallaeValueError:
-        return GallaeValueError(f"{self.name}, line {line.number}: {cause}")
+        return GallaeValueError(
+            Message(
+                "{name}, line {number}: {cause}", name=self.name, number=line.number, cause=cause
+            )
+        )
 
     def blocks(self, spaces_are_tokens: bool = False) -> Iterator[list[Line]]:
         lines = (Line(number, line) for number, line in enumerate(self.lines, 1))
@@ -75,12 +84,16 @@ class Source:
             if filled:
                 yield list(block)
 
-    def finish(self, format: str, rows: list[list[tuple[Any, str, int]]], column: int) -> Corpus:
+    def finish(
+        self, format: str, rows: list[list[tuple[Any, str, int]]], column: int
+    ) -> TaggedCorpus:
         """``rows`` holds each token with its tag and the number of its line."""
         rows = [row for row in rows if row]
         if not rows:
-            raise GallaeValueError(f"{self.name} has only comments or a header. Add sentences.")
-        return Corpus(
+            raise GallaeValueError(
+                Message("{name} has only comments or a header. Add sentences.", name=self.name)
+            )
+        return TaggedCorpus(
             [[token for token, _, _ in row] for row in rows],
             [[tag for _, tag, _ in row] for row in rows],
             format,

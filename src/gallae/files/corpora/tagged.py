@@ -7,8 +7,9 @@ from typing import Any
 
 from gallae.files.atomic import PathLike
 from gallae.files.corpora.columns import read_columns
-from gallae.files.corpora.source import Corpus, Source
+from gallae.files.corpora.source import Source, TaggedCorpus
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 FORMATS = ("conllu", "columns", "slash", "text")
 
@@ -24,7 +25,7 @@ def read_corpus(
     encoding: str | None = None,
     *,
     usual_column: str | None = None,
-) -> Corpus:
+) -> TaggedCorpus:
     """Read a tagged corpus. ``column`` is a CoNLL-U column's name, or a column's number.
 
     ``usual_column`` stands in for it in a file whose format has such columns.
@@ -37,9 +38,17 @@ def read_corpus(
     if format == "columns":
         return read_columns(source, column or (None if named else usual_column), None)
     if format == "text":
-        raise GallaeValueError(f"{path} is given as plain text, which has no tags to read.")
+        raise GallaeValueError(
+            Message("{path} is given as plain text, which has no tags to read.", path=path)
+        )
     if column is not None:
-        raise GallaeValueError(f"{path} holds word/TAG lines, which have no column {column!r}.")
+        raise GallaeValueError(
+            Message(
+                "{path} holds word/TAG lines, which have no column {column!r}.",
+                path=path,
+                column=column,
+            )
+        )
     return _read_slash(source)
 
 
@@ -52,7 +61,7 @@ def read_to_tag(
     format: str | None = None,
     column: str | None = None,
     encoding: str | None = None,
-) -> Corpus:
+) -> TaggedCorpus:
     """Read a file, tagged or not, for a tagger that has these ``tags``.
 
     The tagger's tokens have ``width`` columns, and may be ``characters``.
@@ -69,7 +78,11 @@ def read_to_tag(
 def _checked(format: str | None) -> str | None:
     if format not in (None, *FORMATS):
         raise GallaeValueError(
-            f"There is no corpus format {format!r}. Choose one of {', '.join(FORMATS)}."
+            Message(
+                "There is no corpus format {format!r}. Choose one of {choices}.",
+                format=format,
+                choices=", ".join(FORMATS),
+            )
         )
     return format
 
@@ -95,12 +108,17 @@ def _guess_format(source: Source, tags: Collection[str] | None = None) -> str:
     return "columns" if one_a_line or most([row[-1] in tags for row in rows]) else "text"
 
 
-def _read_conllu(source: Source, column: str | None, tagged: bool) -> Corpus:
+def _read_conllu(source: Source, column: str | None, tagged: bool) -> TaggedCorpus:
     name = (column or "upos").lower()
     if name not in _CONLLU_COLUMNS:
         raise GallaeValueError(
-            f"{source.name} is CoNLL-U, which has no column {column!r} to learn. "
-            f"Choose one of {', '.join(_CONLLU_COLUMNS)}."
+            Message(
+                "{name} is CoNLL-U, which has no column {column!r} to learn. Choose one of "
+                "{choices}.",
+                name=source.name,
+                column=column,
+                choices=", ".join(_CONLLU_COLUMNS),
+            )
         )
     index = _CONLLU_COLUMNS[name]
     rows: list[list[tuple[Any, str, int]]] = []
@@ -113,28 +131,40 @@ def _read_conllu(source: Source, column: str | None, tagged: bool) -> Corpus:
             if len(fields) != 10 or not _CONLLU_ID.fullmatch(fields[0]):
                 raise source.fault(
                     line,
-                    f"it has {len(fields)} column(s) and starts with {fields[0][:40]!r}. "
-                    "A CoNLL-U line has 10, with tabs between, and starts with a number.",
+                    Message(
+                        "it has {count} column(s) and starts with {fields!r}. A CoNLL-U line has "
+                        "10, with tabs between, and starts with a number.",
+                        count=len(fields),
+                        fields=fields[0][:40],
+                    ),
                 )
             if not fields[0].isdigit():
                 continue  # A range such as 3-4 repeats its words, and 5.1 is not in the text.
             if int(fields[0]) != len(rows[-1]) + 1:
                 raise source.fault(
                     line,
-                    f"word {fields[0]} stands where word {len(rows[-1]) + 1} belongs. Number "
-                    "the words from 1, with a blank line only between sentences.",
+                    Message(
+                        "word {fields} stands where word {count} belongs. Number the words from "
+                        "1, with a blank line only between sentences.",
+                        fields=fields[0],
+                        count=len(rows[-1]) + 1,
+                    ),
                 )
             if tagged and fields[index] in ("", "_") and name != "feats":
                 raise source.fault(
                     line,
-                    f"{fields[1]!r} has no {name.upper()} tag. "
-                    "Fill it in, or name another column with --column.",
+                    Message(
+                        "{fields!r} has no {name} tag. Fill it in, or name another column with "
+                        "--column.",
+                        fields=fields[1],
+                        name=name.upper(),
+                    ),
                 )
             rows[-1].append((fields[1], fields[index], line.number))
     return source.finish("conllu", rows, index)
 
 
-def _read_slash(source: Source) -> Corpus:
+def _read_slash(source: Source) -> TaggedCorpus:
     rows = []
     for line in source.filled:
         if line.text.startswith("# "):
@@ -143,13 +173,15 @@ def _read_slash(source: Source) -> Corpus:
         for item in line.text.split():
             word, _, tag = item.rpartition("/")
             if not word or not tag:
-                raise source.fault(line, f"{item[:40]!r} has no tag. Write it as word/TAG.")
+                raise source.fault(
+                    line, Message("{item!r} has no tag. Write it as word/TAG.", item=item[:40])
+                )
             row.append((word, tag, line.number))
         rows.append(row)
     return source.finish("slash", rows, -1)
 
 
-def _read_text(source: Source, characters: bool) -> Corpus:
+def _read_text(source: Source, characters: bool) -> TaggedCorpus:
     if characters:
         # A space can't be written as word/TAG, so the characters become a column.
         texts = [" ".join(line.text.split()) for line in source.filled]

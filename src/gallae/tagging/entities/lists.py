@@ -1,10 +1,13 @@
-"""Entities by lookup in lists of names. The longest match wins."""
+"""Entities by lookup in lists of names, which a file may hold. The longest match wins."""
 
 import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.cleaning import HANGUL, clean
+from gallae.text.user_words import entry_lines
 from gallae.text.words import Mark, TaggedSentence
 
 LONGEST_NAME = 200
@@ -37,12 +40,20 @@ class NameLists:
         for name in names:
             if len(name) > LONGEST_NAME:
                 raise GallaeValueError(
-                    f"{where} has a name of {len(name):,} characters, starting {name[:20]!r}. "
-                    f"The most is {LONGEST_NAME}. Give one name a line."
+                    Message(
+                        "{where} has a name of {count:,} characters, starting {name!r}. The most "
+                        "is {longest}. Give one name a line.",
+                        where=where,
+                        count=len(name),
+                        name=name[:20],
+                        longest=LONGEST_NAME,
+                    )
                 )
             name = clean(name).text.strip()
             if not (atoms := _atoms(name)):
-                raise GallaeValueError(f"{where} has an empty name. Remove it.")
+                raise GallaeValueError(
+                    Message("{where} has an empty name. Remove it.", where=where)
+                )
             key = " ".join(atoms)
             if label not in (labels := self._labels.setdefault(key, [])):
                 labels.append(label)
@@ -90,3 +101,39 @@ def _ends_word(text: str, end: int, length: int, attached: set[int]) -> bool:
     # spelling alone decides only for a long name or a long particle.
     long = length > 2 or (length > 1 and text.startswith(_LONG_PARTICLES, end))
     return long and _PARTICLES.match(text, end) is not None
+
+
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".json", ".jsonl", ".parquet")
+# How Excel saves a cell that holds a comma.
+_QUOTED = re.compile('"(.*)"')
+
+
+def read_names(path: Path, column: str | None = None) -> list[str]:
+    if column is not None:
+        from gallae.files.tables.documents import read_documents
+
+        cells = read_documents(path, text=column, labelled=False).texts
+        return [cell for cell in cells if cell.strip()]
+    if path.suffix.lower() in _TABLES:
+        raise GallaeValueError(
+            Message(
+                '{path} is a table. Name its column of names, as in {{ file = "{name}", column = '
+                '"name" }}, or save the names alone in a .txt file.',
+                path=path,
+                name=path.name,
+            )
+        )
+    names = []
+    for number, line in entry_lines(path):
+        if "\t" in line:
+            raise GallaeValueError(
+                Message(
+                    "{path}, line {number} has several columns. Give one name a line, or name a "
+                    'column, as in column = "name".',
+                    path=path,
+                    number=number,
+                )
+            )
+        quoted = _QUOTED.fullmatch(line)
+        names.append(quoted[1].replace('""', '"') if quoted else line)
+    return names

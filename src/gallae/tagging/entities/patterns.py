@@ -1,7 +1,7 @@
-"""Patterns over tokens, matched in time linear in the sentence's length."""
+"""Patterns over tokens, in time linear in the sentence's length: a user's, and noun phrases."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gallae.text.words import Mark, TaggedSentence, Word
@@ -18,7 +18,7 @@ _FAILS = -1
 
 
 @dataclass(frozen=True)
-class Step:
+class TokenCondition:
     """Conditions on one token, all of which must hold. An empty set is no condition."""
 
     text: frozenset[str] = frozenset()
@@ -43,7 +43,7 @@ class Step:
 
 
 def _furthest(
-    steps: Sequence[Step], tokens: Sequence[tuple[Word, set[str]]], ends: list[int]
+    steps: Sequence[TokenCondition], tokens: Sequence[tuple[Word, set[str]]], ends: list[int]
 ) -> list[int]:
     """For each start, the largest of ``ends`` that ``steps`` can reach from it.
 
@@ -67,9 +67,9 @@ class Pattern:
     """``tokens`` are marked where ``before`` precedes them and ``after`` follows."""
 
     label: str
-    tokens: tuple[Step, ...]
-    before: tuple[Step, ...] = ()
-    after: tuple[Step, ...] = ()
+    tokens: tuple[TokenCondition, ...]
+    before: tuple[TokenCondition, ...] = ()
+    after: tuple[TokenCondition, ...] = ()
 
     def find(self, words: list[Word], listed: list[set[str]]) -> list[Mark]:
         """The longest match from the left, then the next, and so on."""
@@ -102,3 +102,57 @@ def find_patterns(
     listed = [labels.get(word.start, unlisted) for word in sentence.words]
     marks = [mark for pattern in patterns for mark in pattern.find(sentence.words, listed)]
     return sorted(marks, key=lambda mark: mark.start - mark.end)
+
+
+_ENGLISH_TAGS = {"PRP$": "d", "WP$": "d", "POS": "s", "VBN": "v", "VBG": "v", "$": "a", "WDT": "p"}
+_ENGLISH_POS = {
+    "DET": "d",
+    "ADJ": "a",
+    "ADV": "r",
+    "NUM": "n",
+    "NOUN": "n",
+    "PROPN": "n",
+    "PRON": "p",
+    "CCONJ": "c",
+}
+# A participle or an adverb is a modifier only after a determiner or a possessive.
+_MODIFIERS = "(?:r{0,2}[av]){0,3}"
+_ENGLISH = re.compile(rf"(?:d{{1,2}}{_MODIFIERS})?(?:a[c,](?=a)|a|n(?:s{_MODIFIERS}(?=n))?)++|p")
+_KOREAN_TAGS = {
+    **dict.fromkeys(("NNG", "NNP", "NR", "SN", "SL", "SH", "W_SERIAL"), "n"),
+    **{"NNB": "b", "NP": "p", "MM": "d", "XPN": "d", "XSN": "s", "JKG": "g"},
+    **dict.fromkeys(("XSV", "XSA", "XSM"), "v"),
+}
+# A noun before 하다 or 되다 (공부했다) is part of the verb.
+_KOREAN = re.compile(r"d{0,3}(?:[np]s*+(?!v)|(?<=[dns])bs*+|(?<=[nsbp])g(?=d{0,3}n)d{0,3})++")
+_HEAD = re.compile(".*[npbs]")
+
+
+def _letter(word: Word, language: str) -> str:
+    """Each word becomes a letter for a regular expression to read."""
+    if language == "ko":
+        return _KOREAN_TAGS.get(word.tag, "-")
+    if word.form == ",":
+        return ","
+    return _ENGLISH_TAGS.get(word.tag) or _ENGLISH_POS.get(word.pos, "-")
+
+
+def noun_phrases(sentence: TaggedSentence) -> Iterator[Mark]:
+    """A noun with the determiners and modifiers before it, or a pronoun. None overlap."""
+    words = sentence.words
+    letters = "".join(_letter(word, sentence.language) for word in words)
+    for match in (_KOREAN if sentence.language == "ko" else _ENGLISH).finditer(letters):
+        # Matching the whole run and then backing up to its last noun keeps time linear.
+        if phrase := _HEAD.match(letters, *match.span()):
+            yield Mark(words[phrase.start()].start, words[phrase.end() - 1].end, "NP")
+
+
+def without_overlaps(ranked: Iterable[tuple[Mark, str]], length: int) -> list[tuple[Mark, str]]:
+    """Keep each mark, with its source, unless an earlier one took part of it. Sort by position."""
+    taken = bytearray(length)
+    kept = []
+    for mark, source in ranked:
+        if mark.start < mark.end and taken.find(1, mark.start, mark.end) < 0:
+            taken[mark.start : mark.end] = b"\1" * (mark.end - mark.start)
+            kept.append((mark, source))
+    return sorted(kept)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from gallae.files.atomic import PathLike, as_path
 from gallae.files.decoding import read_text
 from gallae.runtime.errors import GallaeValueError
-from gallae.tagging.entities.list_files import read_names
-from gallae.tagging.entities.lists import NameLists
-from gallae.tagging.entities.patterns import REPEATS, SHAPES, Pattern, Step
+from gallae.runtime.messages import Message, joined
+from gallae.tagging.entities.lists import NameLists, read_names
+from gallae.tagging.entities.patterns import REPEATS, SHAPES, Pattern, TokenCondition
 from gallae.text.cleaning import clean
 from gallae.text.tokens import token_ranges
 from gallae.text.words import UNIVERSAL_TAGS
@@ -37,11 +37,17 @@ def load_rules(source: Mapping[str, Any] | PathLike) -> Rules:
         table = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise GallaeValueError(
-            f"{source} is not valid TOML: {error}. Put text in straight quotation marks, and "
-            "Korean keys too. Text with a backslash goes in single ones."
+            Message(
+                "{source} is not valid TOML: {error}. Put text in straight quotation marks, and "
+                "Korean keys too. Text with a backslash goes in single ones.",
+                source=source,
+                error=error,
+            )
         ) from None
     if not table:
-        raise GallaeValueError(f"{source} has no rules. Add [lists] or [[entities]].")
+        raise GallaeValueError(
+            Message("{source} has no rules. Add [lists] or [[entities]].", source=source)
+        )
     return _rules(table, str(source), as_path(source).parent)
 
 
@@ -50,20 +56,27 @@ def _rules(table: Mapping[str, Any], name: str, folder: Path) -> Rules:
     listed = table.get("lists", {})
     if not isinstance(listed, Mapping):
         raise GallaeValueError(
-            f'{name}: lists is not a table. Write [lists], then CITY = ["서울"].'
+            Message('{name}: lists is not a table. Write [lists], then CITY = ["서울"].', name=name)
         )
     lists = NameLists()
     for label, names in listed.items():
-        where = f"{name}, list {_label(label, name)}"
+        where = Message("{name}, list {label}", name=name, label=_label(label, name))
         if isinstance(names, Mapping):
             _check_keys(names, ("file", "column"), where)
             if not isinstance(names.get("file"), str | Path):
-                raise GallaeValueError(f'{where} names no file. Write {{ file = "names.txt" }}.')
+                raise GallaeValueError(
+                    Message('{where} names no file. Write {{ file = "names.txt" }}.', where=where)
+                )
             path = folder / as_path(names["file"])
             lists.add(label, read_names(path, names.get("column")), str(path))
         elif isinstance(names, str):
             raise GallaeValueError(
-                f'{where} is one string. Write ["{names}"] for a name, or {{ file = "{names}" }}.'
+                Message(
+                    '{where} is one string. Write ["{names}"] for a name, or {{ file = "{names}" '
+                    "}}.",
+                    where=where,
+                    names=names,
+                )
             )
         else:
             lists.add(label, _strings(names, where), where)
@@ -74,16 +87,35 @@ def _rules(table: Mapping[str, Any], name: str, folder: Path) -> Rules:
 def _check_keys(table: Any, known: Collection[str], where: str) -> None:
     keys = ", ".join(known)
     if not isinstance(table, Mapping):
-        raise GallaeValueError(f"{where} is {table!r}. Give a table with some of {keys}.")
+        raise GallaeValueError(
+            Message(
+                "{where} is {table!r}. Give a table with some of {keys}.",
+                where=where,
+                table=table,
+                keys=keys,
+            )
+        )
     for key in table:
         if key not in known:
-            raise GallaeValueError(f"{where} has the unknown key {key!r}. Its keys are {keys}.")
+            raise GallaeValueError(
+                Message(
+                    "{where} has the unknown key {key!r}. Its keys are {keys}.",
+                    where=where,
+                    key=key,
+                    keys=keys,
+                )
+            )
 
 
 def _label(label: Any, where: str) -> str:
     if not isinstance(label, str) or not label.strip() or not _LABEL.fullmatch(label):
         raise GallaeValueError(
-            f'{where} has the label {label!r}. Give a short name without | or =, such as "CITY".'
+            Message(
+                "{where} has the label {label!r}. Give a short name without | or =, such as "
+                '"CITY".',
+                where=where,
+                label=label,
+            )
         )
     return label
 
@@ -91,10 +123,18 @@ def _label(label: Any, where: str) -> str:
 def _strings(value: Any, where: str) -> list[str]:
     values = [value] if isinstance(value, str) else value
     if not isinstance(values, Collection) or len(values) == 0:
-        raise GallaeValueError(f"{where} is {value!r}. Give text, or a list of texts.")
+        raise GallaeValueError(
+            Message(
+                "{where} is {value!r}. Give text, or a list of texts.", where=where, value=value
+            )
+        )
     for entry in values:
         if not isinstance(entry, str):
-            raise GallaeValueError(f"{where} holds {entry!r}. Put it in quotation marks.")
+            raise GallaeValueError(
+                Message(
+                    "{where} holds {entry!r}. Put it in quotation marks.", where=where, entry=entry
+                )
+            )
     return list(values)
 
 
@@ -103,39 +143,64 @@ def _patterns(
 ) -> list[Pattern]:
     entries = table.get(key, [])
     if not isinstance(entries, list | tuple):
-        raise GallaeValueError(f"{name}: {key} is not a list. Start each one with [[{key}]].")
+        raise GallaeValueError(
+            Message(
+                "{name}: {key} is not a list. Start each one with [[{key}]].", name=name, key=key
+            )
+        )
     patterns = []
     for number, entry in enumerate(entries, 1):
-        where = f"{name}, [[{key}]] number {number}"
+        where = Message("{name}, [[{key}]] number {number}", name=name, key=key, number=number)
         labelled = ("label",) if key == "entities" else ()
         _check_keys(entry, (*labelled, "tokens", "before", "after"), where)
         label = _label(entry.get("label"), where) if labelled else "NP"
         if not entry.get("tokens"):
-            raise GallaeValueError(f'{where} has no tokens. Add some, as in tokens = ["refund"].')
+            raise GallaeValueError(
+                Message('{where} has no tokens. Add some, as in tokens = ["refund"].', where=where)
+            )
         parts = ("tokens", "before", "after")
-        steps = (_steps(entry.get(part, []), f"{where}, {part}", lists) for part in parts)
+        steps = (_steps(entry.get(part, []), joined([where, part], ", "), lists) for part in parts)
         patterns.append(Pattern(label, *steps))
     return patterns
 
 
-def _steps(entries: Any, where: str, lists: Collection[str]) -> tuple[Step, ...]:
+def _steps(entries: Any, where: str, lists: Collection[str]) -> tuple[TokenCondition, ...]:
     if not isinstance(entries, list | tuple) or len(entries) > MOST_STEPS:
-        raise GallaeValueError(f"{where} must be a list, in [ ], of at most {MOST_STEPS} tokens.")
-    return tuple(_step(entry, f"{where} item {n}", lists) for n, entry in enumerate(entries, 1))
+        raise GallaeValueError(
+            Message(
+                "{where} must be a list, in [ ], of at most {most} tokens.",
+                where=where,
+                most=MOST_STEPS,
+            )
+        )
+    return tuple(
+        _step(entry, Message("{where} item {number}", where=where, number=n), lists)
+        for n, entry in enumerate(entries, 1)
+    )
 
 
-def _step(entry: Any, where: str, lists: Collection[str]) -> Step:
+def _step(entry: Any, where: str, lists: Collection[str]) -> TokenCondition:
     entry = {"text": entry} if isinstance(entry, str | list) else entry
     _check_keys(entry, _CONDITIONS, where)
 
     def values(key: str, choices: Collection[str] | None = None) -> list[str]:
-        given = _strings(entry[key], f"{where}, {key}") if key in entry else []
+        given = _strings(entry[key], joined([where, key], ", ")) if key in entry else []
         for value in given:
             if choices is not None and value not in choices:
                 raise GallaeValueError(
-                    f"{where} has {key} = {value!r}. Choose from {', '.join(choices)}."
+                    Message(
+                        "{where} has {key} = {value!r}. Choose from {choices}.",
+                        where=where,
+                        key=key,
+                        value=value,
+                        choices=", ".join(choices),
+                    )
                     if choices
-                    else f"{where} names the list {value!r}. Define it under [lists]."
+                    else Message(
+                        "{where} names the list {value!r}. Define it under [lists].",
+                        where=where,
+                        value=value,
+                    )
                 )
         return given
 
@@ -145,12 +210,16 @@ def _step(entry: Any, where: str, lists: Collection[str]) -> Step:
             # A Korean dictionary word may hold a space; an English token never does.
             if word.isascii() and len(token_ranges(word, "whitespace")) != 1:
                 raise GallaeValueError(
-                    f"{where} has {word!r}, which is not one token. Give each word an item of "
-                    "its own, or put the name under [lists]."
+                    Message(
+                        "{where} has {word!r}, which is not one token. Give each word an item of "
+                        "its own, or put the name under [lists].",
+                        where=where,
+                        word=word,
+                    )
                 )
         return frozenset(word.lower() for word in given)
 
-    return Step(
+    return TokenCondition(
         text=words("text"),
         lemma=words("lemma"),
         pos=frozenset(values("pos", UNIVERSAL_TAGS)),
@@ -166,4 +235,6 @@ def _regex(choices: list[str], where: str) -> re.Pattern[str] | None:
     try:
         return re.compile("|".join(choices)) if choices else None
     except (re.error, OverflowError, RecursionError) as error:
-        raise GallaeValueError(f"{where} has a regex that is not valid: {error}.") from None
+        raise GallaeValueError(
+            Message("{where} has a regex that is not valid: {error}.", where=where, error=error)
+        ) from None

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeValueError
-from gallae.tagging.bundled import bundled_tagger
+from gallae.runtime.messages import Message
 from gallae.tagging.iob import marks_spans, spans
-from gallae.tagging.tagger import Tagger, load_tagger
+from gallae.tagging.tagger import Tagger, bundled_tagger, load_tagger
 from gallae.text.words import Mark, TaggedSentence
 
 # The two corpora name the same types differently.
@@ -24,19 +24,33 @@ _LABELS = {
 
 def span_tagger(tagger: Tagger | PathLike, label: str | None = None) -> Tagger:
     """Load a tagger if need be, and check that analysis can run it and that it has ``label``."""
-    name = "The tagger" if isinstance(tagger, Tagger) else tagger
+    name = Message("The tagger") if isinstance(tagger, Tagger) else tagger
     loaded = tagger if isinstance(tagger, Tagger) else load_tagger(tagger)
     if not marks_spans(loaded.tags):
         raise GallaeValueError(
-            f"{name} gives tags such as {', '.join(loaded.tags[:3])}, which mark no spans. "
-            "Train one on IOB2 tags (B-X, I-X and O)."
+            Message(
+                "{name} gives tags such as {choices}, which mark no spans. Train one on IOB2 tags "
+                "(B-X, I-X and O).",
+                name=name,
+                choices=", ".join(loaded.tags[:3]),
+            )
         )
     if label and label not in {tag[2:] for tag in loaded.tags}:
-        raise GallaeValueError(f"{name} marks no {label}. Train one on B-{label} and I-{label}.")
+        raise GallaeValueError(
+            Message(
+                "{name} marks no {label}. Train one on B-{label} and I-{label}.",
+                name=name,
+                label=label,
+            )
+        )
     if loaded.columns > (0 if loaded.of_characters else 1):
         raise GallaeValueError(
-            f"{name} needs {loaded.columns} more column(s) for each token. Train one on "
-            "characters alone, on words alone, or on words with their part of speech."
+            Message(
+                "{name} needs {columns} more column(s) for each token. Train one on characters "
+                "alone, on words alone, or on words with their part of speech.",
+                name=name,
+                columns=loaded.columns,
+            )
         )
     return loaded
 

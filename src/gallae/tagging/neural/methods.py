@@ -9,16 +9,22 @@ import torch
 from torch import nn
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.tagging.batch import Batch
-from gallae.tagging.method import Arrays, Lesson, Method, Setting, Settings
-from gallae.tagging.neural.contexts import BiLSTM, SentenceLayer, WindowLayer
-from gallae.tagging.neural.development import held_out
-from gallae.tagging.neural.embedding import Embedding, LetterCNN
-from gallae.tagging.neural.lexicon import Lexicon
-from gallae.tagging.neural.network import Network, one_thread
-from gallae.tagging.neural.pretrained import Pretrained
-from gallae.tagging.neural.training import train
-from gallae.tagging.stored import Stored
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
+from gallae.tagging.batch import TokenBatch
+from gallae.tagging.method import Arrays, Method, Setting, Settings, Stored, TrainingCorpus
+from gallae.tagging.neural.inputs import EmbeddingIndex
+from gallae.tagging.neural.network import (
+    BiLSTM,
+    Embedding,
+    LetterCNN,
+    SentenceLayer,
+    TaggingNetwork,
+    WindowLayer,
+    one_thread,
+)
+from gallae.tagging.neural.training import held_out, train
+from gallae.tagging.neural.vectors import Pretrained
 from gallae.tagging.viterbi import Chain, forbidden_moves
 
 # The settings that decide the shapes of a network's weights.
@@ -46,8 +52,8 @@ class _Neural(Method):
     CONCURRENT: ClassVar = False
     WITH_CRF: ClassVar[bool] = False
 
-    lexicon: Lexicon
-    network: Network
+    lexicon: EmbeddingIndex
+    network: TaggingNetwork
     chain: Chain
 
     @staticmethod
@@ -55,10 +61,10 @@ class _Neural(Method):
     def _context(inputs: int, settings: Settings) -> nn.Module: ...
 
     @classmethod
-    def _network(cls, lexicon: Lexicon, tags: int, settings: Settings) -> Network:
+    def _network(cls, lexicon: EmbeddingIndex, tags: int, settings: Settings) -> TaggingNetwork:
         pretrained_width = lexicon.pretrained.width if lexicon.pretrained else 0
         filters = settings.get("filters", 0)
-        return Network(
+        return TaggingNetwork(
             Embedding(len(lexicon.features), pretrained_width, settings["embedding"]),
             LetterCNN(lexicon.letter_rows, filters) if filters else None,
             cls._context(settings["embedding"] + filters, settings),
@@ -67,33 +73,38 @@ class _Neural(Method):
         )
 
     @classmethod
-    def fit(cls, lesson: Lesson, settings: Settings) -> Self:
+    def fit(cls, corpus: TrainingCorpus, settings: Settings) -> Self:
         pretrained = None
-        if lesson.vectors is not None:
-            pretrained = Pretrained.read(lesson.vectors, lesson, settings["vector_words"])
-        held = held_out(lesson)
-        taught = np.repeat(~held, np.diff(lesson.batch.offsets))
-        lexicon = Lexicon.fit(lesson.batch, taught, "filters" in cls.SETTINGS, pretrained)
-        counts = lesson.transition_counts(lesson.targets, len(lesson.tags))
+        if corpus.vectors is not None:
+            pretrained = Pretrained.read(corpus.vectors, corpus, settings["vector_words"])
+        held = held_out(corpus)
+        taught = np.repeat(~held, np.diff(corpus.batch.offsets))
+        lexicon = EmbeddingIndex.fit(corpus.batch, taught, "filters" in cls.SETTINGS, pretrained)
+        counts = corpus.transition_counts(corpus.targets, len(corpus.tags))
         gpus = [torch.cuda.current_device()] if torch.cuda.is_available() else []
-        lesson.progress(f"Training on {torch.cuda.get_device_name() if gpus else 'the CPU'}")
+        progress(
+            Message(
+                "Training on {device}",
+                device=torch.cuda.get_device_name() if gpus else Message("the CPU"),
+            )
+        )
         # The caller's own random numbers and gradient mode are left as they were.
         with one_thread(), torch.random.fork_rng(gpus), torch.enable_grad():
-            torch.default_generator.manual_seed(lesson.seed)
+            torch.default_generator.manual_seed(corpus.seed)
             if gpus:
-                torch.cuda.manual_seed(lesson.seed)
-            network = cls._network(lexicon, len(lesson.tags), settings)
-            network.output.forbidden.copy_(torch.from_numpy(forbidden_moves(lesson.tags, counts)))
-            train(network.to("cuda" if gpus else "cpu"), lexicon, lesson, held, settings)
+                torch.cuda.manual_seed(corpus.seed)
+            network = cls._network(lexicon, len(corpus.tags), settings)
+            network.output.forbidden.copy_(torch.from_numpy(forbidden_moves(corpus.tags, counts)))
+            train(network.to("cuda" if gpus else "cpu"), lexicon, corpus, held, settings)
         return cls(lexicon, network.cpu(), network.chain())
 
-    def scores(self, batch: Batch) -> np.ndarray:
+    def scores(self, batch: TokenBatch) -> np.ndarray:
         """Each token's score for each tag."""
         with one_thread():
             sentences = np.arange(len(batch.offsets) - 1)
             return self.network.scores(self.lexicon.encode(batch), sentences)
 
-    def decode(self, batch: Batch) -> np.ndarray:
+    def decode(self, batch: TokenBatch) -> np.ndarray:
         return self.chain.decode(self.scores(batch), batch.offsets)
 
     def details(self) -> dict[str, Any]:
@@ -110,7 +121,7 @@ class _Neural(Method):
                 sizes[name] = cls.SETTINGS[name].check(name, saved.get(name))
             except GallaeValueError:
                 raise stored.damaged(name) from None
-        lexicon = Lexicon.restore(stored, "filters" in cls.SETTINGS)
+        lexicon = EmbeddingIndex.restore(stored, "filters" in cls.SETTINGS)
         # Layers on the meta device have shapes but no memory, so a manifest allocates nothing.
         with torch.device("meta"):
             network = cls._network(lexicon, tags, sizes)
@@ -118,7 +129,7 @@ class _Neural(Method):
         return cls(lexicon, network, network.chain())
 
 
-class Window(_Neural):
+class WindowApproach(_Neural):
     """The window approach of Collobert et al. (2011)."""
 
     SETTINGS: ClassVar = _settings(8, 128, 0.25, context=Setting(2, 0, 10))
@@ -128,7 +139,7 @@ class Window(_Neural):
         return WindowLayer(inputs, settings["hidden"], 2 * settings["context"] + 1)
 
 
-class Sentence(_Neural):
+class SentenceApproach(_Neural):
     """The sentence approach of Collobert et al. (2011)."""
 
     SETTINGS: ClassVar = _settings(8, 128, 0.25, context=Setting(1, 0, 10))

@@ -1,18 +1,77 @@
 """Gradient descent in batches, keeping the epoch that scores best on the development set."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import torch
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.tagging.method import Lesson, Settings
-from gallae.tagging.neural.development import judge
-from gallae.tagging.neural.lexicon import Encoded, Lexicon
-from gallae.tagging.neural.network import Network
-from gallae.tagging.neural.padding import Padded, by_length, pad
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
+from gallae.tagging.iob import marks_spans, span_scores
+from gallae.tagging.method import Settings, TrainingCorpus
+from gallae.tagging.neural.inputs import EmbeddingIndex, Encoded, Padded, by_length, pad
+from gallae.tagging.neural.network import TaggingNetwork
+
+# With fewer sentences, a tenth is too few to judge by and too many to go without.
+MIN_SENTENCES = 200
+MAX_HELD_OUT = 1000
+
+
+def held_out(corpus: TrainingCorpus) -> np.ndarray:
+    """Marks the training sentences that stand in for a development set."""
+    offsets = corpus.batch.offsets
+    marks = np.zeros(len(offsets) - 1, bool)
+    if corpus.dev is None and len(marks) >= MIN_SENTENCES:
+        # Each tag's first sentence stays, or a rare tag might never be taught.
+        firsts = np.unique(corpus.targets, return_index=True)[1]
+        free = np.setdiff1d(np.arange(len(marks)), np.searchsorted(offsets, firsts, "right") - 1)
+        count = min(len(marks) // 10, MAX_HELD_OUT)
+        marks[np.random.default_rng(corpus.seed).permutation(free)[:count]] = True
+    if marks.any():
+        progress(
+            Message(
+                "Holding out {count:,} of {total:,} sentences to stop early by",
+                count=marks.sum(),
+                total=len(marks),
+            )
+        )
+    elif corpus.dev is None:
+        progress(Message("Too few sentences to hold any out, so every epoch runs"))
+    return marks
+
+
+def judge(
+    corpus: TrainingCorpus, lexicon: EmbeddingIndex, held: np.ndarray
+) -> Callable[[TaggingNetwork], tuple[str, float]] | None:
+    """A function that gives the name and value of a network's score on the development set."""
+    if corpus.dev is None and not held.any():
+        return None
+    batch, targets = corpus.dev or (corpus.batch, corpus.targets)
+    text = lexicon.encode(batch)
+    chosen = held if corpus.dev is None else np.ones(len(text.lengths), bool)
+    tokens = np.repeat(chosen, text.lengths)
+    offsets = np.concatenate([[0], np.cumsum(text.lengths[chosen])])
+    gold = targets[tokens]
+    # A tag that training never saw has the number -1.
+    names = np.array([*corpus.tags, "O"], object)
+
+    def named(numbers: np.ndarray) -> list[list[str]]:
+        return [names[numbers[start:end]].tolist() for start, end in pairwise(offsets)]
+
+    def score(network: TaggingNetwork) -> tuple[str, float]:
+        found = network.chain().decode(
+            network.scores(text, np.flatnonzero(chosen))[tokens], offsets
+        )
+        if marks_spans(names[np.unique(gold)]):
+            return Message("span F1"), span_scores(named(gold), named(found))["f1"]
+        return Message("accuracy"), float((found == gold).mean())
+
+    return score
+
 
 # A network needs a number of steps rather than of passes, so a small corpus gets smaller batches
 # and, if that is not enough, several passes an epoch.
@@ -47,7 +106,7 @@ class _Batches:
 
 
 def _epochs(
-    network: Network, batches: _Batches, targets: np.ndarray, settings: Settings
+    network: TaggingNetwork, batches: _Batches, targets: np.ndarray, settings: Settings
 ) -> Iterator[float]:
     """Train an epoch at a time, and yield its loss for each token."""
     table = network.embedding.table
@@ -70,7 +129,10 @@ def _epochs(
             total += loss.item()
             if not math.isfinite(total):
                 raise GallaeValueError(
-                    f"Training diverged with rate={settings['rate']}. Set a lower rate."
+                    Message(
+                        "Training diverged with rate={rate}. Set a lower rate.",
+                        rate=settings["rate"],
+                    )
                 )
             (loss / batches.size).backward()
             for optimiser, schedule in zip(optimisers, schedules, strict=True):
@@ -81,19 +143,32 @@ def _epochs(
 
 
 def train(
-    network: Network, lexicon: Lexicon, lesson: Lesson, held: np.ndarray, settings: Settings
+    network: TaggingNetwork,
+    lexicon: EmbeddingIndex,
+    corpus: TrainingCorpus,
+    held: np.ndarray,
+    settings: Settings,
 ) -> None:
     """Fit ``network`` to the sentences that are not ``held`` out."""
-    batches = _Batches(lexicon.encode(lesson.batch), np.flatnonzero(~held), settings, lesson.seed)
-    score = judge(lesson, lexicon, held)
+    batches = _Batches(lexicon.encode(corpus.batch), np.flatnonzero(~held), settings, corpus.seed)
+    score = judge(corpus, lexicon, held)
     best, best_epoch, best_weights, waited = -1.0, 0, {}, 0
-    for epoch, loss in enumerate(_epochs(network, batches, lesson.targets, settings), 1):
-        news = f"Epoch {epoch} of {settings['epochs']}: loss {loss:.4f}"
+    for epoch, loss in enumerate(_epochs(network, batches, corpus.targets, settings), 1):
+        news = Message(
+            "Epoch {epoch} of {epochs}: loss {loss:.4f}",
+            epoch=epoch,
+            epochs=settings["epochs"],
+            loss=loss,
+        )
         if score is None:
-            lesson.progress(news)
+            progress(news)
             continue
         measure, value = score(network)
-        lesson.progress(f"{news}, development {measure} {value:.4f}")
+        progress(
+            Message(
+                "{news}, development {measure} {value:.4f}", news=news, measure=measure, value=value
+            )
+        )
         # A network that has found no span yet is still starting, not stalling.
         waited = 0 if value > best or not best else waited + 1
         if value >= best:
@@ -103,4 +178,11 @@ def train(
             break
     if best_weights:
         network.load_state_dict(best_weights)
-        lesson.progress(f"Keeping epoch {best_epoch}, with development {measure} {best:.4f}")
+        progress(
+            Message(
+                "Keeping epoch {best_epoch}, with development {measure} {best:.4f}",
+                best_epoch=best_epoch,
+                measure=measure,
+                best=best,
+            )
+        )

@@ -10,11 +10,14 @@ from nltk.parse import ViterbiParser
 from gallae import GallaeError, Grammar
 from gallae.files.archive import read_archive, write_archive
 from gallae.runtime.threads import limit_threads
-from gallae.syntax.induction import learn_grammar
-from gallae.syntax.scoring import evaluate_grammar
-from gallae.syntax.storage import load_learnt, save_learnt
 from gallae.syntax.tree import Tree
 from gallae.syntax.treebank import read_trees
+from gallae.syntax.treebank_grammar import (
+    evaluate_grammar,
+    learn_grammar,
+    load_grammar,
+    save_grammar,
+)
 
 # Saved by the first release. It is never regenerated.
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1.grammar"
@@ -97,9 +100,9 @@ def test_scores_do_not_depend_on_threads(trees):
 
 def test_saving_changes_nothing(trees, tmp_path):
     grammar = learn_grammar(trees)
-    save_learnt(grammar, tmp_path / "g")
+    save_grammar(grammar, tmp_path / "g")
     for tree in trees:
-        before, after = (g.best(tree.leaves()) for g in (grammar, load_learnt(tmp_path / "g")))
+        before, after = (g.best(tree.leaves()) for g in (grammar, load_grammar(tmp_path / "g")))
         assert (before, before.probability) == (after, after.probability)
 
 
