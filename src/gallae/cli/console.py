@@ -1,16 +1,41 @@
 """What commands print: results to standard output, progress and warnings to standard error."""
 
+import io
 import json
+import os
 import re
+import shutil
 import sys
+import threading
+import time
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
+from contextvars import ContextVar
+from typing import Any, TextIO
 
-from gallae.runtime.messages import localized
+from gallae.runtime.messages import Message, localized
 from gallae.runtime.reporter import Reporter
 
+#: What ``--lang`` gave, if anything. Without it, a report follows the language of the data.
+asked_language: ContextVar[str | None] = ContextVar("asked_language", default=None)
+
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_COMMANDS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CLEAR = "\r\x1b[K"
+_WINDOWS_KOREAN = 0x12
+
+
+def system_language() -> str:
+    """The language that ``GALLAE_LANG`` or the system's settings ask for, if gallae speaks it."""
+    for name in ("GALLAE_LANG", "LC_ALL", "LC_MESSAGES", "LANG"):
+        if value := os.getenv(name):
+            return "ko" if re.match("ko(?!k)", value.lower()) else "en"
+    if sys.platform == "win32":
+        import ctypes
+
+        if ctypes.windll.kernel32.GetUserDefaultUILanguage() & 0x3FF == _WINDOWS_KOREAN:
+            return "ko"
+    return "en"
 
 
 def printable(text: str) -> str:
@@ -18,28 +43,117 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
+class GuardedTerminal(io.TextIOBase):
+    """Standard output that spells control characters as JSON does, whoever writes them."""
+
+    def __init__(self, terminal: TextIO) -> None:
+        self._terminal = terminal
+
+    def write(self, text: str) -> int:
+        self._terminal.write(_COMMANDS.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+        return len(text)
+
+    def flush(self) -> None:
+        self._terminal.flush()
+
+    def fileno(self) -> int:
+        return self._terminal.fileno()
+
+    def isatty(self) -> bool:
+        return True
+
+
 def say(text: str = "") -> None:
+    _progress.clear()
     print(printable(localized(text)))
 
 
 def note(text: str) -> None:
+    _progress.clear()
     print(printable(localized(text)), file=sys.stderr, flush=True)
 
 
+class _ProgressLine:
+    """One changing line in a terminal, which anything else that is printed wipes first."""
+
+    def __init__(self) -> None:
+        self._lock, self._showing = threading.Lock(), False
+
+    def show(self, line: str) -> None:
+        room = shutil.get_terminal_size().columns - 1
+        while width(line) > room:
+            line = line[:-1]
+        with self._lock:
+            print(_CLEAR, line, end="\r", sep="", file=sys.stderr, flush=True)
+            self._showing = True
+
+    def clear(self) -> None:
+        with self._lock:
+            if self._showing:
+                print(_CLEAR, end="", file=sys.stderr, flush=True)
+                self._showing = False
+
+
+_progress = _ProgressLine()
+clear_progress = _progress.clear
+
+
 class TerminalReporter(Reporter):
+    """Progress is one changing line in a terminal, and one line for each stage in a log."""
+
+    def __init__(self) -> None:
+        self._started, self._said = time.monotonic(), set[str]()
+
+    def progress(self, message: str, done: float | None = None) -> None:
+        if sys.stderr.isatty():
+            share = "" if done is None else f" {done:.0%}"
+            seconds = time.monotonic() - self._started
+            _progress.show(f"[{seconds:4.0f} s] {printable(localized(message))}{share}")
+        elif self._is_new(_stage(message)):
+            note(message)
+
     def note(self, message: str) -> None:
         note(message)
 
+    def warn(self, message: str) -> None:
+        if self._is_new(message):
+            note(Message("Warning: {message}", message=message))
+
+    def _is_new(self, key: str) -> bool:
+        new = key not in self._said
+        self._said.add(key)
+        return new
+
+
+def _stage(message: str) -> str:
+    """Steps that differ only in their numbers are one stage."""
+    if not isinstance(message, Message):
+        return message
+    return " ".join([message.template, *(_stage(x) for x in message.values.values() if isinstance(x, Message))])
+
 
 def say_json(value: Any) -> None:
+    _progress.clear()
     print(json.dumps(value, ensure_ascii=False, allow_nan=False))
 
 
-def _width(text: str) -> int:
+def width(text: str) -> int:
+    """The cells that a text takes in a terminal, where Hangul is twice as wide as Latin."""
     return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asianwidth(c) in "WF" else 1
         for c in text
     )
+
+
+def wrapped(text: str, room: int) -> list[str]:
+    """Lines of at most ``room`` cells. ``textwrap`` counts characters, so Korean would overflow."""
+    lines: list[str] = []
+    for word in text.split():
+        if lines and width(f"{lines[-1]} {word}") <= room:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
 
 
 def _cell(value: Any) -> str:
@@ -55,11 +169,11 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     values = list(rows)
     numeric = [any(type(row[i]) in (int, float) for row in values) for i in range(len(header))]
     lines = [[_cell(value) for value in row] for row in [header, *values]]
-    widths = [max(_width(line[i]) for line in lines) for i in range(len(header))]
-    lines.insert(1, ["─" * width for width in widths])
+    widths = [max(width(line[i]) for line in lines) for i in range(len(header))]
+    lines.insert(1, ["─" * size for size in widths])
     for line in lines:
         cells = []
-        for cell, width, right in zip(line, widths, numeric, strict=True):
-            padding = " " * (width - _width(cell))
+        for cell, size, right in zip(line, widths, numeric, strict=True):
+            padding = " " * (size - width(cell))
             cells.append(padding + cell if right else cell + padding)
-        print("  ".join(cells).rstrip())
+        say("  ".join(cells).rstrip())

@@ -3,7 +3,7 @@
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.console import say, say_json
+from gallae.cli.console import asked_language, say, say_json
 from gallae.cli.scores import say_scores
 from gallae.files.atomic import check_output
 from gallae.files.tables.reading import STDIN, expand_sources
@@ -22,7 +22,6 @@ def evaluate(
     text: inputs.Text = None,
     label: inputs.Label = None,
     report: flags.Report = None,
-    lang: flags.Lang = None,
     no_examples: flags.NoExamples = False,
     beta: flags.Beta = None,
     label_separator: inputs.LabelSeparator = None,
@@ -33,6 +32,7 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled texts."""
+    lang = asked_language.get()
     if report is not None:
         from gallae.report.page import check_language, write_report
 

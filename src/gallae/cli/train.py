@@ -4,6 +4,7 @@ from gallae.cli import inputs
 from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.progress import showing_progress
+from gallae.cli.console import asked_language
 from gallae.cli.training_job import Job
 from gallae.jobs.training import make_options
 from gallae.model.storage import load
@@ -23,7 +24,6 @@ def train(
     label: inputs.Label = None,
     test: flags.Test = None,
     report: flags.Report = None,
-    lang: flags.Lang = None,
     no_examples: flags.NoExamples = False,
     effort: flags.Effort = None,
     method: flags.Method = None,
@@ -86,7 +86,7 @@ def train(
     }
     group = group or columns.get("group")
     time = time or (None if validation or folds else columns.get("time"))
-    job = Job(data, output, reading, group, time, test, report, lang, not no_examples)
+    job = Job(data, output, reading, group, time, test, report, asked_language.get(), not no_examples)
     job.check([label_map, user_words])
     limit = parse_size(memory)
     with limit_threads(threads):

@@ -74,10 +74,6 @@ Encoder = Annotated[
 ]
 Like = Annotated[str | None, Option("--like", metavar="MODEL", help="Reuse this model's settings.")]
 Report = Annotated[str | None, Option("--report", metavar="FILE.html", help="Write a report.")]
-Lang = Annotated[
-    str | None,
-    Option("--lang", metavar="en|ko", help="The report's language. Default: the data's."),
-]
 Mask = Annotated[
     bool | None,
     Option("--mask/--no-mask", help="Hide phone, card and resident numbers and e-mail addresses."),

@@ -11,6 +11,7 @@ from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import note, say, say_table
 from gallae.cli.progress import showing_progress
+from gallae.cli.console import asked_language
 from gallae.cli.training_job import Job
 from gallae.files.atomic import check_output
 from gallae.jobs.training import make_options
@@ -62,7 +63,6 @@ def tune(
     label: inputs.Label = None,
     test: flags.Test = None,
     report: flags.Report = None,
-    lang: flags.Lang = None,
     no_examples: flags.NoExamples = False,
     method: OneMethod = None,
     settings: Fixed = None,
@@ -115,7 +115,7 @@ def tune(
         "encoding": encoding,
         "separator": separator,
     }
-    job = Job(data, output, reading, group, time, test, report, lang, not no_examples)
+    job = Job(data, output, reading, group, time, test, report, asked_language.get(), not no_examples)
     journal, metric = f"{job.model_path}.trials", metric.lower().replace("-", "_")
     request = SearchRequest(search and search.lower(), space, trials, seconds, metric, journal)
     job.check([label_map, user_words, space])
