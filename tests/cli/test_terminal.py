@@ -34,7 +34,9 @@ def test_the_flag_outranks_the_variable_which_outranks_the_system(cli, monkeypat
     monkeypatch.setenv("GALLAE_LANG", "en")
     assert cli("--help").out.startswith("Usage")
     assert cli("info", "-h", "--lang=KO").out == cli("--lang", "ko", "info", "-h").out
-    assert cli("tagger", "train", "--lang", "ko", "-h").out.startswith("사용법: gallae tagger train")
+    assert cli("tagger", "train", "--lang", "ko", "-h").out.startswith(
+        "사용법: gallae tagger train"
+    )
     monkeypatch.setenv("GALLAE_LANG", "kok_IN")
     assert system_language() == "en"
 

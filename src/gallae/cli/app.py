@@ -22,7 +22,9 @@ Threads = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help=Message("Threads to use. Default: all cores.")),
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help=Message("Seed of every random choice."))]
+Seed = Annotated[
+    int, typer.Option(min=0, metavar="N", help=Message("Seed of every random choice."))
+]
 
 _HELP = ("-h", "--help")
 _WIDEST_NAME = 28

@@ -129,7 +129,9 @@ def _stage(message: str) -> str:
     """Steps that differ only in their numbers are one stage."""
     if not isinstance(message, Message):
         return message
-    return " ".join([message.template, *(_stage(x) for x in message.values.values() if isinstance(x, Message))])
+    return " ".join(
+        [message.template, *(_stage(x) for x in message.values.values() if isinstance(x, Message))]
+    )
 
 
 def say_json(value: Any) -> None:
@@ -140,7 +142,7 @@ def say_json(value: Any) -> None:
 def width(text: str) -> int:
     """The cells that a text takes in a terminal, where Hangul is twice as wide as Latin."""
     return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asianwidth(c) in "WF" else 1
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
         for c in text
     )
 

@@ -153,7 +153,9 @@ def _dispatch(words: list[str]) -> int:
 
     if not words or words[0] in ("-h", "--help"):
         summary = Message("Turn Korean or English text into a validated, explained classifier.")
-        app.say_page("gallae", summary, [], [("--version", Message("Print the version."))], COMMANDS)
+        app.say_page(
+            "gallae", summary, [], [("--version", Message("Print the version."))], COMMANDS
+        )
         return 0
     name, *rest = words
     if name not in COMMANDS:

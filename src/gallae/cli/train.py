@@ -3,8 +3,8 @@
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.progress import showing_progress
 from gallae.cli.console import asked_language
+from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.jobs.training import make_options
 from gallae.model.storage import load
@@ -86,7 +86,9 @@ def train(
     }
     group = group or columns.get("group")
     time = time or (None if validation or folds else columns.get("time"))
-    job = Job(data, output, reading, group, time, test, report, asked_language.get(), not no_examples)
+    job = Job(
+        data, output, reading, group, time, test, report, asked_language.get(), not no_examples
+    )
     job.check([label_map, user_words])
     limit = parse_size(memory)
     with limit_threads(threads):

@@ -9,9 +9,8 @@ from typer import Option
 from gallae.cli import inputs
 from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.console import note, say, say_table
+from gallae.cli.console import asked_language, note, say, say_table
 from gallae.cli.progress import showing_progress
-from gallae.cli.console import asked_language
 from gallae.cli.training_job import Job
 from gallae.files.atomic import check_output
 from gallae.jobs.training import make_options
@@ -115,7 +114,9 @@ def tune(
         "encoding": encoding,
         "separator": separator,
     }
-    job = Job(data, output, reading, group, time, test, report, asked_language.get(), not no_examples)
+    job = Job(
+        data, output, reading, group, time, test, report, asked_language.get(), not no_examples
+    )
     journal, metric = f"{job.model_path}.trials", metric.lower().replace("-", "_")
     request = SearchRequest(search and search.lower(), space, trials, seconds, metric, journal)
     job.check([label_map, user_words, space])

@@ -13,6 +13,7 @@ from gallae.model.explanation import Explanation, gather
 from gallae.model.familiarity import Familiarity
 from gallae.model.scorers import Scorer, Term
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.old_paths import old_class
 from gallae.runtime.threads import balanced_ranges
 from gallae.text.masking import mask
 from gallae.text.packing import as_texts
@@ -203,3 +204,7 @@ def classifier_of(model: Model) -> Classifier:
     if not isinstance(model, Model):
         raise GallaeTypeError(f"Expected a gallae model, but got {type(model).__name__}.")
     return model._parts
+
+
+def __getattr__(name: str) -> Any:
+    return old_class(__name__, name)
