@@ -57,7 +57,7 @@ def audit(
     )
     check_table(output, data, [label_map], as_json)
     request = ColumnRequest.of(text, label, label_separator, labelled=True)
-    documents = gather_documents(data, request, ReadOptions(sheet, encoding, separator, typed=True))
+    documents = gather_documents(data, request, ReadOptions(sheet, encoding, separator))
     for line in documents.notes:
         note(line)
     warnings.filterwarnings("ignore", "Too few rows")  # rare classes are among the findings

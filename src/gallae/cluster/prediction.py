@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,7 +119,7 @@ def predict_on_cluster(
     request = ColumnRequest.of(
         text, labelled=False, prefer_text=model.info()["columns"].get("text")
     )
-    options = request.hinting(replace(options, typed=True))
+    options = request.hinting(options)
     with staging_folder(target) as folder, dask_engine(address) as engine:
         surveys = survey_files(engine, paths, request, options)
         for survey in surveys:

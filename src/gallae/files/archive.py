@@ -18,7 +18,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import DTypeLike
 
-from gallae.files.atomic import PathLike, as_path, atomic_write
+from gallae.files.atomic import PathLike, as_path, atomic_write, system_cause
 from gallae.files.decoding import MAX_DEPTH, parse_json
 from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.messages import Message
@@ -132,7 +132,7 @@ def write_archive(
     # ASCII escapes carry a lone surrogate, which UTF-8 can't.
     text = json.dumps(manifest, separators=(",", ":"), default=_plain).encode()
     total = len(text) + sum(array.nbytes + 128 for array in arrays.values())
-    _check_size(str(path), len(text), total, "Keep fewer features.")
+    _check_size(str(path), len(text), total, Message("Keep fewer features."))
     with atomic_write(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
         _add(archive, MANIFEST, text)
         for name in sorted(arrays):
@@ -146,16 +146,23 @@ def write_archive(
 
 def read_archive(path: PathLike, kind: str, newest: int) -> Archive:
     """Read and check an archive of this ``kind``, in a format no later than ``newest``."""
-    file, name = as_path(path), str(path)
+    file, name, noun = as_path(path), str(path), _noun(kind)
     if file.is_dir():
-        raise GallaeValueError(f"{name} is a folder. Give the {kind}'s file.")
+        raise GallaeValueError(
+            Message("{name} is a folder. Give the {noun}'s file.", name=name, noun=noun)
+        )
     try:
         stream = file.open("rb")
     except FileNotFoundError:
-        raise GallaeValueError(f"{name} does not exist. Check the {kind}'s path.") from None
+        raise GallaeValueError(
+            Message("{name} does not exist. Check the {noun}'s path.", name=name, noun=noun)
+        ) from None
     except OSError as error:
-        raise GallaeValueError(f"{name} can't be read: {error.strerror}.") from error
-    with stream, _open_zip(stream, name, kind) as archive:
+        cause = system_cause(error)
+        raise GallaeValueError(
+            Message("{path} can't be read: {cause}.", path=path, cause=cause)
+        ) from error
+    with stream, _open_zip(stream, name, noun) as archive:
         try:
             return _read(archive, name, kind, newest)
         except GallaeError:
@@ -164,42 +171,67 @@ def read_archive(path: PathLike, kind: str, newest: int) -> Archive:
             raise Damaged(_cause(error), name) from error
 
 
-def _open_zip(stream: IO[bytes], name: str, kind: str) -> zipfile.ZipFile:
+def _open_zip(stream: IO[bytes], name: str, noun: str) -> zipfile.ZipFile:
     start = stream.read(64)
     try:
         archive = zipfile.ZipFile(stream)
     except _ZIP_FAULTS:
         # The manifest comes first, and its name follows the 30 bytes of a zip's entry header.
         if start[:4] == b"PK\x03\x04"[: len(start)] and MANIFEST.encode().startswith(start[30:41]):
-            state = "truncated: its end is missing" if start else "empty"
-            raise GallaeValueError(f"{name} is {state}. Copy it again, or train again.") from None
+            if not start:
+                raise GallaeValueError(
+                    Message("{name} is empty. Copy it again, or train again.", name=name)
+                ) from None
+            raise GallaeValueError(
+                Message(
+                    "{name} is truncated: its end is missing. Copy it again, or train again.",
+                    name=name,
+                )
+            ) from None
     else:
         if MANIFEST in archive.namelist():
             return archive
-    raise GallaeValueError(f"{name} is not a gallae {kind}. Give a file that gallae saved.")
+    raise GallaeValueError(
+        Message(
+            "{name} is not a gallae {noun}. Give a file that gallae saved.", name=name, noun=noun
+        )
+    )
 
 
 def _read(archive: zipfile.ZipFile, name: str, kind: str, newest: int) -> Archive:
     members = archive.infolist()
     manifest_bytes = archive.getinfo(MANIFEST).file_size
     total = sum(member.file_size for member in members)
-    _check_size(name, manifest_bytes, total, "gallae did not write it: get the original again.")
+    _check_size(
+        name, manifest_bytes, total, Message("gallae did not write it: get the original again.")
+    )
     # zipfile bounds its output only for these two methods.
     if any(m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members):
         raise Damaged(Message("it uses an unknown compression"), name)
     with archive.open(MANIFEST) as member:
         manifest = _parse(member.read(manifest_bytes), name)
     if manifest["kind"] != kind:
+        held, noun = _noun(str(manifest["kind"])[:40]), _noun(kind)
         raise GallaeValueError(
-            f"{name} holds a {str(manifest['kind'])[:40]}, not a {kind}. Give a {kind}'s file."
+            Message(
+                "{name} holds a {held}, not a {noun}. Give a {noun}'s file.",
+                name=name,
+                held=held,
+                noun=noun,
+            )
         )
     version, settings = manifest["version"], manifest["settings"]
     if type(version) is not int or version < 1:
         raise Damaged(Message("it has no format number"), name)
     if version > newest:
         raise GallaeValueError(
-            f"{name} has format {version}, which is newer than this gallae reads ({newest}). "
-            "Upgrade gallae."
+            Message(
+                "{name} has format {version}, which is newer than this gallae reads ({newest}). "
+                "Upgrade gallae.",
+                name=name,
+                version=version,
+                newest=newest,
+            )
         )
     if not isinstance(settings, dict):
         raise Damaged(Message("it has no settings"), name)
@@ -220,19 +252,28 @@ def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     info = archive.getinfo(f"{key}.npy")
     with archive.open(info) as member:
         if npy.read_magic(member) != (1, 0):
-            raise ValueError(f"the array {key!r} has an unknown layout")
+            raise ValueError(Message("the array {key!r} has an unknown layout", key=key))
         with _HEADER_LOCK:
             shape, fortran, dtype = npy.read_array_header_1_0(member)
         if dtype.kind not in _PLAIN_KINDS or not dtype.itemsize:
-            raise ValueError(f"the array {key!r} holds objects, which gallae never loads")
+            raise ValueError(
+                Message("the array {key!r} holds objects, which gallae never loads", key=key)
+            )
         claimed, held = math.prod(shape) * dtype.itemsize, info.file_size - member.tell()
         if claimed != held:
-            raise ValueError(f"the array {key!r} claims {claimed:,} bytes but holds {held:,}")
+            raise ValueError(
+                Message(
+                    "the array {key!r} claims {claimed:,} bytes but holds {held:,}",
+                    key=key,
+                    claimed=claimed,
+                    held=held,
+                )
+            )
         raw = np.empty(held, np.uint8)
         for start in range(0, held, _CHUNK):
             size = min(_CHUNK, held - start)
             if len(chunk := member.read(size)) != size:
-                raise ValueError(f"the array {key!r} ends early")
+                raise ValueError(Message("the array {key!r} ends early", key=key))
             raw[start : start + size] = np.frombuffer(chunk, np.uint8)
     array = raw.view(dtype).reshape(shape, order="F" if fortran else "C")
     return np.asarray(array, dtype.newbyteorder("="), order="C")
@@ -255,9 +296,19 @@ def _check_size(name: str, manifest_bytes: int, total: int, remedy: str) -> None
     for size, limit in ((manifest_bytes, MAX_MANIFEST_BYTES), (total, MAX_BYTES)):
         if size > limit:
             raise GallaeValueError(
-                f"{name} inflates to {size >> 20:,} MiB, past the limit of {limit >> 20:,} MiB. "
-                + remedy
+                Message(
+                    "{name} inflates to {size:,} MiB, past the limit of {limit:,} MiB. {remedy}",
+                    name=name,
+                    size=size >> 20,
+                    limit=limit >> 20,
+                    remedy=remedy,
+                )
             )
+
+
+def _noun(kind: str) -> str:
+    nouns = {"model": Message("model"), "tagger": Message("tagger"), "grammar": Message("grammar")}
+    return nouns.get(kind, kind)
 
 
 def _cause(error: Exception) -> str:

@@ -1,45 +1,79 @@
 """Writes that leave either the earlier file or the whole new one, never a part."""
 
+import errno
 import glob
 import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from gallae.runtime.errors import GallaeError, GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 
 PathLike = str | os.PathLike[str]
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def as_path(path: PathLike) -> Path:
     if not isinstance(path, str | os.PathLike):
-        raise GallaeTypeError(f"Expected a file's path, but got a {type(path).__name__}.")
+        kind = type(path).__name__
+        raise GallaeTypeError(Message("Expected a file's path, but got a {kind}.", kind=kind))
     return Path(os.path.expanduser(path))  # noqa: PTH111 (Path's own fails on "~$book.xlsx")
 
 
 def check_output(output: PathLike, inputs: Iterable[PathLike | None] | PathLike = ()) -> None:
     """Refuse, before any long work, an output that can't be written or is one of ``inputs``."""
-    target = as_path(output)
-    if target.is_dir():
-        raise GallaeValueError(f"{output} is a folder. Give the name of a file to write.")
-    if target.exists() and not target.is_file():
-        raise GallaeValueError(f"{output} is not an ordinary file. Give another name to write.")
-    folder = Path(os.path.realpath(target)).parent
-    if not folder.is_dir():
-        raise GallaeValueError(
-            f"{output} can't be written: there is no folder {target.parent}. Create it first."
-        )
-    if not os.access(folder, os.W_OK):
-        raise GallaeValueError(f"{output} can't be written: its folder is read-only. Use another.")
+    target = _writable(output)
     if not target.exists():
         return
     for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
-        if given is not None and _is_among(target, as_path(given)):
+        if isinstance(given, str | os.PathLike) and _is_among(target, as_path(given)):
             raise GallaeValueError(
-                f"Writing {output} would replace the input {given}. Give the output another name."
+                Message(
+                    "Writing {output} would replace the input {given}. Give the output another "
+                    "name.",
+                    output=output,
+                    given=given,
+                )
             )
+    try:
+        target.open("r+b").close()
+    except OSError as error:
+        # Except on Windows, a file may be replaced without the permission to write to it.
+        if os.name == "nt" or error.errno != errno.EACCES or os.access(target, os.W_OK):
+            raise _unwritable(output, error) from error
+
+
+def _writable(output: PathLike) -> Path:
+    target = as_path(output)
+    if target.is_dir():
+        raise GallaeValueError(
+            Message("{output} is a folder. Give the name of a file to write.", output=output)
+        )
+    if target.exists() and not target.is_file():
+        raise GallaeValueError(
+            Message("{output} is not an ordinary file. Give another name to write.", output=output)
+        )
+    folder = Path(os.path.realpath(target)).parent
+    if not folder.is_dir():
+        raise GallaeValueError(
+            Message(
+                "{output} can't be written: there is no folder {parent}. Create it first.",
+                output=output,
+                parent=target.parent,
+            )
+        )
+    if not os.access(folder, os.W_OK):
+        raise GallaeValueError(
+            Message(
+                "{output} can't be written: its folder is read-only. Use another.", output=output
+            )
+        )
+    return target
 
 
 def _is_among(target: Path, source: Path) -> bool:
@@ -52,33 +86,88 @@ def _is_among(target: Path, source: Path) -> bool:
 
 @contextmanager
 def atomic_write(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that replaces ``path`` when the block ends without an error."""
-    check_output(path)
+    """Yield a temporary path that replaces ``path`` when the block ends without an error.
+
+    If ``path`` can't be replaced by then, the error names the file that holds the result.
+    """
     # Writing through a link keeps the link, as an ordinary write does.
-    target = Path(os.path.realpath(as_path(path)))
+    target = Path(os.path.realpath(_writable(path)))
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(6)}.tmp")
     try:
-        with _naming(path):
-            temporary.touch(exist_ok=False)
-            if target.exists():
-                # A private file stays private.
-                shutil.copymode(target, temporary)
-                temporary.chmod(temporary.stat().st_mode | 0o200)
-        yield temporary
-        with _naming(path):
+        with naming_full_disk(path):
+            try:
+                temporary.touch(exist_ok=False)
+                if target.exists():
+                    # A private file stays private.
+                    shutil.copymode(target, temporary)
+                    temporary.chmod(temporary.stat().st_mode | 0o200)
+            except OSError as error:
+                if error.errno in _NO_ROOM:
+                    raise
+                raise _unwritable(path, error) from error
+            yield temporary
             with temporary.open("r+b") as written:
                 os.fsync(written.fileno())
-            temporary.replace(target)
+        _put_in_place(temporary, target, path)
     finally:
         temporary.unlink(missing_ok=True)
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
+def naming_full_disk(name: PathLike) -> Iterator[None]:
+    """Say which file ran out of room. The system's own error names none."""
     try:
         yield
     except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
         raise GallaeError(
-            f"{path} can't be written: {error.strerror}. "
-            "Close it if another program has it open, or write to another place."
+            Message(
+                "{name} can't be written: there is no space left for it on the disk. Free some "
+                "space, or write to another place.",
+                name=name,
+            )
         ) from error
+
+
+def _put_in_place(temporary: Path, target: Path, path: PathLike) -> None:
+    try:
+        temporary.replace(target)
+    except OSError as error:
+        whole = Path(target.name.removesuffix(".gz"))
+        ending = target.name.removeprefix(whole.stem)
+        others = (target.with_name(f"{whole.stem} ({number}){ending}") for number in count(2))
+        kept = next(other for other in others if not os.path.lexists(other))
+        try:
+            temporary.rename(kept)
+        except OSError:
+            raise _unwritable(path, error) from error
+        cause = system_cause(error)
+        raise GallaeError(
+            Message(
+                "{path} can't be replaced ({cause}), as happens while another program has it "
+                "open. The result is saved as {kept} instead.",
+                path=path,
+                cause=cause,
+                kept=kept,
+            )
+        ) from error
+
+
+def _unwritable(path: PathLike, error: OSError) -> GallaeError:
+    cause = system_cause(error)
+    return GallaeError(
+        Message(
+            "{path} can't be written: {cause}. Close it if another program has it open, or "
+            "write to another place.",
+            path=path,
+            cause=cause,
+        )
+    )
+
+
+def system_cause(error: OSError) -> str:
+    """The system's reason, which for the commonest one can be translated."""
+    if isinstance(error, PermissionError):
+        return Message("Permission denied")
+    return error.strerror or str(error)

@@ -7,8 +7,9 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from gallae.files.atomic import PathLike, as_path
+from gallae.files.atomic import PathLike, as_path, system_cause
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949", "cp1252"]
 MAX_LINE = 50_000_000
@@ -26,9 +27,14 @@ def open_binary(path: PathLike) -> io.BufferedReader:
     try:
         return as_path(path).open("rb")
     except FileNotFoundError:
-        raise GallaeValueError(f"{path} does not exist. Check its name and folder.") from None
+        raise GallaeValueError(
+            Message("{path} does not exist. Check its name and folder.", path=path)
+        ) from None
     except OSError as error:
-        raise GallaeValueError(f"{path} can't be read: {error.strerror}.") from error
+        cause = system_cause(error)
+        raise GallaeValueError(
+            Message("{path} can't be read: {cause}.", path=path, cause=cause)
+        ) from error
 
 
 def decode(stream: IO[bytes], name: str, encoding: str | None, notes: list[str]) -> Iterator[str]:
@@ -41,15 +47,20 @@ def decode(stream: IO[bytes], name: str, encoding: str | None, notes: list[str])
             encoding = _detect(data)
             decoder = _decoder(encoding)
             if not encoding.lower().startswith("utf-8"):
-                notes.append(f"{name} is read as {encoding}.")
+                notes.append(Message("{name} is read as {encoding}.", name=name, encoding=encoding))
         try:
             text = decoder.decode(data, not data) if decoder else data.decode("ascii")
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
                 line += error.object.count(b"\n", 0, error.start)
             raise GallaeValueError(
-                f"{name}, line {line}: this is not {encoding} text. "
-                "Name the encoding with --encoding, or save the file as CSV UTF-8."
+                Message(
+                    "{name}, line {line}: this is not {encoding} text. Name the encoding with "
+                    "--encoding, or save the file as CSV UTF-8.",
+                    name=name,
+                    line=line,
+                    encoding=encoding,
+                )
             ) from None
         yield text.removeprefix("\ufeff") if first else text
         if not data:
@@ -69,8 +80,12 @@ def split_lines(chunks: Iterable[str], name: str) -> Iterator[str]:
             yield from lines
         elif sum(map(len, pieces)) > MAX_LINE:
             raise GallaeValueError(
-                f"{name} has a line longer than the limit of {MAX_LINE:,} characters. "
-                "Put each text on a line of its own."
+                Message(
+                    "{name} has a line longer than the limit of {limit:,} characters. Put each "
+                    "text on a line of its own.",
+                    name=name,
+                    limit=MAX_LINE,
+                )
             )
     yield from io.StringIO("".join(pieces), newline="")
 
@@ -92,7 +107,10 @@ def _decoder(encoding: str) -> codecs.IncrementalDecoder:
         return codecs.getincrementaldecoder(name)()
     except (LookupError, ValueError):
         raise GallaeValueError(
-            f"There is no text encoding {encoding!r}. Try utf-8, cp949, utf-16 or cp1252."
+            Message(
+                "There is no text encoding {encoding!r}. Try utf-8, cp949, utf-16 or cp1252.",
+                encoding=encoding,
+            )
         ) from None
 
 
@@ -101,8 +119,10 @@ def _read(stream: IO[bytes], name: str) -> bytes:
         data = stream.read(_CHUNK)
         # Finishing the line gives the detector whole characters, and more than a stray byte.
         return data + stream.readline(_CHUNK) if len(data) == _CHUNK else data
-    except (EOFError, OSError, zlib.error) as error:
-        raise GallaeValueError(f"{name} is damaged or cut short: {error}. Copy it again.") from None
+    except (EOFError, OSError, zlib.error):
+        raise GallaeValueError(
+            Message("{name} is damaged or cut short. Copy it again.", name=name)
+        ) from None
 
 
 def parse_json(text: str | bytes) -> Any:

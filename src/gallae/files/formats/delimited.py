@@ -11,6 +11,7 @@ from gallae.files.tables import names
 from gallae.files.tables.grid import TITLE_ROWS, Row, grid_table, is_blank, name_score, usual
 from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 #: Stands for the separator of a file with one column. No line holds it before its end.
 ONE_COLUMN = "\n"
@@ -25,7 +26,9 @@ _MARK = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")
 def parse_separator(given: str) -> str:
     separator = _SPELLINGS.get(given.lower(), given)
     if len(separator) != 1 or separator in '"\r\n':
-        raise GallaeValueError(f"The separator is {given!r}. Give one character, or the word tab.")
+        raise GallaeValueError(
+            Message("The separator is {given!r}. Give one character, or the word tab.", given=given)
+        )
     return separator
 
 
@@ -190,8 +193,13 @@ def unquoted(cell: str) -> str:
 
 def _bad_quote(name: str, line: int) -> GallaeValueError:
     return GallaeValueError(
-        f"{name}, line {line}: a cell opens with a double quote that doesn't close at the cell's "
-        'end. Put the whole cell in quotes, and write each quote inside it twice ("").'
+        Message(
+            "{name}, line {line}: a cell opens with a double quote that doesn't close at the "
+            "cell's end. Put the whole cell in quotes, and write each quote inside it twice "
+            '("").',
+            name=name,
+            line=line,
+        )
     )
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gallae.files.decoding import read_text
-from gallae.files.tables.table import Batch, ReadOptions, Table, batched, counted
+from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, listed
 
 _TEXT_ENDINGS = {"", ".txt", ".text", ".md", ".eml"}
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
@@ -24,13 +24,22 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
     files = labelled or texts
     if not files:
         raise GallaeValueError(
-            f"The folder {name} has no .txt files. Put them in a subfolder for each label or, "
-            f"to read tables, name them with a pattern such as {Path(name, '*.csv')}."
+            Message(
+                "The folder {name} has no .txt files. Put them in a subfolder for each label or, "
+                "to read tables, name them with a pattern such as {path}.",
+                name=name,
+                path=Path(name, "*.csv"),
+            )
         )
     if left := sorted(map(Path.as_posix, set(found) - set(files))):
         notes.append(
-            f"{name}: passed over {counted(len(left), 'file')}, as not text or not in a label's "
-            f"subfolder: {listed(left, 5)}."
+            Message(
+                "{name}: passed over {files:,} {files:file|files}, as not text or not in a "
+                "label's subfolder: {left}.",
+                name=name,
+                files=len(left),
+                left=listed(left, 5),
+            )
         )
 
     def sized() -> Iterator[tuple[tuple[int, Path, str], int]]:

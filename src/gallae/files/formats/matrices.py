@@ -11,6 +11,7 @@ from gallae.files.tables.grid import MAX_COLUMNS
 from gallae.files.tables.table import free_name
 from gallae.files.tables.writing import output_format, write_table
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 MOST_CELLS = 5_000_000
 _SPARSE = (".npz", ".mtx", ".mtx.gz")
@@ -24,8 +25,11 @@ def terms_path(path: str) -> str | None:
         output_format(path)
     except GallaeValueError:
         raise GallaeValueError(
-            f"The ending of {path} names no format for a matrix. End it with .npz or .mtx or, "
-            "for a small one, with .csv, .tsv or .xlsx."
+            Message(
+                "The ending of {path} names no format for a matrix. End it with .npz or .mtx or, "
+                "for a small one, with .csv, .tsv or .xlsx.",
+                path=path,
+            )
         ) from None
     return None
 
@@ -52,9 +56,15 @@ def write_matrix(
     height, width = matrix.shape
     if height * width > MOST_CELLS or width + len(leading) > MAX_COLUMNS:
         raise GallaeValueError(
-            f"The matrix has {height:,} rows and {width:,} columns, and a table's limits are "
-            f"{MOST_CELLS:,} cells and {MAX_COLUMNS:,} columns. Write .npz or .mtx, or keep fewer "
-            "terms with --min-df or --max-features."
+            Message(
+                "The matrix has {height:,} rows and {width:,} columns, and a table's limits are "
+                "{limit:,} cells and {most_columns:,} columns. "
+                "Write .npz or .mtx, or keep fewer terms with --min-df or --max-features.",
+                height=height,
+                width=width,
+                limit=MOST_CELLS,
+                most_columns=MAX_COLUMNS,
+            )
         )
 
     def rows() -> Iterator[list[Any]]:

@@ -3,7 +3,10 @@
 import datetime
 import decimal
 import io
+import os
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,13 +16,16 @@ import polars as pl
 from gallae.files.tables.cells import cell_text, encodable, plain
 from gallae.files.tables.table import Batch, ReadOptions, Table
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 _FAULTS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 _NATIVE = (bool, int, float, datetime.date, datetime.time, datetime.timedelta, decimal.Decimal)
 
 
 def read_parquet(name: str, source: Path | bytes, options: ReadOptions, notes: list[str]) -> Table:
-    damaged = GallaeValueError(f"{name} is a damaged or truncated Parquet file. Copy it again.")
+    damaged = GallaeValueError(
+        Message("{name} is a damaged or truncated Parquet file. Copy it again.", name=name)
+    )
     try:
         scan = pl.scan_parquet(
             io.BytesIO(source) if isinstance(source, bytes) else source.resolve(),
@@ -46,7 +52,7 @@ def read_parquet(name: str, source: Path | bytes, options: ReadOptions, notes: l
 
 def write_parquet(path: Path, columns: list[str], batches: Iterable[Batch]) -> None:
     """Write each batch as a part, then join them, since a later one may widen a column's type."""
-    with TemporaryDirectory(prefix=".gallae-", dir=path.parent) as folder:
+    with _system_errors(), TemporaryDirectory(prefix=".gallae-", dir=path.parent) as folder:
         parts: dict[Path, pl.Schema] = {}
         for batch in batches:
             frame = pl.DataFrame([_series(name, batch) for name in columns])
@@ -63,6 +69,19 @@ def write_parquet(path: Path, columns: list[str], batches: Iterable[Batch]) -> N
                 frame = pl.DataFrame([_cast(column, types[column.name]) for column in frame])
                 frame.write_parquet(part, compression="lz4")
         pl.scan_parquet(list(parts), glob=False, hive_partitioning=False).sink_parquet(path)
+
+
+@contextmanager
+def _system_errors() -> Iterator[None]:
+    """Give a failed write its error number, which Polars has only in the text."""
+    try:
+        yield
+    except _FAULTS as error:
+        if found := re.search(r"\(os error (\d+)\)", str(error)):
+            code = int(found[1])
+            # On Windows the number is the system's own, which the fourth argument translates.
+            raise OSError(code, os.strerror(code), None, code) from error
+        raise
 
 
 def _series(name: str, batch: Batch) -> pl.Series:

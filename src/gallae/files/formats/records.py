@@ -9,7 +9,7 @@ from gallae.files.decoding import MAX_DEPTH, parse_json
 from gallae.files.tables.grid import MAX_COLUMNS, empty_file
 from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, listed
 
 MAX_JSON = 1_000_000_000
 
@@ -28,7 +28,7 @@ def read_json_lines(
     name: str, lines: Iterable[str], options: ReadOptions, notes: list[str]
 ) -> Table:
     sized = (
-        ((number, _record(_parse(line, name, number), name, f"line {number}")), len(line))
+        ((number, _record(_parse(line, name, number), name, number, in_list=False)), len(line))
         for number, line in enumerate(lines, 1)
         if line.strip()
     )
@@ -41,8 +41,12 @@ def read_json(name: str, chunks: Iterable[str], options: ReadOptions, notes: lis
         pieces.append(chunk)
         if (size := size + len(chunk)) > MAX_JSON:
             raise GallaeValueError(
-                f"{name} is past the limit of {MAX_JSON:,} characters for one JSON value. "
-                "Save it as JSON Lines (.jsonl)."
+                Message(
+                    "{name} is past the limit of {limit:,} characters for one JSON value. Save it "
+                    "as JSON Lines (.jsonl).",
+                    name=name,
+                    limit=MAX_JSON,
+                )
             )
     text = "".join(pieces)
     if not text.strip():
@@ -52,7 +56,7 @@ def read_json(name: str, chunks: Iterable[str], options: ReadOptions, notes: lis
         return read_json_lines(name, text.split("\n"), options, notes)
     items = _items(_parse(text, name, 1), name, notes)
     each = size // max(len(items), 1)
-    sized = (((n, _record(item, name, f"item {n}")), each) for n, item in enumerate(items, 1))
+    sized = (((n, _record(item, name, n, in_list=True)), each) for n, item in enumerate(items, 1))
     return _table(name, sized, options, notes)
 
 
@@ -61,7 +65,9 @@ def _items(value: Any, name: str, notes: list[str]) -> list[Any]:
     if isinstance(value, list):
         return value
     if not isinstance(value, dict) or not value:
-        raise GallaeValueError(f"{name} holds no rows. Give a list of objects, one for each text.")
+        raise GallaeValueError(
+            Message("{name} holds no rows. Give a list of objects, one for each text.", name=name)
+        )
     if isinstance(value.get("columns"), list) and isinstance(value.get("data"), list):
         keys = list(map(str, value["columns"]))
         if all(isinstance(row, list) and len(row) == len(keys) for row in value["data"]):
@@ -69,10 +75,16 @@ def _items(value: Any, name: str, notes: list[str]) -> list[Any]:
     tables = [k for k, v in value.items() if isinstance(v, list) and v and isinstance(v[0], dict)]
     if len(tables) > 1:
         raise GallaeValueError(
-            f"{name} holds several lists of rows: {listed(tables)}. Save one as a file of its own."
+            Message(
+                "{name} holds several lists of rows: {tables}. Save one as a file of its own.",
+                name=name,
+                tables=listed(tables),
+            )
         )
     if tables:
-        notes.append(f"{name}: the rows are those under {tables[0]!r}.")
+        notes.append(
+            Message("{name}: the rows are those under {tables!r}.", name=name, tables=tables[0])
+        )
         return list(value[tables[0]])
     parts = list(value.values())
     if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
@@ -93,27 +105,46 @@ def _parse(text: str, name: str, line: int) -> Any:
         return parse_json(text)
     except RecursionError:
         raise GallaeValueError(
-            f"{name}, line {line}: the JSON nests deeper than the limit of {MAX_DEPTH} levels. "
-            "Flatten it."
+            Message(
+                "{name}, line {line}: the JSON nests deeper than the limit of {limit} levels. "
+                "Flatten it.",
+                name=name,
+                line=line,
+                limit=MAX_DEPTH,
+            )
         ) from None
     except json.JSONDecodeError as error:
         line += text.rstrip().count("\n", 0, error.pos)
-        cause = error.msg.removesuffix(" at")
+        cause = Message("it goes wrong at character {column:,}", column=error.colno)
     except ValueError:
-        cause = "a number has too many digits"
-    raise GallaeValueError(f"{name}, line {line} is not valid JSON: {cause}. Mend or remove it.")
+        cause = Message("a number has too many digits")
+    raise GallaeValueError(
+        Message(
+            "{name}, line {line} is not valid JSON: {cause}. Mend or remove it.",
+            name=name,
+            line=line,
+            cause=cause,
+        )
+    )
 
 
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def _record(value: Any, name: str, place: str) -> dict[str, Any]:
+def _record(value: Any, name: str, number: int, in_list: bool) -> dict[str, Any]:
     if isinstance(value, dict):
         return value
     if isinstance(value, str):
         return {"text": value}
+    place = (
+        Message("item {number}", number=number) if in_list else Message("line {line}", line=number)
+    )
     raise GallaeValueError(
-        f'{name}, {place} is not an object. Write each row like {{"text": "…", "label": "…"}}.'
+        Message(
+            '{name}, {place} is not an object. Write each row like {{"text": "…", "label": "…"}}.',
+            name=name,
+            place=place,
+        )
     )
 
 
@@ -128,8 +159,12 @@ def _table(
             columns[:] = dict.fromkeys(chain(columns, chain.from_iterable(records)))
             if len(columns) > MAX_COLUMNS:
                 raise GallaeValueError(
-                    f"{name} has more than the limit of {MAX_COLUMNS:,} different keys. "
-                    "Give each row the same keys."
+                    Message(
+                        "{name} has more than the limit of {limit:,} different keys. Give each "
+                        "row the same keys.",
+                        name=name,
+                        limit=MAX_COLUMNS,
+                    )
                 )
             yield Batch({}, [number for number, _ in group], records)
 

@@ -14,6 +14,7 @@ from xlsxwriter.exceptions import XlsxWriterException
 from gallae.files.tables.cells import cell_text, encodable, plain
 from gallae.files.tables.table import Batch
 from gallae.runtime.errors import GallaeError, GallaeValueError
+from gallae.runtime.messages import Message
 
 MAX_ROWS = 1_048_576
 MAX_COLUMNS = 16_384
@@ -24,14 +25,21 @@ _FORMATS = {
     datetime.time: "hh:mm:ss",
     datetime.timedelta: "[h]:mm:ss",
 }
-_REMEDY = "Write .csv, .jsonl or .parquet instead."
+_REMEDY = Message("Write .csv, .jsonl or .parquet instead.")
 
 
 def write_workbook(
     path: Path, name: str, columns: list[str], titles: list[str], batches: Iterable[Batch]
 ) -> None:
     if len(columns) > MAX_COLUMNS:
-        raise GallaeValueError(f"{name} would pass Excel's {MAX_COLUMNS:,} columns. {_REMEDY}")
+        raise GallaeValueError(
+            Message(
+                "{name} would pass Excel's {limit:,} columns. {remedy}",
+                name=name,
+                limit=MAX_COLUMNS,
+                remedy=_REMEDY,
+            )
+        )
     try:
         with (
             TemporaryDirectory(prefix=".gallae-", dir=path.parent) as folder,
@@ -39,7 +47,13 @@ def write_workbook(
         ):
             _fill(book, name, columns, titles, batches)
     except XlsxWriterException as error:
-        raise GallaeError(f"{name} can't be written: {error} {_REMEDY}") from error
+        if error.args and isinstance(error.args[0], OSError):
+            raise error.args[0] from None
+        raise GallaeError(
+            Message(
+                "{name} can't be written: {cause} {remedy}", name=name, cause=error, remedy=_REMEDY
+            )
+        ) from error
 
 
 def _fill(
@@ -58,14 +72,28 @@ def _fill(
             for place, cells in enumerate(values):
                 sheet.set_column(place, place, _width([titles[place], *cells[:200]]))
         if row + len(batch) >= MAX_ROWS:
-            raise GallaeValueError(f"{name} would pass Excel's {MAX_ROWS:,} rows. {_REMEDY}")
+            raise GallaeValueError(
+                Message(
+                    "{name} would pass Excel's {limit:,} rows. {remedy}",
+                    name=name,
+                    limit=MAX_ROWS,
+                    remedy=_REMEDY,
+                )
+            )
         for number, *cells in zip(batch.numbers, *values, strict=True):
             row += 1
             for place, value in enumerate(cells):
                 if not _write(sheet, row, place, plain(value), formats):
                     raise GallaeValueError(
-                        f"{name} can't hold row {number}: its {columns[place]} is longer than "
-                        f"Excel's {MAX_CELL:,} characters a cell. {_REMEDY}"
+                        Message(
+                            "{name} can't hold row {number}: its {columns} is longer than Excel's "
+                            "{limit:,} characters a cell. {remedy}",
+                            name=name,
+                            number=number,
+                            columns=columns[place],
+                            limit=MAX_CELL,
+                            remedy=_REMEDY,
+                        )
                     )
     sheet.autofilter(0, 0, row, len(columns) - 1)
 

@@ -1,17 +1,18 @@
 """Copying tables row for row, with new columns worked out from each row's text."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 from gallae.files.atomic import PathLike, as_path, check_output
+from gallae.files.formats.frames import NamedFrame
 from gallae.files.tables.columns import Names
 from gallae.files.tables.documents import ColumnRequest, read_texts
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, free_name
 from gallae.files.tables.writing import is_stdout, output_format, write_batches
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 #: From texts to named columns (lists or arrays), each with one value for each text.
 Compute = Callable[[list[str]], Mapping[str, Any]]
@@ -50,7 +51,7 @@ def annotate(
     def batches() -> Iterator[Batch]:
         nonlocal count
         for path in paths:
-            with open_table(path, replace(options, typed=True)) as table:
+            with open_table(path, options) as table:
                 first = next(table.batches)
                 chosen, _ = request.choose(table, [first])
                 titles.update(table.titles)
@@ -59,8 +60,12 @@ def annotate(
                     late = [name for name in table.columns if name not in columns]
                     if late and added and (format != "jsonl" or set(late) & {*added.values()}):
                         raise GallaeValueError(
-                            f"{table.name} has a column {late[0]!r} that the earlier rows lack. "
-                            "Save the input as a file and give its name."
+                            Message(
+                                "{name} has a column {late!r} that the earlier rows lack. Save "
+                                "the input as a file and give its name.",
+                                name=table.name,
+                                late=late[0],
+                            )
                         )
                     columns.update(dict.fromkeys(late))
                     new = compute(read_texts(table, batch, chosen))
@@ -89,7 +94,7 @@ def _survey(paths: list[str], options: ReadOptions) -> dict[str, None]:
     for path in paths:
         file = as_path(path)
         # A pipe can be read only once, and a workbook is slow to open.
-        if path == STDIN or not (file.is_file() or file.is_dir()):
+        if path == STDIN or not (isinstance(path, NamedFrame) or file.is_file() or file.is_dir()):
             continue
         if len(paths) == 1 and file.suffix.lower() in (".xlsx", ".xls", ".parquet", ".csv", ".tsv"):
             continue

@@ -34,9 +34,17 @@ def cell_text(value: Any) -> str:
         return str(int(value)) if value.is_integer() and abs(value) < 1e16 else repr(value)
     if isinstance(value, list | tuple | dict):
         return json_text(value)
+    if isinstance(value, datetime.timedelta):
+        return _elapsed(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     return str(value)
+
+
+def _elapsed(span: datetime.timedelta) -> str:
+    """As a spreadsheet shows and reads it: 30:00:00, not "1 day, 6:00:00"."""
+    hours, rest = divmod(abs(span), datetime.timedelta(hours=1))
+    return f"{'-' * (span.days < 0)}{hours}{str(rest)[1:]}"
 
 
 def json_text(value: Any) -> str:

@@ -7,7 +7,7 @@ from gallae.files.tables import names
 from gallae.files.tables.cells import cell_text
 from gallae.files.tables.table import Batch, Table
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, joined, listed
 
 Names = str | Sequence[str] | None
 
@@ -18,7 +18,13 @@ _HANDFUL = 20
 def as_names(given: Names, option: str) -> tuple[str, ...]:
     found = () if given is None else (given,) if isinstance(given, str) else given
     if not isinstance(found, list | tuple) or not all(isinstance(name, str) for name in found):
-        raise GallaeTypeError(f"{option} is {given!r}. Give a column's name, or a list of names.")
+        raise GallaeTypeError(
+            Message(
+                "{option} is {given!r}. Give a column's name, or a list of names.",
+                option=option,
+                given=given,
+            )
+        )
     return tuple(dict.fromkeys(found))
 
 
@@ -37,16 +43,25 @@ def find_column(columns: list[str], name: str) -> str | None:
 
 def require_column(source: str, columns: list[str], name: str, flag: str | None = None) -> str:
     if (found := find_column(columns, name)) is None:
-        remedy = f" Name one with {flag}." if flag else ""
-        raise GallaeValueError(
-            f"{source} has no column {name!r}. Its columns are {listed(columns)}.{remedy}"
+        fault = Message(
+            "{source} has no column {name!r}. Its columns are {columns}.",
+            source=source,
+            name=name,
+            columns=listed(columns),
         )
+        raise GallaeValueError(joined([fault, _naming(flag)]) if flag else fault)
     return found
+
+
+def _naming(flag: str) -> str:
+    return Message("Name one with {flag}.", flag=flag)
 
 
 def no_rows(source: str) -> GallaeValueError:
     return GallaeValueError(
-        f"{source} is empty below its header. Give a file that has rows of text."
+        Message(
+            "{source} is empty below its header. Give a file that has rows of text.", source=source
+        )
     )
 
 
@@ -72,7 +87,11 @@ class ColumnChooser:
             return found
         if len(preferred) > 1:
             self._table.notes.append(
-                f"{self._table.name} lacks some of the columns {listed(list(preferred))}."
+                Message(
+                    "{name} lacks some of the columns {preferred}.",
+                    name=self._table.name,
+                    preferred=listed(list(preferred)),
+                )
             )
         return []
 
@@ -95,7 +114,7 @@ class ColumnChooser:
         longest = [column for column in longest if not self._repeats(column)] or longest
         if not named and len(longest) == 1:
             return longest[0]
-        raise self._undecided("texts", named or longest, "--text")
+        raise self._undecided(Message("texts"), named or longest, "--text")
 
     def label(self, taken: list[str], required: bool) -> list[str]:
         free = [column for column in self._table.columns if column not in taken]
@@ -111,7 +130,7 @@ class ColumnChooser:
                 found = free
         if len(found) == 1 or not (found or required):
             return found
-        raise self._undecided("labels", found, "--label")
+        raise self._undecided(Message("labels"), found, "--label")
 
     def _by_name(self, columns: list[str], rank: Callable[[str], int | None]) -> list[str]:
         ranks = {column: rank(self._table.titles.get(column, column)) for column in columns}
@@ -143,14 +162,21 @@ class ColumnChooser:
             return no_rows(table.name)
         if table.format == "lines":
             return GallaeValueError(
-                f"{table.name} reads as plain lines of text, with no labels. If it is a table, "
-                "name its separator with --separator."
+                Message(
+                    "{name} reads as plain lines of text, with no labels. If it is a table, name "
+                    "its separator with --separator.",
+                    name=table.name,
+                )
             )
         cause = (
-            f"has several columns that could hold the {what}: {listed(candidates)}"
+            Message(
+                "{name} has several columns that could hold the {what}: {columns}.",
+                name=table.name,
+                what=what,
+                columns=listed(candidates),
+            )
             if candidates
-            else f"has no column that looks like {what}"
+            else Message("{name} has no column that looks like {what}.", name=table.name, what=what)
         )
-        return GallaeValueError(
-            f"{table.name} {cause}. Its columns are {listed(table.columns)}. Name one with {flag}."
-        )
+        columns = Message("Its columns are {columns}.", columns=listed(table.columns))
+        return GallaeValueError(joined([cause, columns, _naming(flag)]))

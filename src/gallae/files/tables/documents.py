@@ -11,9 +11,9 @@ from gallae.files.tables.columns import ColumnChooser, Names, as_names, no_rows,
 from gallae.files.tables.labels import read_labels, spelling_notes
 from gallae.files.tables.names import stated_separator
 from gallae.files.tables.reading import Sources, expand_sources, open_table
-from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, Table
+from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, SheetPlace, Table
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, joined, listed
 
 
 @dataclass(repr=False)
@@ -32,6 +32,8 @@ class Documents:
     label_columns: list[str] = field(default_factory=list)
     multilabel: bool = False
     notes: list[str] = field(default_factory=list)
+    #: Where the first file's table lies, if that file is a workbook.
+    sheet: SheetPlace | None = None
     _parts: list[tuple[str, list[str], Batch]] = field(default_factory=list, compare=False)
 
     def __len__(self) -> int:
@@ -71,7 +73,7 @@ def read_documents(
     prefer_text: Names = None,
     prefer_label: Names = None,
 ) -> Documents:
-    """Read a file, a folder, a pattern such as ``"data/*.csv"``, or a list of these.
+    """Read a file, a folder, a data frame, a pattern such as ``"data/*.csv"``, or a list of these.
 
     ``text`` and ``label`` name one column or several; left out, they are found by name or
     content. ``prefer_text`` and ``prefer_label`` are used where the file has them. ``labelled``
@@ -86,6 +88,7 @@ def gather_documents(source: Sources, request: "ColumnRequest", options: ReadOpt
     for part in _read(source, request, options, whole.notes, streaming=False):
         if not whole._parts:
             whole.text_columns, whole.label_columns = part.text_columns, part.label_columns
+            whole.sheet = part.sheet
         whole.multilabel |= part.multilabel
         for name in ("texts", "labels", "files", "rows", "_parts"):
             getattr(whole, name).extend(getattr(part, name))
@@ -145,7 +148,9 @@ class ColumnRequest:
         prefer_label: Names = None,
     ) -> "ColumnRequest":
         if label_separator == "":
-            raise GallaeValueError("The label separator is empty. Give a character such as |.")
+            raise GallaeValueError(
+                Message("The label separator is empty. Give a character such as |.")
+            )
         return cls(
             as_names(text, "text"),
             as_names(label, "label"),
@@ -172,14 +177,28 @@ class ColumnRequest:
             labels = chooser.label(texts, required=bool(self.labelled))
         if both := [column for column in texts if column in labels]:
             raise GallaeValueError(
-                f"{table.name}: {both[0]!r} can't be both the text and the label. "
-                "Name different columns with --text and --label."
+                Message(
+                    "{name}: {both!r} can't be both the text and the label. Name different "
+                    "columns with --text and --label.",
+                    name=table.name,
+                    both=both[0],
+                )
             )
         if table.format == "lines":
-            table.notes.append(f"{table.name}: one text a line.")
+            table.notes.append(Message("{name}: one text a line.", name=table.name))
+        elif labels:
+            table.notes.append(
+                Message(
+                    "{name}: text from {texts}; labels from {labels}.",
+                    name=table.name,
+                    texts=listed(texts),
+                    labels=listed(labels),
+                )
+            )
         else:
-            also = f"; labels from {listed(labels)}" if labels else ""
-            table.notes.append(f"{table.name}: text from {listed(texts)}{also}.")
+            table.notes.append(
+                Message("{name}: text from {texts}.", name=table.name, texts=listed(texts))
+            )
         return texts, labels
 
 
@@ -246,6 +265,7 @@ def batch_documents(
         label_columns=labels,
         multilabel=len(labels) > 1 or bool(labels and separator) or list in set(map(type, found)),
         notes=notes,
+        sheet=table.sheet,
         _parts=[(table.name, table.columns, batch)],
     )
 
@@ -263,10 +283,14 @@ def place_columns(documents: Documents) -> dict[str, list[Any]]:
 
 
 def place_name(documents: Documents, index: int) -> str:
-    several = documents.files[0] != documents.files[-1]
-    return f"{f'{documents.files[index]} ' if several else ''}row {documents.rows[index]}"
+    row = documents.rows[index]
+    if documents.files[0] == documents.files[-1]:
+        return Message("row {row}", row=row)
+    return Message("{file} row {row}", file=documents.files[index], row=row)
 
 
 def place_names(documents: Documents, indices: list[int], most: int = 5) -> str:
-    more = f" and {len(indices) - most:,} more" if len(indices) > most else ""
-    return ", ".join(place_name(documents, index) for index in indices[:most]) + more
+    places = joined((place_name(documents, index) for index in indices[:most]), ", ")
+    if len(indices) <= most:
+        return places
+    return Message("{names} and {more:,} more", names=places, more=len(indices) - most)

@@ -3,15 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, zip_longest
 from statistics import median
 from typing import Any
 
 from gallae.files.tables import names
 from gallae.files.tables.cells import cell_text, tidy
-from gallae.files.tables.table import BATCH_CHARACTERS, Batch, ReadOptions, Table, batched, counted
+from gallae.files.tables.table import BATCH_CHARACTERS, Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import excerpt
+from gallae.runtime.messages import Message, excerpt
 
 MAX_COLUMNS = 16_384
 
@@ -27,7 +27,9 @@ Rows = Sequence[Sequence[str]]
 
 
 def empty_file(name: str) -> GallaeValueError:
-    return GallaeValueError(f"{name} is empty. Give a file that has rows of text.")
+    return GallaeValueError(
+        Message("{name} is empty. Give a file that has rows of text.", name=name)
+    )
 
 
 def is_blank(cells: Sequence[Any]) -> bool:
@@ -55,26 +57,58 @@ def grid_table(
     sample = [[cell_text(cell) for cell in head[i][2]] for i in places]
     if max(map(len, sample)) > MAX_COLUMNS:
         raise GallaeValueError(
-            f"{name} has more than the limit of {MAX_COLUMNS:,} columns. Check --separator."
+            Message(
+                "{name} has more than the limit of {limit:,} columns. Check --separator.",
+                name=name,
+                limit=MAX_COLUMNS,
+            )
         )
     if options.headless:
         return _bare(name, format, [*head, *rows], notes)
     found = find_header(sample, options)
     common = usual([len(row) for row in sample[found or 0 :]])
     header: list[str] | None = None
+    last = 0
     if found is None:
         columns, titles, body = column_names([""] * common), {}, head
-        notes.append(f"{name} seems to have no header, so its first row is read as data.")
+        notes.append(
+            Message("{name} seems to have no header, so its first row is read as data.", name=name)
+        )
     else:
-        header, body = sample[found], head[places[found] + 1 :]
+        top, bottom, header = _whole_header(sample, found)
+        first, last, body = (
+            head[places[top]][0],
+            head[places[bottom]][0],
+            head[places[bottom] + 1 :],
+        )
         columns = column_names(header)
         titles = {new: old for new, old in zip(columns, header, strict=True) if new != old}
-        if found or len(header) == 1 or not name_score(header, options):
-            above = f", below {counted(found, 'title row')}" if found else ""
-            notes.append(f"{name}: row {head[places[found]][0]} is read as the header{above}.")
+        if bottom > top:
+            notes.append(
+                Message(
+                    "{name}: rows {first} to {last} are read as the header.",
+                    name=name,
+                    first=first,
+                    last=last,
+                )
+            )
+        elif top:
+            notes.append(
+                Message(
+                    "{name}: row {first} is read as the header, below {rows:,} {rows:title "
+                    "row|title rows}.",
+                    name=name,
+                    first=first,
+                    rows=top,
+                )
+            )
+        elif len(header) == 1 or not name_score(header, options):
+            notes.append(
+                Message("{name}: row {first} is read as the header.", name=name, first=first)
+            )
     checked = _checked(name, chain(body, rows), len(columns), common, header, notes)
     batches = (_batch(columns, group) for group in batched(checked, options.batch_rows))
-    return Table(name, format, columns, batches, notes, titles)
+    return Table(name, format, columns, batches, notes, titles, header_row=last)
 
 
 def _bare(name: str, format: str, rows: list[Row], notes: list[str]) -> Table:
@@ -125,20 +159,44 @@ def _checked(
             continue
         yield row, size
     if empty:
-        notes.append(f"{name}: passed over {counted(empty, 'empty row')}.")
+        notes.append(
+            Message(
+                "{name}: passed over {rows:,} {rows:empty row|empty rows}.", name=name, rows=empty
+            )
+        )
     if repeats:
-        notes.append(f"{name}: passed over {counted(repeats, 'repeat')} of the header.")
+        notes.append(
+            Message(
+                "{name}: passed over {repeats:,} {repeats:repeat|repeats} of the header.",
+                name=name,
+                repeats=repeats,
+            )
+        )
 
 
 def _ragged(name: str, line: int, cells: Sequence[Any], width: int) -> GallaeValueError:
     remedy = (
-        "Put double quotes around a text that holds the separator"
+        Message(
+            "Put double quotes around a text that holds the separator, "
+            "or name another separator with --separator."
+        )
         if len(cells) > width
-        else "Add the missing cells, put double quotes around a text that spans lines"
+        else Message(
+            "Add the missing cells, put double quotes around a text that spans lines, "
+            "or name another separator with --separator."
+        )
     )
     return GallaeValueError(
-        f"{name}, line {line} ({excerpt(cell_text(cells[0]))!r}) has {counted(len(cells), 'cell')} "
-        f"where the table has {width}. {remedy}, or name another separator with --separator."
+        Message(
+            "{name}, line {line} ({start!r}) has {cells:,} {cells:cell|cells} where the table "
+            "has {width}. {remedy}",
+            name=name,
+            line=line,
+            start=excerpt(cell_text(cells[0])),
+            cells=len(cells),
+            width=width,
+            remedy=remedy,
+        )
     )
 
 
@@ -156,6 +214,8 @@ def usual(counts: Sequence[int]) -> int:
 
 def find_header(rows: Rows, options: ReadOptions) -> int | None:
     """The header's index among these non-empty rows, or None if the first row is data."""
+    if (survey := _survey_header(rows)) is not None:
+        return survey[0]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     width = usual(filled)
     top = range(min(len(rows), TITLE_ROWS))
@@ -174,6 +234,65 @@ def find_header(rows: Rows, options: ReadOptions) -> int | None:
     if width == 1 and len(rows) > 1 and scores.get(1) and filled[1] > 1:
         return 1
     return first if _is_header(rows[first], rows[first + 1 :]) else None
+
+
+def _survey_header(rows: Rows) -> tuple[int, int] | None:
+    """The first and last rows of a Qualtrics header: names, questions and, in CSV, import ids."""
+    for index, row in enumerate(rows[:TITLE_ROWS]):
+        if index >= 2 and any(cell.startswith('{"ImportId"') for cell in row):
+            return index - 2, index
+    for index, row in enumerate(rows[:TITLE_ROWS]):
+        if "ResponseId" in row:
+            below = _column(rows[index + 1 : index + 3], list(row).index("ResponseId"))
+            if [cell.startswith("R_") for cell in below] == [False, True]:
+                return index, index + 1
+    return None
+
+
+def _whole_header(rows: Rows, found: int) -> tuple[int, int, list[str]]:
+    """The first and last rows of the header that the row ``found`` is part of, and its names.
+
+    Under a heading that spans several columns, each column goes by its own name. The heading
+    comes before a name only where two columns would share one.
+    """
+    if (survey := _survey_header(rows)) is not None:
+        return *survey, list(rows[found])
+    top = bottom = found
+    while top and _heads(rows[top - 1], rows[top], rows[top + 1 :]):
+        top -= 1
+    while bottom + 1 < len(rows) and _heads(rows[bottom], rows[bottom + 1], rows[bottom + 2 :]):
+        bottom += 1
+    if top == bottom:
+        return top, top, list(rows[top])
+    stacks = list(zip_longest(*rows[top : bottom + 1], fillvalue=""))
+    own = [next((cell for cell in reversed(stack) if cell.strip()), "") for stack in stacks]
+    shared, heading, header = Counter(own), "", []
+    for name, stack in zip(own, stacks, strict=True):
+        heading = stack[-2].strip() or heading
+        header.append(f"{heading} {name}" if name and shared[name] > 1 else name)
+    return top, bottom, header
+
+
+def _heads(upper: Sequence[str], lower: Sequence[str], body: Rows) -> bool:
+    """Whether ``upper`` has headings over names in ``lower``, and names columns that it doesn't.
+
+    A merged heading leaves the cells to its right blank, in a sheet and in the CSV saved from it.
+    """
+    pairs = [(a.strip(), b.strip()) for a, b in zip_longest(upper, lower, fillvalue="")]
+    # A name that is merged down shows in both rows.
+    pairs = [(a, "" if a == b else b) for a, b in pairs]
+    spanned = [bool(b and not a and i and pairs[i - 1][1]) for i, (a, b) in enumerate(pairs)]
+    headings = [bool(a and b) for a, b in pairs]
+    if not any(headings) or any(
+        x and not y for x, y in zip(headings, [*spanned[1:], False], strict=True)
+    ):
+        return False
+    own = [b for _, b in pairs]
+    if any(map(_FIGURES.fullmatch, own)):
+        return False
+    if any(a and not b for a, b in pairs):
+        return not _recurs(own, body)
+    return sum(headings) > 1 and len(set(own)) < len(own) and not _recurs(own, body)
 
 
 def _is_header(row: Sequence[str], body: Rows) -> bool:

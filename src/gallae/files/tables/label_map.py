@@ -12,7 +12,7 @@ from gallae.files.tables.cells import cell_text, tidy, unguard
 from gallae.files.tables.reading import open_table
 from gallae.files.tables.table import ReadOptions
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import excerpt
+from gallae.runtime.messages import Message, excerpt
 
 _NOUNS = "(?:labels?|names?|category|class|intent|value|분류|유형|라벨|레이블|카테고리|이름|명)*"
 _OLD = re.compile(
@@ -21,7 +21,7 @@ _OLD = re.compile(
 _NEW = re.compile(
     f"{_NOUNS}(?:new|to|after|merged|target|tobe|신규|새|새로운|변경|변경후|통합){_NOUNS}"
 )
-_REMEDY = "Give two columns, the old label and then the new, or head them old and new."
+_REMEDY = Message("Give two columns, the old label and then the new, or head them old and new.")
 
 #: Where a row is, in words, and its cells.
 _Row = tuple[str, list[str]]
@@ -34,22 +34,47 @@ def read_label_map(path: PathLike) -> dict[str, str]:
     for place, (old, new) in pairs:
         if new and not old:
             raise GallaeValueError(
-                f"{path}, {place}: {excerpt(new)!r} has no old label beside it. Fill in the cell."
+                Message(
+                    "{path}, {place}: {new!r} has no old label beside it. Fill in the cell.",
+                    path=path,
+                    place=place,
+                    new=excerpt(new),
+                )
             )
         if new and found.setdefault(old, (new, place))[0] != new:
+            earlier, first = found[old]
             raise GallaeValueError(
-                f"{path} maps {old!r} to {found[old][0]!r} ({found[old][1]}) and to {new!r} "
-                f"({place}). Keep one."
+                Message(
+                    "{path} maps {old!r} to {earlier!r} ({first}) and to {new!r} ({place}). Keep "
+                    "one.",
+                    path=path,
+                    old=old,
+                    earlier=earlier,
+                    first=first,
+                    new=new,
+                    place=place,
+                )
             )
     if not found:
-        raise GallaeValueError(f"{path} holds no pair of labels. {_REMEDY}")
+        raise GallaeValueError(
+            Message("{path} holds no pair of labels. {remedy}", path=path, remedy=_REMEDY)
+        )
     changes = {old: new for old, (new, _) in found.items() if new != old}
     for old, new in changes.items():
         if new in changes:
+            first, (final, second) = found[old][1], found[new]
             raise GallaeValueError(
-                f"{path} maps {old!r} to {new!r} ({found[old][1]}), and {new!r} on to "
-                f"{changes[new]!r} ({found[new][1]}). Map each label straight to its final name, "
-                "which may not be renamed in turn."
+                Message(
+                    "{path} maps {old!r} to {new!r} ({first}), and {new!r} on to {final!r} "
+                    "({second}). Map each label straight to its final name, which may not be "
+                    "renamed in turn.",
+                    path=path,
+                    old=old,
+                    new=new,
+                    first=first,
+                    final=final,
+                    second=second,
+                )
             )
     return changes
 
@@ -65,7 +90,10 @@ def _object_pairs(path: PathLike) -> list[_Row]:
         return []
     if not isinstance(value, tuple) or any(isinstance(x, tuple | list) for _, x in value):
         return []
-    return [(f"entry {n}", [*map(_label, pair)]) for n, pair in enumerate(value, 1)]
+    return [
+        (Message("entry {number}", number=n), [*map(_label, pair)])
+        for n, pair in enumerate(value, 1)
+    ]
 
 
 def _table_rows(path: PathLike) -> list[_Row]:
@@ -74,7 +102,7 @@ def _table_rows(path: PathLike) -> list[_Row]:
     for attempt in (options, *(replace(options, separator=mark) for mark in "\t,;")):
         with open_table(path, attempt) as table:
             rows = [
-                (f"row {number}", [*map(_label, cells)])
+                (Message("row {row}", row=number), [*map(_label, cells)])
                 for batch in table.batches
                 for number, *cells in zip(
                     batch.numbers, *map(batch.values, table.columns), strict=True
@@ -85,7 +113,7 @@ def _table_rows(path: PathLike) -> list[_Row]:
     if table.format == "delimited":
         rows = [(place, [*map(unguard, cells)]) for place, cells in rows]
     if not all(map(names.is_positional, table.columns)) and _header(table.columns):
-        rows.insert(0, ("the header", table.columns))
+        rows.insert(0, (Message("the header"), table.columns))
     return [(place, cells) for place, cells in rows if any(cells)]
 
 
@@ -121,7 +149,15 @@ def _header(cells: list[str]) -> list[int] | None:
 
 def _too_wide(path: PathLike, place: str, cells: list[str]) -> GallaeValueError:
     shown = excerpt(", ".join(filter(None, cells)), 60)
-    return GallaeValueError(f"{path}, {place} ({shown}) has a cell too many. {_REMEDY}")
+    return GallaeValueError(
+        Message(
+            "{path}, {place} ({shown}) has a cell too many. {remedy}",
+            path=path,
+            place=place,
+            shown=shown,
+            remedy=_REMEDY,
+        )
+    )
 
 
 def _label(value: Any) -> str:

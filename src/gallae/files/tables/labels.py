@@ -7,7 +7,7 @@ from typing import Any
 from gallae.files.tables.cells import cell_text, is_number, tidy, unguard
 from gallae.files.tables.table import Batch, Table
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import excerpt, listed
+from gallae.runtime.messages import Message, excerpt, listed
 
 _YES = {"1", "1.0", "true", "yes", "y", "o", "○", "예"}
 _NO = {"0", "0.0", "false", "no", "n", "×", "아니오", "아니요", ""}
@@ -46,12 +46,14 @@ def spelling_notes(labels: list[Any]) -> list[str]:
     for label in filter(None, dict.fromkeys(labels)):
         folded = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
         groups.setdefault(float(folded) if is_number(folded) else folded, []).append(label)
+    alike = [group for group in groups.values() if len(group) > 1]
     return [
-        f"The labels {listed(list(map(repr, group)), 5)} are read as different classes. "
-        "If they are one, spell them alike."
-        for group in groups.values()
-        if len(group) > 1
-    ][:10]
+        Message(
+            "The labels {labels} are read as different classes. If they are one, spell them alike.",
+            labels=listed(list(map(repr, group)), 5),
+        )
+        for group in alike[:10]
+    ]
 
 
 def _from_flags(table: Table, batch: Batch, columns: list[str]) -> list[Any]:
@@ -61,9 +63,15 @@ def _from_flags(table: Table, batch: Batch, columns: list[str]) -> list[Any]:
         for column, flag, cell in zip(columns, flags, cells, strict=True):
             if flag not in _YES and flag not in _NO:
                 raise GallaeValueError(
-                    f"{table.name}, row {number}: {column} is {excerpt(cell_text(cell))!r}. "
-                    "With several --label columns, each must hold 0 or 1. "
-                    "For labels written as words, name one column."
+                    Message(
+                        "{name}, row {number}: {column} is {cell!r}. With several --label "
+                        "columns, each must hold 0 or 1. For labels written as words, name one "
+                        "column.",
+                        name=table.name,
+                        number=number,
+                        column=column,
+                        cell=excerpt(cell_text(cell)),
+                    )
                 )
         marked = [column for column, flag in zip(columns, flags, strict=True) if flag in _YES]
         labels.append(marked if any(flags) else None)

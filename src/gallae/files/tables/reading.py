@@ -6,13 +6,13 @@ import io
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
-from gallae.files.atomic import PathLike, as_path
+from gallae.files.atomic import as_path
 from gallae.files.decoding import decode, open_binary, split_lines
 from gallae.files.formats.delimited import (
     find_separator,
@@ -23,14 +23,18 @@ from gallae.files.formats.delimited import (
     read_lines,
 )
 from gallae.files.formats.folder import read_folder
+from gallae.files.formats.frames import NamedFrame, is_frame, read_frame
 from gallae.files.formats.records import is_json_lines, read_json, read_json_lines
 from gallae.files.tables.grid import SAMPLE_ROWS, empty_file
 from gallae.files.tables.table import ReadOptions, Table
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 
-Sources = PathLike | Iterable[PathLike]
+#: A path, a pattern or a data frame, or a list of these.
+Sources = Any
 
 STDIN = "-"
+_STDIN_NAME = Message("standard input")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".xls": "\t"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FOREIGN = {".pdf", ".doc", ".docx", ".hwp", ".hwpx", ".pptx", ".zip", ".7z", ".bz2", ".xz", ".zst"}
@@ -39,15 +43,22 @@ _HEAD_CHARACTERS = 1_000_000
 
 
 def expand_sources(sources: Sources) -> list[str]:
-    """Each source's path. Patterns are expanded here, because Windows shells don't."""
-    if isinstance(sources, str | os.PathLike):
+    """Each source's path. Patterns are expanded here, because Windows shells don't.
+
+    A data frame gives a ``NamedFrame``, which ``open_table`` takes as it takes a path.
+    """
+    if isinstance(sources, str | os.PathLike) or is_frame(sources):
         sources = [sources]
     elif not isinstance(sources, list | tuple | Iterator) or isinstance(sources, io.IOBase):
+        kind = type(sources).__name__
         raise GallaeTypeError(
-            f"Expected a file's path or a list of paths, but got a {type(sources).__name__}."
+            Message("Expected a file's path or a list of paths, but got a {kind}.", kind=kind)
         )
-    paths = []
+    paths: list[str] = []
     for source in sources:
+        if is_frame(source) or isinstance(source, NamedFrame):
+            paths.append(NamedFrame.of(source) if is_frame(source) else source)
+            continue
         path = as_path(source)
         if os.path.lexists(path) or not re.search(r"[*?[]", str(path)):
             paths.append(os.fspath(source))
@@ -56,23 +67,30 @@ def expand_sources(sources: Sources) -> list[str]:
         # Excel keeps a lock file named ~$book.xlsx beside an open workbook.
         matches = [match for match in matches if not Path(match).name.startswith("~$")]
         if not matches:
-            raise GallaeValueError(f"No file matches {source}. Check its name and folder.")
+            raise GallaeValueError(
+                Message("No file matches {source}. Check its name and folder.", source=source)
+            )
         paths += matches
     if not paths:
-        raise GallaeValueError("No file was given. Name at least one.")
+        raise GallaeValueError(Message("No file was given. Name at least one."))
     return paths
 
 
 @contextmanager
-def open_table(source: PathLike, options: ReadOptions | None = None) -> Iterator[Table]:
-    """Open a file, a folder or ``-``. Read ``table.batches`` inside the block."""
+def open_table(source: Sources, options: ReadOptions | None = None) -> Iterator[Table]:
+    """Open a file, a folder, a data frame or ``-``. Read ``table.batches`` inside the block."""
     options = options or ReadOptions()
-    path, name = as_path(source), os.fspath(source)
     notes: list[str] = []
+    if is_frame(source):
+        source = NamedFrame.of(source)
+    if isinstance(source, NamedFrame):
+        yield read_frame(str(source), source.frame, options, notes)
+        return
+    path, name = as_path(source), os.fspath(source)
     with ExitStack() as stack:
         stream: Any
         if name == STDIN:
-            name, stream = "standard input", _stdin()
+            name, stream = _STDIN_NAME, _stdin()
         elif os.path.isdir(path):  # noqa: PTH112 (Path's own raises on a name that is too long)
             yield read_folder(name, path, options, notes)
             return
@@ -81,8 +99,12 @@ def open_table(source: PathLike, options: ReadOptions | None = None) -> Iterator
         ending = Path(path.name.lower().removesuffix(".gz")).suffix
         if ending in _FOREIGN:
             raise GallaeValueError(
-                f"{name} is a {ending} file, which gallae doesn't read as data. "
-                "Give CSV, TSV, XLSX, XLS, JSON, JSON Lines, Parquet or plain text."
+                Message(
+                    "{name} is a {ending} file, which gallae doesn't read as data. Give CSV, TSV, "
+                    "XLSX, XLS, JSON, JSON Lines, Parquet or plain text.",
+                    name=name,
+                    ending=ending,
+                )
             )
         start = stream.peek(8)[:8]
         if start.startswith(_WORKBOOKS) or (start and ending in (".xlsx", ".xlsm")):
@@ -117,12 +139,15 @@ def _read_text(
         return read_json(name, chunks, options, notes)
     if ending == ".xls" and first.lstrip().startswith("<"):
         raise GallaeValueError(
-            f"{name} is a web page with an Excel name. Open it in Excel and save it as XLSX."
+            Message(
+                "{name} is a web page with an Excel name. Open it in Excel and save it as XLSX.",
+                name=name,
+            )
         )
     rest = split_lines(chunks, name)
     head = _head(rest)
     if not any(line.strip() for line in head):
-        if head and name == "standard input":
+        if head and name is _STDIN_NAME:
             return read_lines(name, chain(head, rest), options, notes)
         raise empty_file(name)
     expected = _SEPARATORS.get(ending)

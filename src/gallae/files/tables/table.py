@@ -2,7 +2,9 @@
 
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+from gallae.files.tables.nested import follow
 
 Item = TypeVar("Item")
 
@@ -18,8 +20,6 @@ class ReadOptions:
     #: Columns that the user named, and those that a model remembers. Both help find the header.
     named: tuple[str, ...] = ()
     preferred: tuple[str, ...] = ()
-    #: Keep a workbook's numbers and dates as such, which takes more passes over it.
-    typed: bool = False
     batch_rows: int = BATCH_ROWS
     #: Read every row of a grid as data, also a title or a header, and pad the short ones.
     headless: bool = False
@@ -38,10 +38,28 @@ class Batch:
         return len(self.numbers)
 
     def values(self, name: str) -> list[Any]:
+        """A column's cells, or those of a field inside one, as in ``data.text``."""
         column = self.columns.get(name)
-        if column is None:
-            return [row.get(name) for row in self.records] if self.records else [None] * len(self)
-        return column if isinstance(column, list) else column.to_list()
+        if column is not None:
+            return column if isinstance(column, list) else column.to_list()
+        if self.records:
+            if "." in name:
+                return [follow(row, name.split(".")) for row in self.records]
+            return [row.get(name) for row in self.records]
+        for outer in self.columns:
+            if name.startswith(f"{outer}."):
+                steps = name.removeprefix(f"{outer}.").split(".")
+                return [follow(cell, steps) for cell in self.values(outer)]
+        return [None] * len(self)
+
+
+class SheetPlace(NamedTuple):
+    """Where a table lies in its workbook. Rows and columns count from 1, as in Excel."""
+
+    name: str
+    #: The header's last row, or 0 if there is no header.
+    header_row: int
+    positions: dict[str, int]
 
 
 @dataclass
@@ -57,6 +75,9 @@ class Table:
     #: The header as written, for each name that had to be tidied or made unique.
     titles: dict[str, str] = field(default_factory=dict)
     open_ended: bool = False
+    #: The header's last row in a CSV file or a sheet, or 0.
+    header_row: int = 0
+    sheet: SheetPlace | None = None
 
 
 def batched(sized: Iterable[tuple[Item, int]], rows: int) -> Iterator[list[Item]]:

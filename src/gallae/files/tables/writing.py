@@ -9,10 +9,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from gallae.files.atomic import PathLike, as_path, atomic_write
+from gallae.files.atomic import PathLike, as_path, atomic_write, naming_full_disk
 from gallae.files.tables.cells import cell_text, encodable, guard, json_text
 from gallae.files.tables.table import BATCH_ROWS, Batch, batched, free_name
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 _FORMATS = {".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json"}
 _BINARY = {".xlsx": "xlsx", ".parquet": "parquet"}
@@ -30,8 +31,11 @@ def output_format(path: PathLike | None, stdout_format: str = "csv") -> str:
     found = _FORMATS.get(Path(name.removesuffix(".gz")).suffix) or _BINARY.get(Path(name).suffix)
     if found is None:
         raise GallaeValueError(
-            f"The ending of {path} names no format that gallae writes. "
-            "End it with .csv, .tsv, .xlsx, .jsonl, .json or .parquet."
+            Message(
+                "The ending of {path} names no format that gallae writes. End it with .csv, .tsv, "
+                ".xlsx, .jsonl, .json or .parquet.",
+                path=path,
+            )
         )
     return found
 
@@ -72,8 +76,9 @@ def write_batches(
     header = [(titles or {}).get(column, column) for column in columns]
     if path is None or is_stdout(path):
         for piece in _pieces(format, columns, header, batches, raw, "\n"):
-            sys.stdout.write(encodable(piece))
-            sys.stdout.flush()
+            with naming_full_disk(Message("standard output")):
+                sys.stdout.write(encodable(piece))
+                sys.stdout.flush()
         return
     with atomic_write(path) as temporary, ExitStack() as stack:
         if format == "xlsx":
