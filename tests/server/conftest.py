@@ -6,12 +6,10 @@ import httpx
 import pytest
 
 import gallae
-from gallae.server.access import Access
+from gallae.server.access import Access, RequestLimits
+from gallae.server.answering import ServerMetrics, WatchedModel
 from gallae.server.app import make_app
-from gallae.server.limits import Limits
-from gallae.server.metrics import Metrics
-from gallae.server.running import make_server
-from gallae.server.watching import WatchedModel
+from gallae.server.transport import make_server
 
 
 @pytest.fixture(scope="session")
@@ -44,9 +42,9 @@ def serving(model_files):
     with ExitStack() as stack:
 
         def start(model="plain", token=None, **limits):
-            metrics = Metrics()
+            metrics = ServerMetrics()
             watched = WatchedModel(model_files.get(model, model), metrics)
-            server = make_server(make_app(watched, metrics, Access(token), Limits(**limits)))
+            server = make_server(make_app(watched, metrics, Access(token), RequestLimits(**limits)))
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()

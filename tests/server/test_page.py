@@ -26,7 +26,7 @@ def test_the_page_shows_the_label_and_its_evidence_as_text(serving, browser, mod
         page.goto(url)
         classify(page, text)
         expect(page.locator("#label")).to_have_text(", ".join(prediction.label))
-        expect(page.locator("#confidence")).to_have_text(f"{prediction.confidence:.1%}")
+        expect(page.locator("#confidence")).to_have_text(f"{min(prediction.confidence, 0.999):.1%}")
         passage, parts = (
             page.locator(".passage").first,
             model.explain(text, prediction.label[0]).parts,
@@ -34,7 +34,7 @@ def test_the_page_shows_the_label_and_its_evidence_as_text(serving, browser, mod
         assert passage.text_content() == text
         assert passage.locator("mark").all_text_contents() == text.split()
         against = [part.text for part in parts if part.share < 0]
-        assert passage.locator(".against").all_text_contents() == against
+        assert passage.locator("[class^=astray]").all_text_contents() == against
         assert page.locator("img, #label i, h3 i").count() == 0
         classify(page, "qzxv wkpj")
         expect(page.locator("#review")).to_be_visible()
@@ -54,5 +54,29 @@ def test_the_page_asks_for_the_token_and_shows_refusals(serving, browser):
         expect(page.locator("#label")).to_have_text("billing")
         expect(page.locator("#error")).to_be_hidden()
         classify(page, "x" * 31)
-        expect(page.locator("#error")).to_contain_text("limit is 30")
-        expect(page.locator("#result")).to_be_hidden()
+        expect(page.locator("#error")).to_contain_text("30자")
+        expect(page.locator("#label")).to_be_hidden()
+
+
+def test_the_page_shows_only_answers_that_it_can_stand_by(serving, browser):
+    held = []
+    with browser.new_page(locale="en-US") as page:
+
+        def answer(confidence):
+            row = {"predicted": "a", "confidence": confidence, "needs_review": False}
+            row["explanation"] = {"label": "a", "parts": [], "neighbors": []}
+            with page.expect_request("**/explain"):
+                page.click("button")
+            expect(page.locator("#result")).to_have_text("Classifying…")
+            held.pop().fulfill(json={"predictions": [row]})
+
+        page.route("**/explain", lambda route: held.append(route))
+        page.goto(str(serving().base_url))
+        classify(page, "  ")
+        expect(page.locator("#result")).to_have_text("Type or paste a text first.")
+        page.fill("#text", "ㅋㅋㅋㅋㅋㅋ")
+        answer(0.32)
+        expect(page.locator("#review")).to_be_visible()
+        answer(1.0)
+        expect(page.locator("#confidence")).to_have_text("99.9%")
+        expect(page.locator("#review")).to_be_hidden()

@@ -7,9 +7,8 @@ import pytest
 
 import gallae
 from gallae.model.storage import read_model_archive
-from gallae.server import answering
-from gallae.server.metrics import Metrics
-from gallae.server.watching import WatchedModel
+from gallae.server import answering, transport
+from gallae.server.answering import ServerMetrics, WatchedModel
 
 ODD = ["", "qzxv wkpj", "🙂 refund \ud800 please\x00", "환불 요청", "<b>card</b>"]
 SECRET = "hunter2"
@@ -62,7 +61,7 @@ def test_batched_requests_get_their_own_answers_and_failures(model_files, ticket
         return await asyncio.gather(*asked, return_exceptions=True)
 
     monkeypatch.setattr(answering, "answer_columns", failing)
-    watched = WatchedModel(model_files["plain"], Metrics())
+    watched = WatchedModel(model_files["plain"], ServerMetrics())
     requests = [tickets.texts[n : n + n % 4] for n in range(20)]
     expected = [as_rows(watched.current.model.classify(texts)) for texts in requests]
     assert [answer.predictions for answer in asyncio.run(ask(requests))] == expected
@@ -111,6 +110,23 @@ def test_an_unfinished_body_is_refused_without_waiting_for_its_end(serving, rest
         assert connection.recv(100).split()[1] == status
 
 
+@pytest.mark.parametrize(
+    "sent",
+    [b"", b"GET /health HT", b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n|GET /he"],
+    ids=["nothing", "half a header", "half a second request"],
+)
+def test_a_connection_without_a_request_is_closed(serving, monkeypatch, sent):
+    monkeypatch.setattr(transport, "HEADER_SECONDS", 0.2)
+    *whole, unfinished = sent.split(b"|")
+    with socket.create_connection(("127.0.0.1", serving().base_url.port), 20) as connection:
+        for request in whole:
+            connection.sendall(request)
+            while not connection.recv(1000).endswith(b"}"):
+                pass
+        connection.sendall(unfinished)
+        assert connection.recv(100) == b""
+
+
 def test_a_fault_is_logged_without_the_text(serving, monkeypatch, caplog):
     def fail(model, texts, **_):
         raise KeyError(texts[0])
@@ -148,5 +164,6 @@ def test_the_server_describes_its_model_and_itself(serving, tickets):
     assert client.get("/health").json() == {"status": "ok", "model": about["model"]}
     paths = client.get("/openapi.json").json()["paths"]
     assert paths.keys() == {"/predict", "/explain", "/health", "/model", "/metrics"}
+    assert "Prediction" in client.get("/openapi.json").json()["components"]["schemas"]
     body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert body["properties"]["texts"]["maxItems"] == 7

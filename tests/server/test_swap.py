@@ -11,23 +11,23 @@ import httpx
 
 import gallae
 from gallae.model.storage import read_model_archive
-from gallae.server import watching
-from gallae.server.metrics import Metrics
+from gallae.server import answering
+from gallae.server.answering import ServerMetrics
 
 TEXT = "my card was charged twice by zebedee"
 
 
 def test_a_new_model_is_used_only_after_a_successful_warm_up(model_files, tmp_path, monkeypatch):
     path = shutil.copy(model_files["plain"], tmp_path / "model")
-    watched = watching.WatchedModel(path, Metrics())
+    watched = answering.WatchedModel(path, ServerMetrics())
     old, during = watched.current, []
-    monkeypatch.setattr(watching, "warm", lambda model: 1 / 0)
+    monkeypatch.setattr(answering, "warm", lambda model: 1 / 0)
     shutil.copy(model_files["several"], path)
     watched.refresh()
     path.unlink()
     watched.refresh()
     assert watched.current is old
-    monkeypatch.setattr(watching, "warm", lambda model: during.append(watched.current))
+    monkeypatch.setattr(answering, "warm", lambda model: during.append(watched.current))
     shutil.copy(model_files["several"], path)
     watched.refresh()
     watched.refresh()

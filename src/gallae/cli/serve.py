@@ -11,10 +11,10 @@ from gallae.cli.training_flags import ModelFile
 from gallae.model.batch import LONGEST_TEXT
 from gallae.runtime.extras import require_extra
 from gallae.runtime.threads import limit_threads
-from gallae.server.limits import Limits
+from gallae.server.access import RequestLimits
 
 app = new_app()
-_USUAL = Limits()
+_USUAL = RequestLimits()
 
 
 class _Notes(logging.Handler):
@@ -44,12 +44,12 @@ def serve(
     threads: Threads = None,
 ) -> None:
     """Serve a model over HTTP. Replace its file to change the model."""
-    require_extra("serve", "gallae serve", "fastapi", "uvicorn", "prometheus_client")
-    from gallae.server import running
+    require_extra("serve", "gallae serve", "prometheus_client")
+    from gallae.server import app as server
 
     handler = _Notes()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    running.log.handlers, running.log.propagate = [handler], False
-    running.log.setLevel(logging.INFO)
+    server.log.handlers, server.log.propagate = [handler], False
+    server.log.setLevel(logging.INFO)
     with limit_threads(threads):
-        running.serve(model_file, host, port, no_auth, Limits(max_body, max_batch, max_text))
+        server.serve(model_file, host, port, no_auth, RequestLimits(max_body, max_batch, max_text))

@@ -1,4 +1,4 @@
-"""Who may ask: the address that the server listens on, its token, and the names it answers to."""
+"""Who may ask: the address that the server listens on, its token, its names and its limits."""
 
 import hashlib
 import hmac
@@ -7,11 +7,22 @@ import os
 import re
 import socket
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from gallae.runtime.errors import GallaeError, GallaeValueError
+from gallae.runtime.messages import Message
 
 TOKEN_VARIABLE = "GALLAE_TOKEN"
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:]+))(?::\d*)?")
+
+
+class RequestLimits(NamedTuple):
+    """``text_characters`` also bounds all the texts of one request to explain, together."""
+
+    body_bytes: int = 4_000_000
+    batch_texts: int = 1000
+    text_characters: int = 100_000
+    body_seconds: float = 30
 
 
 @dataclass(frozen=True)
@@ -46,15 +57,22 @@ def choose_access(address: str, no_auth: bool) -> Access:
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
     if token and not re.fullmatch("[!-~]+", token):
         raise GallaeValueError(
-            f"{TOKEN_VARIABLE} has a space or a character that a header can't carry. Use ASCII "
-            "letters, digits and punctuation."
+            Message(
+                "GALLAE_TOKEN has a space or a character that a header can't carry. Use ASCII "
+                "letters, digits and punctuation."
+            )
         )
     if token and no_auth:
-        raise GallaeValueError(f"--no-auth contradicts {TOKEN_VARIABLE}, which is set. Drop one.")
+        raise GallaeValueError(
+            Message("--no-auth contradicts GALLAE_TOKEN, which is set. Drop one.")
+        )
     if not (token or no_auth or _is_loopback(address)):
         raise GallaeValueError(
-            f"On {address}, other machines could use the model. Set {TOKEN_VARIABLE} to a secret "
-            "that clients send as a bearer token, or pass --no-auth to go without."
+            Message(
+                "On {address}, other machines could use the model. Set GALLAE_TOKEN to a secret "
+                "that clients send as a bearer token, or pass --no-auth to go without.",
+                address=address,
+            )
         )
     return Access(token, _is_loopback(address))
 
@@ -65,17 +83,28 @@ def listen(host: str, port: int, no_auth: bool) -> tuple[socket.socket, Access]:
         choices = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise GallaeValueError(
-            f"--host {host!r} is not a known name or an address. Give one such as 127.0.0.1."
+            Message(
+                "--host {host!r} is not a known name or an address. Give one such as 127.0.0.1.",
+                host=host,
+            )
         ) from None
     family, *_, address = min(choices, key=lambda choice: choice[0] != socket.AF_INET)
     access = choose_access(str(address[0]), no_auth)
+    return open_port(address, family), access
+
+
+def open_port(address: Any, family: socket.AddressFamily = socket.AF_INET) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
         raise GallaeError(
-            f"Port {port} on {host} can't be opened: {os.strerror(error.errno or 0)}. Choose "
-            "another with --port or --host."
+            Message(
+                "Port {port} on {host} can't be opened: {cause}. Choose another with --port.",
+                port=address[1],
+                host=address[0],
+                cause=os.strerror(error.errno or 0),
+            )
         ) from error
     # Connections inherit this. Without it, each answer's body waits 40 ms behind its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener, access
+    return listener

@@ -1,22 +1,32 @@
-"""The shapes that the OpenAPI schema describes."""
+"""What the routes take and give. Refusals are for programs: they are in English, and never repeat
+anything that the request held.
+"""
 
 from typing import Any
 
-from pydantic import BaseModel, Field
+from fastapi import HTTPException, Request
+from pydantic import BaseModel, Field, create_model
 
+from gallae.files.decoding import parse_json
 from gallae.model.explanation import Explanation
-from gallae.server.limits import Limits
+from gallae.server.access import RequestLimits
+from gallae.server.transport import read_body
 
 Label = str | int | float | bool
+_SHAPE = 'Send a JSON object such as {"texts": ["first text", "second text"]}.'
 
 
-class Prediction(BaseModel):
+class ServedPrediction(BaseModel):
     predicted: Label | list[Label] = Field(description="A list if rows have several labels.")
     confidence: float = Field(description="The calibrated probability of `predicted`.")
     needs_review: bool
 
 
-class ExplainedPrediction(Prediction):
+# Generated clients know this shape by the name that it has in the schema.
+PublishedPrediction: Any = create_model("Prediction", __base__=ServedPrediction)
+
+
+class ExplainedPrediction(ServedPrediction):
     explanation: Explanation | list[Explanation] = Field(
         description="A list, with one for each predicted label, if rows have several labels."
     )
@@ -24,7 +34,7 @@ class ExplainedPrediction(Prediction):
 
 class Predictions(BaseModel):
     model: str = Field(description="The fingerprint of the model that answered.")
-    predictions: list[Prediction]
+    predictions: list[PublishedPrediction]
 
 
 class ExplainedPredictions(BaseModel):
@@ -53,7 +63,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 }
 
 
-def request_body(limits: Limits) -> dict[str, Any]:
+def request_body(limits: RequestLimits) -> dict[str, Any]:
     text = {"type": "string", "maxLength": limits.text_characters}
     schema = {
         "type": "object",
@@ -62,3 +72,42 @@ def request_body(limits: Limits) -> dict[str, Any]:
         "additionalProperties": False,
     }
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+async def read_texts(request: Request, limits: RequestLimits) -> list[str]:
+    body = await read_body(request, limits.body_bytes, limits.body_seconds)
+    try:
+        # Python's parser carries a lone surrogate, as the library does. Pydantic's refuses it.
+        found = parse_json(body)
+    except (ValueError, RecursionError):
+        raise HTTPException(400, f"The body is not JSON in UTF-8. {_SHAPE}") from None
+    if not isinstance(found, dict) or found.keys() != {"texts"}:
+        raise HTTPException(422, f'The body must have the key "texts" and no other. {_SHAPE}')
+    if not isinstance(texts := found["texts"], list):
+        raise HTTPException(422, f'"texts" is not a list. {_SHAPE}')
+    if len(texts) > limits.batch_texts:
+        raise HTTPException(
+            413,
+            f"There are {len(texts):,} texts, and the limit is {limits.batch_texts:,}. Send "
+            "them in several requests.",
+        )
+    for number, text in enumerate(texts):
+        if not isinstance(text, str):
+            raise HTTPException(422, f'texts[{number}] is not a string. For no text, send "".')
+        if len(text) > limits.text_characters:
+            raise HTTPException(
+                413,
+                f"texts[{number}] has {len(text):,} characters, and the limit is "
+                f"{limits.text_characters:,}. Split it into parts.",
+            )
+    return texts
+
+
+def check_explainable(texts: list[str], limits: RequestLimits) -> None:
+    """An explanation is many times as large as its text."""
+    if (total := sum(map(len, texts))) > limits.text_characters:
+        raise HTTPException(
+            413,
+            f"The texts have {total:,} characters together, and the limit for explaining is "
+            f"{limits.text_characters:,}. Send them in several requests.",
+        )

@@ -1,0 +1,99 @@
+// A model's answer for one text, with the words behind it: on the server's page and in the workbench.
+
+import { Message, element, fill, percent } from "./parts.js";
+
+const SHOWN = 6;
+const signed = (share) => (share < 0 ? "−" : "+") + Math.abs(share).toFixed(2);
+
+// No answer is certain, even when its probability has been rounded to 1.
+export const chance = (confidence, digits = 1) => percent(Math.min(confidence, 0.9999), digits);
+
+export function passage(text, parts = []) {
+  // Offsets count code points, and JavaScript's strings don't.
+  const letters = Array.from(text);
+  const words = parts.filter((part) => part.source === "word");
+  const most = words.reduce((top, word) => Math.max(top, Math.abs(word.share)), 1e-9);
+  const made = element("p", "passage");
+  let position = 0;
+  for (const { start, end, share } of words) {
+    const shade = (share < 0 ? "astray" : "for") + Math.round((4 * Math.abs(share)) / most);
+    const mark = element("mark", { class: shade }, letters.slice(start, end).join(""));
+    made.append(letters.slice(position, start).join(""), mark);
+    position = end;
+  }
+  made.append(letters.slice(position).join(""));
+  return made;
+}
+
+export const legend = () =>
+  element("p", "legend", element("mark", "for3", Message("speaks for the label")), element("mark", "astray3", Message("speaks against it")));
+
+function partName({ source, text }) {
+  if (source === "word") return text;
+  return ["encoder", "vectors"].includes(source) ? Message("(meaning of the whole text)") : `(${source})`;
+}
+
+function shares({ parts, neighbors }) {
+  const rows = neighbors.length
+    ? neighbors.map((near) => [`${near.label}: ${near.text}`, near.vote])
+    : parts.map((part) => [partName(part), part.share]);
+  rows.sort((a, b) => Math.abs(b[1]) - Math.abs(a[1]));
+  const line = ([name, share]) => [
+    element("bdi", "", name),
+    element("i", { class: share < 0 && "astray", "--share": Math.abs(share / rows[0][1]) }),
+    element("span", "note", signed(share)),
+  ];
+  return element("div", "shares", rows.filter((row) => row[1]).slice(0, SHOWN).map(line));
+}
+
+function answer(text, { predicted, confidence, needs_review, explanation }) {
+  // A model without a threshold marks only unfamiliar texts, but a reader needs the warning too.
+  const doubtful = needs_review || confidence < 0.5;
+  return element("div", "answer",
+    element("header", "",
+      element("h2", { id: "label", class: "label" }, [predicted].flat().join(", ") || Message("(no label)")),
+      doubtful && element("span", { id: "review", class: "badge review" }, Message("Needs review")),
+      element("p", "confidence", element("span", "note", Message("Confidence")), " ", element("b", { id: "confidence" }, chance(confidence))),
+    ),
+    [explanation].flat().map((each) => [
+      element("h3", "", Message("Evidence for {label}", { label: each.label })),
+      passage(text, each.parts),
+      shares(each),
+    ]),
+    legend(),
+  );
+}
+
+// A box to try any text. `classify` gives a text's answer, or throws an error in the reader's words.
+export function tryBox(classify) {
+  const text = element("textarea", { id: "text", rows: 3, spellcheck: "false" });
+  const result = element("div", { id: "result", class: "below", "aria-live": "polite", hidden: true });
+  const show = (child) => (fill(result, child).hidden = !child);
+  let latest = 0;
+
+  async function submit(event) {
+    event.preventDefault();
+    const [turn, asked] = [++latest, text.value];
+    if (!asked.trim()) return show(element("p", "note", Message("Type or paste a text first.")));
+    show(element("p", "note", Message("Classifying…")));
+    const shown = await classify(asked).then(
+      (found) => answer(asked, found),
+      (error) => element("p", { id: "error", class: "caution", role: "alert" }, error.message),
+    );
+    if (turn === latest) show(shown);
+  }
+
+  text.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit(event);
+  };
+  text.oninput = () => {
+    latest += 1;
+    show(null);
+  };
+  return element("form", { class: "try", onsubmit: submit },
+    element("label", { for: "text" }, Message("Text to classify")),
+    text,
+    element("div", "actions", element("span", "note", "Ctrl + Enter"), element("button", "button primary", Message("Classify"))),
+    result,
+  );
+}
