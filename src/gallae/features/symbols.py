@@ -4,14 +4,15 @@ Every row of a stream ends with BREAK, which no n-gram crosses. Each kernel also
 position in the text from which each symbol came.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 
 from gallae.features.ngrams import PAIR_REACH, TOKEN_SEPARATOR, TOKEN_UNITS, Ngrams
-from gallae.features.trie import build_table, look_up
-from gallae.runtime.kernels import kernel
+from gallae.features.trie import build_table, first_occurrences, look_up, search
+from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.normalize import LETTER, PUNCTUATION, SPACE, character_kinds
 from gallae.text.packing import Packed, join, pack, unpack
@@ -19,6 +20,7 @@ from gallae.text.packing import Packed, join, pack, unpack
 BREAK = -1
 # The hashes that stand for a break and for a text's edges among those of words.
 BREAK_HASH, EDGE_HASH = 0, 1
+_HASH_SEED, _HASH_FACTOR = np.uint64(0xCBF29CE484222325), np.uint64(0x9E3779B97F4A7C15)
 
 CHARACTERS, WITHIN_WORDS, JAMO = range(3)
 # From here on, a character is a whole syllable or word.
@@ -34,13 +36,14 @@ _FINALS = np.array(
 _FIRST_VOWEL = ord("ㅏ")
 # Characters handled at a time: few enough that the kernels' arrays stay in the cache.
 CHUNK = 50_000
+_LONG_WORD = 1000
 # The word that stands for a text's start and end.
 EDGE = "<edge>"
 
 MODES = {"char": CHARACTERS, "char_wb": WITHIN_WORDS, "jamo": JAMO}
 
 
-@kernel
+@kernel(pace=3e-6)
 def spell_letters(
     codes: np.ndarray, offsets: np.ndarray, mode: int, edges: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -78,7 +81,7 @@ def spell_letters(
     return letters[:size], ends, origins[:size]
 
 
-@kernel
+@kernel(pace=3e-6)
 def split_words(
     codes: np.ndarray,
     offsets: np.ndarray,
@@ -106,11 +109,11 @@ def split_words(
         while position < stop:
             start = position
             kind = kinds[np.uint32(codes[position])]
-            value = np.uint64(0xCBF29CE484222325)
+            value = _HASH_SEED
             end, room = start, 10
             while True:
                 if room > 0 or not clip:
-                    value = (value ^ np.uint64(codes[position])) * np.uint64(0x9E3779B97F4A7C15)
+                    value = (value ^ np.uint64(codes[position])) * _HASH_FACTOR
                     value ^= value >> np.uint64(29)
                     room -= 5 if codes[position] >= FIRST_WIDE else 2
                     end += 1
@@ -132,7 +135,7 @@ def split_words(
     return hashes[:size], ends, spans[:size]
 
 
-@kernel
+@kernel(pace=2e-5)
 def pair_numbers(
     numbers: np.ndarray, offsets: np.ndarray, reach: int, ordered: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -162,7 +165,7 @@ def pair_numbers(
     return stream[:size], ends, origins[:size]
 
 
-@kernel
+@kernel(pace=2e-7)
 def crop(codes: np.ndarray, offsets: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
     """The first ``keep`` characters of each text or, if it is negative, the last."""
     kept = np.empty(min(len(codes), abs(keep) * len(offsets)), np.int32)
@@ -190,12 +193,24 @@ def pack_tokens(rows: Iterable[Iterable[str]]) -> Packed:
     return pack([TOKEN_SEPARATOR.join(tokens) for tokens in rows])
 
 
-def _hash_words(words: Sequence[str]) -> np.ndarray:
-    hashes, offsets, _ = split_words(*pack(words), _token_kinds(), True, False, False)
-    return hashes[offsets[:-1]]
+def _hash_words(words: Packed) -> np.ndarray:
+    """The hashes that ``split_words`` gives, worked out for all words one letter at a time."""
+    if np.diff(words.offsets).max(initial=0) > _LONG_WORD:
+        hashes, offsets, _ = split_words(*words, _token_kinds(), True, False, False)
+        return hashes[offsets[:-1]]
+    hashes, places, ends = np.full(words.rows, _HASH_SEED), words.offsets[:-1], words.offsets[1:]
+    open_words = np.arange(words.rows)
+    while len(open_words := open_words[going := places < ends]):
+        places, ends = places[going], ends[going]
+        mixed = (hashes[open_words] ^ words.values[places].astype(np.uint64)) * _HASH_FACTOR
+        hashes[open_words] = mixed ^ mixed >> np.uint64(29)
+        places = places + 1
+    return hashes.view(np.int64)
 
 
-_hash_stop_words = lru_cache(maxsize=8)(_hash_words)
+@lru_cache(maxsize=8)
+def _hash_stop_words(words: tuple[str, ...]) -> np.ndarray:
+    return _hash_words(pack(words))
 
 
 def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -223,19 +238,37 @@ def pair_up(ngrams: Ngrams, numbers: Packed) -> tuple[np.ndarray, np.ndarray, np
 class Lexicon:
     """Numbered words. Number 0 is the edge of a text, and the others are in sorted order."""
 
-    def __init__(self, words: list[str]) -> None:
-        self.words = words
+    def __init__(self, words: list[str] | Packed) -> None:
+        # Either form is made from the other when it is first needed.
+        vars(self)["packed" if isinstance(words, Packed) else "words"] = words
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"packed": self.packed}
 
     @cached_property
-    def _table(self) -> np.ndarray:
-        hashes = _hash_words(self.words)
+    def words(self) -> list[str]:
+        return unpack(self.packed)
+
+    @cached_property
+    def packed(self) -> Packed:
+        return pack(self.words)
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        hashes = _hash_words(self.packed)
         hashes[0] = EDGE_HASH
-        return build_table(hashes)[0]
+        return hashes
+
+    @cached_property
+    def table(self) -> np.ndarray:
+        return build_table(self._hashes)[0]
 
     def number(self, hashes: np.ndarray) -> np.ndarray:
         """Each word's number. An unknown word is -1, and so breaks n-grams like a row's end."""
+        if not worth_compiling(look_up, len(hashes) + len(self._hashes) // 10):
+            return search(self._hashes, hashes)
         numbers = np.empty(len(hashes), np.int32)
-        look_up(self._table, hashes, numbers)
+        look_up(self.table, hashes, numbers)
         return numbers
 
 
@@ -244,14 +277,14 @@ def learn_words(ngrams: Ngrams, texts: Packed, least: int) -> tuple[Lexicon, Pac
 
     def distinct(rows: tuple[int, int]) -> tuple[np.ndarray, ...]:
         hashes, offsets, spans = split(ngrams, texts.take(*rows))
-        first = build_table(hashes)[1]
+        first = first_occurrences(hashes)
         new = first == np.arange(len(first))
         local = (np.cumsum(new, dtype=np.int32) - 1)[first]
         return hashes[new], spans[new] + texts.offsets[rows[0]], np.bincount(local), local, offsets
 
     chunks = parallel_map(distinct, balanced_ranges(texts.offsets, 8 * CHUNK))
     hashes, spans, counts = (np.concatenate([chunk[i] for chunk in chunks]) for i in range(3))
-    totals = np.bincount(build_table(hashes)[1], counts, len(hashes))
+    totals = np.bincount(first_occurrences(hashes), counts, len(hashes))
     starts, ends = spans[(totals >= least) & (spans[:, 1] > spans[:, 0])].T
     offsets = np.concatenate([[0], np.cumsum(ends - starts)])
     positions = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], ends - starts)

@@ -2,12 +2,15 @@
 
 An n-gram is a node of a trie: its parent is the n-gram without its last symbol. So no n-gram is
 ever a string, one look-up extends it by a symbol, and extension stops at the first miss.
-The edges are kept in a hash table from 64-bit keys to their positions in a list.
+The edges are kept in a hash table from 64-bit keys to their positions in a list. Small jobs sort
+and search with NumPy instead.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
-from gallae.runtime.kernels import kernel
+from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.lanes import prefetch
 
 AHEAD = 32  # how many look-ups ahead a kernel prefetches
@@ -38,7 +41,7 @@ def _insert(table: np.ndarray, keys: np.ndarray, first: np.ndarray) -> None:
         first[position] = table[slot, 1] - 1
 
 
-@kernel
+@kernel(pace=3e-7)
 def look_up(table: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
     """Write each key's position to ``found``, or -1.
 
@@ -70,10 +73,26 @@ def build_table(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return table, first
 
 
+def first_occurrences(keys: np.ndarray) -> np.ndarray:
+    """For each key, the position at which it first occurs."""
+    return build_table(keys)[1] if worth_compiling(look_up, len(keys)) else search(keys, keys)
+
+
+def search(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """What ``look_up`` finds, without a table: the first position of each wanted key, or -1."""
+    distinct, places = np.unique(wanted, return_inverse=True)
+    found = np.full(len(distinct), len(keys), np.int32)
+    if len(distinct):
+        nearest = np.searchsorted(distinct[:-1], keys)
+        hits = np.flatnonzero(distinct[nearest] == keys).astype(np.int32)
+        np.minimum.at(found, nearest[hits], hits)
+    return np.where(found < len(keys), found, np.int32(-1))[places]
+
+
 @kernel
-def _sort(values: np.ndarray, size: int) -> None:
+def _sort(values: np.ndarray) -> None:
     """Shell sort, because Numba's own sort takes seconds to compile."""
-    gap = size
+    gap = size = len(values)
     while gap > 1:
         gap = gap // 3 + 1 if gap > 8 else 1
         for position in range(gap, size):
@@ -84,7 +103,45 @@ def _sort(values: np.ndarray, size: int) -> None:
             values[position] = value
 
 
-@kernel
+def _grow_by_levels(
+    symbols: np.ndarray,
+    offsets: np.ndarray,
+    lowest: int,
+    highest: int,
+    occurrences: int,
+    longest: int,
+    min_df: int,
+    tallies: np.ndarray,
+) -> np.ndarray:
+    rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    starts = np.flatnonzero((symbols >= lowest) & (symbols < highest))
+    parents, levels, size = np.full(len(starts), ROOT), [], 0
+    for depth in range(1, longest + 1):
+        keys = edge_keys(parents, symbols[starts + depth - 1])
+        edges, edge = np.unique(keys, return_inverse=True)
+        pairs = np.sort(edge << 32 | rows[starts])
+        documents = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] >> 32)
+        kept = documents >= min_df
+        columns = edges >> 32, edges & 0xFFFFFFFF, np.full(len(edges), depth), documents
+        levels.append(np.column_stack(columns)[kept])
+        going = kept[edge] & (symbols[starts + depth] >= 0)
+        starts, parents = starts[going], (size + np.cumsum(kept) - 1)[edge[going]]
+        size += len(levels[-1])
+    nodes = np.concatenate(levels)
+    # A node follows its parent and the whole branches of its elder siblings.
+    branches, places = np.ones(size + 1, np.int64), np.full(size + 1, ROOT)
+    spans = list(pairwise(np.cumsum([0, *map(len, levels)])))
+    for start, stop in reversed(spans):
+        np.add.at(branches, nodes[start:stop, PARENT], branches[start:stop].copy())
+    for start, stop in spans:
+        above, before = nodes[start:stop, PARENT], np.cumsum(branches[start:stop])
+        before -= branches[start:stop]
+        places[start:stop] = places[above] + 1 + before - before[np.searchsorted(above, above)]
+    nodes[:, PARENT] = places[nodes[:, PARENT]]
+    return nodes[np.argsort(places[:-1])].astype(np.int32)
+
+
+@kernel(pace=1.5e-6, plain=_grow_by_levels)
 def grow(
     symbols: np.ndarray,
     offsets: np.ndarray,
@@ -136,7 +193,7 @@ def grow(
                     distinct += 1
                 tallies[symbol] += 1
         if distinct > 1:
-            _sort(seen, distinct)
+            _sort(seen[:distinct])
         end = start
         for index in range(distinct):
             end += tallies[seen[index]]
@@ -166,7 +223,33 @@ def edge_keys(parents: np.ndarray, symbols: np.ndarray) -> np.ndarray:
     return (parents.astype(np.int64) << 32) | symbols
 
 
-@kernel
+def walk_by_search(
+    symbols: np.ndarray, parents: np.ndarray, last_symbols: np.ndarray, longest: int
+) -> np.ndarray:
+    """What ``walk`` gives, without a table, whose making would outlast a small job."""
+    nodes = np.full((longest, len(symbols)), -1, np.int32)
+    starts = np.flatnonzero(symbols >= 0)
+    above = np.full(len(starts), ROOT, np.int32)
+    possible = np.flatnonzero(_among(last_symbols, symbols[starts]))
+    their_parents = parents[possible] + 1
+    for depth in range(longest):
+        edges = possible[_among(their_parents, above + 1)]
+        keys = edge_keys(parents[edges], last_symbols[edges])
+        found = np.append(edges, -1)[search(keys, edge_keys(above, symbols[starts + depth]))]
+        nodes[depth, starts] = found
+        going = (found >= 0) & (symbols[starts + depth + 1] >= 0)
+        starts, above = starts[going], found[going]
+    return nodes
+
+
+def _among(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Like ``np.isin`` for numbers of 0 or more, in one pass."""
+    marks = np.zeros(chosen.max(initial=0) + 2, bool)
+    marks[chosen] = True
+    return marks.take(values, mode="clip")
+
+
+@kernel(pace=1.5e-6)
 def walk(symbols: np.ndarray, firsts: np.ndarray, table: np.ndarray, longest: int) -> np.ndarray:
     """Give the node of the n-gram of each length (row) that starts at each position, or -1."""
     nodes = np.empty((longest, len(symbols)), np.int32)
@@ -194,7 +277,19 @@ def walk(symbols: np.ndarray, firsts: np.ndarray, table: np.ndarray, longest: in
     return nodes
 
 
-@kernel
+def _tally_by_sorting(
+    nodes: np.ndarray, offsets: np.ndarray, shortest: int, terms: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    nodes = nodes[shortest - 1 :]
+    counted = (nodes >= 0) & (nodes < terms)
+    rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[np.nonzero(counted)[1]]
+    cells, first, counts = np.unique(rows << 32 | nodes[counted], True, False, True)
+    order = np.argsort(cells >> 32 << 32 | first)
+    indptr = np.searchsorted(cells >> 32, np.arange(len(offsets))).astype(np.int64)
+    return counts[order].astype(np.float32), (cells[order] & 0xFFFFFFFF).astype(np.int32), indptr
+
+
+@kernel(pace=1.5e-6, plain=_tally_by_sorting)
 def tally(
     nodes: np.ndarray, offsets: np.ndarray, shortest: int, terms: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

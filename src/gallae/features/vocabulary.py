@@ -11,9 +11,10 @@ from gallae.features.ngrams import PAIR_REACH, WORD_UNITS, Ngrams
 from gallae.features.symbols import Lexicon
 from gallae.features.trie import build_table
 from gallae.files.archive import Damaged, saved_array
+from gallae.runtime.kernels import worth_compiling
 from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_stream
-from gallae.text.packing import Packed, pack, unpack
+from gallae.text.packing import Packed, unpack
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -93,10 +94,13 @@ class Vocabulary:
             numbers, offsets, words = symbols.pair_up(self.ngrams, Packed(numbers, offsets))
         return (numbers, offsets, spans[words, 0]) if placed else (numbers, offsets)
 
-    def count_chunk(self, values: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Count in one chunk of symbols, on the calling thread. Returns the fields of Counts."""
-        nodes = trie.walk(values, *self.index, self.ngrams.longest)
-        return trie.tally(nodes, offsets, self.ngrams.shortest, self.size)
+    def _walker(self, symbols: int) -> Callable[[np.ndarray], np.ndarray]:
+        """The way to find the nodes in this many symbols. Threads may share it."""
+        longest = self.ngrams.longest
+        if worth_compiling(trie.walk, symbols + len(self.parents) // 200):
+            index = self.index
+            return lambda values: trie.walk(values, *index, longest)
+        return lambda values: trie.walk_by_search(values, self.parents, self.last_symbols, longest)
 
     def count(self, texts: Packed) -> Counts:
         """Count the terms of each text, on all cores."""
@@ -112,13 +116,14 @@ class Vocabulary:
 
         A room with no places for the data leaves the counts out, and gives presence alone.
         """
-        _ = self.index  # built once, before the threads start
+        walk = self._walker(len(texts.values))
         ranges = balanced_ranges(texts.offsets, symbols.CHUNK // 2)
         data, indices = room or (np.empty(0, np.float32), np.empty(0, np.int32))
         indptr = np.zeros(texts.rows + 1, np.int64)
 
         def count_rows(rows: tuple[int, int]) -> tuple[np.ndarray, ...]:
-            return self.count_chunk(*encode(texts.take(*rows)))
+            values, offsets = encode(texts.take(*rows))
+            return trie.tally(walk(values), offsets, self.ngrams.shortest, self.size)
 
         for (start, stop), chunk in zip(ranges, parallel_stream(count_rows, ranges), strict=True):
             indptr[start : stop + 1] = chunk[2] + indptr[start]
@@ -136,7 +141,7 @@ class Vocabulary:
 
     def locate(self, text: Packed) -> Occurrences:
         values, _, origins = self.encode(text, placed=True)
-        nodes = trie.walk(values, *self.index, self.ngrams.longest)
+        nodes = self._walker(len(values))(values)
         nodes[: self.ngrams.shortest - 1] = -1
         extra, first = np.nonzero((nodes >= 0) & (nodes < self.size))
         outside = values == 0 if self.lexicon else origins >= len(text.values)
@@ -192,7 +197,7 @@ class Vocabulary:
         distances = np.arange(len(self.parents), dtype=np.int32) - self.parents
         arrays = {"parent_distances": distances, "symbols": self.last_symbols}
         if self.lexicon is not None:
-            codes, offsets = pack(self.lexicon.words)
+            codes, offsets = self.lexicon.packed
             arrays |= {"words": codes, "word_lengths": np.diff(offsets).astype(np.int32)}
         return {"size": self.size}, arrays
 
@@ -208,7 +213,7 @@ class Vocabulary:
             offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
             if offsets[-1] != len(codes) or not len(lengths):
                 raise Damaged(Message("a vocabulary's words don't match their lengths"))
-            lexicon, alphabet = Lexicon(unpack(Packed(codes, offsets))), len(lengths)
+            lexicon, alphabet = Lexicon(Packed(codes, offsets)), len(lengths)
         last_symbols = saved_array(arrays, "symbols", np.int32, [None], 0, alphabet - 1)
         nodes, size = len(last_symbols), int(settings["size"])
         distances = saved_array(arrays, "parent_distances", np.int32, [nodes])

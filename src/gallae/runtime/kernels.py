@@ -1,90 +1,103 @@
-"""The decorator that turns a Python function into a cached, compiled kernel."""
+"""Kernels: Python functions that Numba compiles when the work is large enough to repay it.
 
-import hashlib
-import pickle
+Importing Numba takes half a second, and compiling one kernel takes as long again. So a kernel may
+have a plain form, which gives the same bits: its own source run by Python, or a twin in NumPy.
+The plain form serves until it has used the time that the compiled one would take to get ready.
+"""
+
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar, cast
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property, partial, update_wrapper
+from typing import Any, Literal, TypeVar, cast, overload
 
-import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-
-from gallae.runtime.messages import Message
-from gallae.runtime.reporter import note
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Form = Literal["compiled", "plain"]
+
+# The seconds that all plain forms may take to spare the import, and that each may take to spare
+# its own compilation.
+_BEFORE_IMPORTING, _BEFORE_COMPILING = 0.15, 0.6
+# What any plain call costs, counted in elements.
+_LEAST_SIZE = 50
+
+_form: ContextVar[Form | None] = ContextVar("form", default=None)
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first call, release the GIL, and keep the machine code on disk.
+class Kernel:
+    """``pace`` is the plain form's seconds for each element of the first argument."""
 
-    Numba caches beside the source or, when that is read-only, in the user's cache folder.
-    """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    # Neither folder may be writable, as in a locked-down container: NUMBA_CACHE_DIR names one.
-    with suppress(RuntimeError):
-        compiled._cache = _KernelCache(function)
-    return cast(Function, compiled)
+    spent_by_all = 0.0
 
+    def __init__(self, function: Any, pace: float | None = None, plain: Any = None) -> None:
+        update_wrapper(self, function)
+        self.py_func, self.pace, self.plain = function, pace, plain or function
+        self.spent, self.is_running = 0.0, False
 
-class _KernelCache(FunctionCache):
-    """Machine code holds its helpers and constants, so it is stale when any of those changes.
+    @cached_property
+    def compiled(self) -> Any:
+        from gallae.runtime.compiler import dispatcher
 
-    Numba's own stamp covers only the kernel's file, and its cache outlives ``pip install -U``.
-    """
+        return dispatcher(self.py_func)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        self._cache_file._source_stamp = _fingerprint(self._py_func)
-        loaded = super().load_overload(signature, context)
-        if loaded is None:
-            _announce()
-        return loaded
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba sees when another kernel calls this one."""
+        return self.compiled._numba_type_
 
+    def __call__(self, *arguments: Any) -> Any:
+        form = _form.get()
+        if form is None and self.is_running:
+            return self.compiled(*arguments)
+        if form == "plain":
+            return self.plain(*arguments)
+        if self.pace is not None and not self.is_worth_compiling(arguments[0].size):
+            # Hashes are meant to overflow.
+            with running("plain"), np.errstate(over="ignore"):
+                return self.plain(*arguments)
+        self.is_running = True
+        return self.compiled(*arguments)
 
-@cache
-def _announce() -> None:
-    note(Message("Compiling gallae's kernels for this machine. This happens once."))
+    def is_worth_compiling(self, size: int) -> bool:
+        if form := _form.get():
+            return form == "compiled"
+        if self.is_running or self.pace is None:
+            return True
+        cost = (size + _LEAST_SIZE) * self.pace
+        if "numba" in sys.modules or Kernel.spent_by_all + cost > _BEFORE_IMPORTING:
+            from gallae.runtime.compiler import is_cached
 
-
-def _fingerprint(function: FunctionType) -> str:
-    """A digest of every source file and constant that is compiled into ``function``."""
-    package = function.__module__.partition(".")[0]
-    digest, seen, waiting = hashlib.sha256(_source_digest(__file__)), {function}, [function]
-    while waiting:
-        current = waiting.pop()
-        digest.update(_source_digest(current.__code__.co_filename))
-        for value in _globals_of(current, package):
-            # A kernel keeps its Python function in py_func, and an intrinsic in _defn.
-            value = getattr(value, "py_func", None) or getattr(value, "_defn", value)
-            if isinstance(value, int | float | str | tuple | np.generic | np.ndarray):
-                digest.update(pickle.dumps(value))
-            elif isinstance(value, FunctionType) and value not in seen:
-                seen.add(value)
-                if value.__module__.startswith(package):
-                    waiting.append(value)
-    return digest.hexdigest()
-
-
-def _globals_of(function: FunctionType, package: str) -> Iterator[Any]:
-    names = list(dict.fromkeys(_names(function.__code__)))
-    for value in map(function.__globals__.get, names):
-        if not isinstance(value, ModuleType):
-            yield value
-        elif value.__name__.startswith(package):
-            yield from map(vars(value).get, names)
+            if self.spent + cost > _BEFORE_COMPILING or is_cached(self.compiled):
+                self.is_running = True
+                return True
+        self.spent += cost
+        Kernel.spent_by_all += cost
+        return False
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _names(inner)
+@overload
+def kernel(function: Function) -> Function: ...
+@overload
+def kernel(
+    *, pace: float, plain: Callable[..., Any] | None = None
+) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, *, pace: float | None = None, plain: Any = None) -> Any:
+    """Make a kernel, which releases the GIL. Without a ``pace``, it is always compiled."""
+    return partial(Kernel, pace=pace, plain=plain) if function is None else Kernel(function)
 
 
-@cache
-def _source_digest(path: str) -> bytes:
-    return hashlib.sha256(Path(path).read_bytes()).digest()
+def worth_compiling(function: Callable[..., Any], size: int) -> bool:
+    """For a kernel whose plain form takes other arguments, so that its caller has to choose."""
+    return cast(Kernel, function).is_worth_compiling(size)
+
+
+@contextmanager
+def running(form: Form) -> Iterator[None]:
+    """Run every kernel in this form inside the block, whatever the size of its work."""
+    token = _form.set(form)
+    try:
+        yield
+    finally:
+        _form.reset(token)

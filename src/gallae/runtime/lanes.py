@@ -2,36 +2,17 @@
 
 Numba vectorises only long loops. A sparse product does a few operations on each of many short
 rows, so its kernels name the vector themselves, and LLVM maps it to whatever the CPU has.
+
+These functions say in NumPy what ``intrinsics.py`` compiles. Arrays must be C-ordered, and
+``+ - * /`` work on lanes in float32.
 """
 
-import operator
-from collections.abc import Callable
+import ctypes
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
 
 LANES, WIDE = 8, 16
-
-_INT32 = ir.IntType(32)
-
-
-class _Lanes(types.Type):
-    def __init__(self, width: int) -> None:
-        super().__init__(name=f"Lanes{width}")
-        self.vector = ir.VectorType(ir.FloatType(), width)
-
-
-_lanes = _Lanes(LANES)
-
-
-@register_model(_Lanes)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, kind.vector)
 
 
 def aligned_zeros(*shape: int) -> np.ndarray:
@@ -42,115 +23,41 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     return raw[skip : skip + size].reshape(shape)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address of ``array.flat[position]``, for a C-ordered array."""
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)])
-
-
-def _vector(context: Any, builder: Any, value: Any, kind: Any, wanted: _Lanes) -> Any:
-    if kind == wanted:
-        return value
-    single = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(wanted.vector, ir.Undefined), single, _INT32(0))
-    zeros = ir.Constant(ir.VectorType(_INT32, wanted.vector.count), None)
-    return builder.shuffle_vector(first, first, zeros)
-
-
-@intrinsic
-def spread(_: Any, number: Any) -> Any:
+def spread(number: Any) -> Any:
     """The same number in every lane."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _vector(context, builder, arguments[0], number, _lanes)
-
-    return _lanes(number), emit
+    return np.full(LANES, number, np.float32)
 
 
-def _load(kind: _Lanes, array: Any, position: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        stored = ir.VectorType(context.get_data_type(array.dtype), kind.vector.count)
-        address = _address(context, builder, signature, arguments)
-        value = builder.load(builder.bitcast(address, stored.as_pointer()), align=1)
-        return value if array.dtype == types.float32 else builder.sitofp(value, kind.vector)
-
-    readable = array.layout == "C" and array.dtype in (types.float32, types.int8)
-    return (kind(array, position), emit) if readable else None
-
-
-@intrinsic
-def load(_: Any, array: Any, position: Any) -> Any:
+def load(array: np.ndarray, position: Any) -> Any:
     """The eight numbers from ``array.flat[position]`` on, as floats."""
-    return _load(_lanes, array, position)
+    return array.ravel()[position : position + LANES].astype(np.float32)
 
 
-@intrinsic
-def load_wide(_: Any, array: Any, position: Any) -> Any:
-    return _load(_Lanes(WIDE), array, position)
+def load_wide(array: np.ndarray, position: Any) -> Any:
+    return array.ravel()[position : position + WIDE].astype(np.float32)
 
 
-@intrinsic
-def store(_: Any, array: Any, position: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, value.vector.as_pointer()), align=4)
-
-    writable = array.layout == "C" and array.dtype == types.float32
-    return (types.void(array, position, value), emit) if writable else None
+def store(array: np.ndarray, position: Any, lanes: Any) -> None:
+    array.ravel()[position : position + len(lanes)] = lanes
 
 
-@intrinsic
-def prefetch(_: Any, array: Any, position: Any) -> Any:
+def total(lanes: Any) -> Any:
+    """The sum over the lanes, from first to last."""
+    return np.cumsum(lanes)[-1]
+
+
+def maximum(left: Any, right: Any) -> Any:
+    return np.maximum(left, right, dtype=np.float32)
+
+
+def prefetch(array: np.ndarray, position: Any) -> None:
     """Start to bring ``array.flat[position]`` into the cache. Any position is harmless."""
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT32, _INT32, _INT32])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
-        address = builder.bitcast(_address(context, builder, signature, arguments), kind.args[0])
-        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
 
-    return types.void(array, position), emit
+def array_at(address: Any, size: Any, dtype: Any) -> np.ndarray:
+    """The ``size`` elements at ``address``, whose owner the caller must keep alive.
 
-
-@intrinsic
-def total(_: Any, value: Any) -> Any:
-    """The sum over the lanes."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        result = builder.extract_element(arguments[0], _INT32(0))
-        for lane in range(1, LANES):
-            result = builder.fadd(result, builder.extract_element(arguments[0], _INT32(lane)))
-        return result
-
-    return types.float32(value), emit
-
-
-def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:
-    def typer(_: Any, left: Any, right: Any) -> Any:
-        kind = left if isinstance(left, _Lanes) else right
-
-        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            first = _vector(context, builder, arguments[0], left, kind)
-            return instruction(builder, first, _vector(context, builder, arguments[1], right, kind))
-
-        return kind(left, right), emit
-
-    return intrinsic(typer)
-
-
-def _operator(symbol: Any, instruction: str) -> None:
-    # "contract" lets a product and a sum become one instruction.
-    apply = _lanewise(lambda builder, a, b: getattr(builder, instruction)(a, b, flags=["contract"]))
-
-    @overload(symbol)
-    def choose(left, right):  # type: ignore[no-untyped-def]  # Numba matches these to the lambda's.
-        return (
-            (lambda left, right: apply(left, right)) if _Lanes in map(type, (left, right)) else None
-        )
-
-
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-_operator(operator.add, "fadd")
-_operator(operator.sub, "fsub")
-_operator(operator.mul, "fmul")
-_operator(operator.truediv, "fdiv")
+    An address lets one argument stand for any number of arrays, under one signature.
+    """
+    memory = (ctypes.c_char * (int(size) * np.dtype(dtype).itemsize)).from_address(int(address))
+    return np.frombuffer(memory, dtype)

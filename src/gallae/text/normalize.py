@@ -55,7 +55,7 @@ def _folding(lowercase: bool) -> np.ndarray:
     return folded
 
 
-@kernel
+@kernel(pace=7e-7)
 def _fold(codes: np.ndarray, offsets: np.ndarray, folding: np.ndarray, origins: np.ndarray) -> int:
     """Rewrite ``codes`` and ``offsets`` in place, and return the new length."""
     size = 0
