@@ -4,6 +4,8 @@ A term's row holds a byte for each label and then one that picks its step from `
 scoring a term costs one read from memory.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gallae.runtime.kernels import kernel
@@ -28,6 +30,11 @@ def restore(table: np.ndarray) -> np.ndarray:
 
 
 @kernel
+def _step(level: Any) -> Any:
+    return STEPS[np.uint64(np.int64(level) + 128)]
+
+
+@kernel
 def _add_four(
     sums: np.ndarray,
     blocks: int,
@@ -44,7 +51,7 @@ def _add_four(
         store(sums, at, total + load_wide(table, places[3] + at) * factors[3])
 
 
-@kernel
+@kernel(pace=1e-5)
 def add_present(
     indices: np.ndarray, indptr: np.ndarray, table: np.ndarray, scores: np.ndarray
 ) -> None:
@@ -58,6 +65,17 @@ def add_present(
         for label in range(len(sums)):
             sums[label] = 0
         at, stop = indptr[row], indptr[row + 1]
+        if blocks == 1:
+            # Few labels fit in a register.
+            total = load_wide(sums, 0)
+            while at < stop and indices[at] < safe:
+                prefetch(table, np.int64(indices[min(at + 2 * _AHEAD, len(indices) - 1)]) * width)
+                term = np.uint64(indices[at])
+                total = total + load_wide(table, np.int64(term) * width) * _step(
+                    table[term, labels]
+                )
+                at += 1
+            store(sums, 0, total)
         while at < stop:
             for ahead in range(at + _AHEAD, min(at + _AHEAD + 4, len(indices))):
                 for line in range((width + 95) >> 6):
@@ -69,15 +87,15 @@ def add_present(
             )
             if at + 4 <= stop and max(a, b, c, d) < safe:
                 steps = (
-                    STEPS[table[a, labels] + 128],
-                    STEPS[table[b, labels] + 128],
-                    STEPS[table[c, labels] + 128],
-                    STEPS[table[d, labels] + 128],
+                    _step(table[a, labels]),
+                    _step(table[b, labels]),
+                    _step(table[c, labels]),
+                    _step(table[d, labels]),
                 )
                 _add_four(sums, blocks, table, (a * width, b * width, c * width, d * width), steps)
                 at += 4
             else:
-                weights, step = table[a], STEPS[table[a, labels] + 128]
+                weights, step = table[a], _step(table[a, labels])
                 for label in range(labels):
                     sums[label] += np.float32(weights[label]) * step
                 at += 1
@@ -87,15 +105,16 @@ def add_present(
             own[label] += sums[label] * scale
 
 
-@kernel
-def add_through(sums: np.ndarray, bias: np.ndarray, weights: np.ndarray, labels: int) -> np.ndarray:
-    """The labels' columns of ``sums``, plus the hidden units of its other columns times weights.
+@kernel(pace=3e-6)
+def add_through(
+    sums: np.ndarray, bias: np.ndarray, weights: np.ndarray, scores: np.ndarray
+) -> None:
+    """Set ``scores`` to the labels' columns of ``sums``, plus its hidden units times weights.
 
     ``weights[unit]`` is padded to whole vectors. Unlike BLAS, this gives a row the same result in
     any batch.
     """
-    units, width = weights.shape
-    scores = np.empty((len(sums), labels), np.float32)
+    (units, width), labels = weights.shape, scores.shape[1]
     gained = np.empty(width, np.float32)
     places, values = np.empty(units + 4, np.int64), np.empty(units + 4, np.float32)
     for row in range(len(sums)):
@@ -113,4 +132,3 @@ def add_through(sums: np.ndarray, bias: np.ndarray, weights: np.ndarray, labels:
             _add_four(gained, width // WIDE, weights, four, factors)
         for label in range(labels):
             scores[row, label] = sums[row, label] + gained[label]
-    return scores

@@ -150,7 +150,7 @@ def _rank(values: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(values, kind="stable"))
 
 
-@kernel
+@kernel(pace=3e-5)
 def _deal(
     indptr: np.ndarray,
     classes: np.ndarray,

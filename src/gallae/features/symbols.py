@@ -14,7 +14,7 @@ from gallae.features.ngrams import PAIR_REACH, TOKEN_SEPARATOR, TOKEN_UNITS, Ngr
 from gallae.features.trie import build_table, first_occurrences, look_up, search
 from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.threads import balanced_ranges, parallel_map
-from gallae.text.normalize import LETTER, PUNCTUATION, SPACE, character_kinds
+from gallae.text.normalize import CODE_POINTS, LETTER, PUNCTUATION, SPACE, character_kinds
 from gallae.text.packing import Packed, join, pack, unpack
 
 BREAK = -1
@@ -183,7 +183,7 @@ def crop(codes: np.ndarray, offsets: np.ndarray, keep: int) -> tuple[np.ndarray,
 
 @cache
 def _token_kinds() -> np.ndarray:
-    kinds = np.full(0x110000, LETTER, np.uint8)
+    kinds = np.full(CODE_POINTS, LETTER, np.uint8)
     kinds[ord(TOKEN_SEPARATOR)] = SPACE
     return kinds
 

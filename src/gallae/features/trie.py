@@ -297,7 +297,7 @@ def tally(
     indices = np.empty((len(nodes) - shortest + 1) * nodes.shape[1], np.int32)
     counts = np.empty(len(indices), np.float32)
     indptr = np.empty(len(offsets), np.int64)
-    slots = 2048
+    slots = 2048 if len(offsets) > 2 else 512
     for row in range(len(offsets) - 1):
         while slots < 4 * (offsets[row + 1] - offsets[row]):
             slots *= 2
@@ -307,12 +307,21 @@ def tally(
         table[at] = -1
     indptr[0] = size = 0
     for row in range(len(offsets) - 1):
+        repeats = True
         for depth in range(shortest - 1, len(nodes)):
             # The terms are gathered first, without a branch that a CPU would guess wrong.
             first = end = size
+            others = False
             for position in range(offsets[row], offsets[row + 1]):
                 indices[np.uint64(end)] = node = nodes[depth, np.uint64(position)]
                 end += (node >= 0) & (node < terms)
+                others |= node >= terms
+            if not repeats:
+                # An n-gram can recur only where its beginning does.
+                for at in range(first, end):
+                    counts[np.uint64(at)] = 1
+                size = end
+                continue
             for at in range(first, end):
                 node = indices[np.uint64(at)]
                 slot = np.uint64((node * 0x9E3779B1 >> 12) & (slots - 1))
@@ -325,5 +334,6 @@ def tally(
                     indices[np.uint64(size)] = node
                     counts[np.uint64(size)] = 1
                     size += 1
+            repeats = others or size < end
         indptr[row + 1] = size
     return counts[:size], indices[:size], indptr

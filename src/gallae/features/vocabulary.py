@@ -14,12 +14,11 @@ from gallae.files.archive import Damaged, saved_array
 from gallae.runtime.kernels import worth_compiling
 from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_stream
+from gallae.text.normalize import CODE_POINTS
 from gallae.text.packing import Packed, unpack
 
 if TYPE_CHECKING:
     from scipy import sparse
-
-_CODE_POINTS = 0x110000
 
 
 class Counts(NamedTuple):
@@ -206,9 +205,9 @@ class Vocabulary:
         cls, ngrams: Ngrams, settings: dict[str, Any], arrays: dict[str, np.ndarray]
     ) -> "Vocabulary":
         """Rebuild a vocabulary, refusing arrays that a kernel couldn't trust."""
-        lexicon, alphabet = None, _CODE_POINTS
+        lexicon, alphabet = None, CODE_POINTS
         if ngrams.unit in WORD_UNITS:
-            codes = saved_array(arrays, "words", np.int32, [None], 0, _CODE_POINTS - 1)
+            codes = saved_array(arrays, "words", np.int32, [None], 0, CODE_POINTS - 1)
             lengths = saved_array(arrays, "word_lengths", np.int32, [None], 1)
             offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
             if offsets[-1] != len(codes) or not len(lengths):

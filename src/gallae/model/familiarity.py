@@ -15,7 +15,7 @@ _MOST_KNOWN = SLOTS // 20
 _USUAL_FRACTION = 0.25
 
 
-@kernel
+@kernel(pace=3e-6)
 def _windows(
     codes: np.ndarray, offsets: np.ndarray, table: np.ndarray, least: int
 ) -> tuple[np.ndarray, np.ndarray]:

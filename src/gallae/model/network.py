@@ -1,17 +1,16 @@
 """Tables that also feed one hidden layer, so that a term still costs one look-up."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gallae.classify.quantized import add_through
 from gallae.files.archive import saved_array
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, by_owner
-from gallae.model.table import TableScorer, add_tables, score_in_parts
-from gallae.runtime.lanes import WIDE
-from gallae.text.packing import Packed
+from gallae.model.table import TableScorer
+from gallae.model.table_sums import TableSums
 
 
 class NetworkScorer:
@@ -29,22 +28,17 @@ class NetworkScorer:
         self.tables = tables
         self.hidden_bias = hidden_bias
         self.weights = weights
-        self._padded = np.pad(
-            np.ascontiguousarray(weights), ((0, 0), (0, -weights.shape[1] % WIDE))
-        )
 
-    def _sums(self, texts: list[Packed]) -> np.ndarray:
-        return add_tables(self.tables, texts, sum(self.weights.shape))
-
-    def _score(self, texts: list[Packed]) -> np.ndarray:
-        return add_through(self._sums(texts), self.hidden_bias, self._padded, self.weights.shape[1])
+    @cached_property
+    def _sums(self) -> TableSums:
+        return TableSums(self.tables, self.hidden_bias, self.weights)
 
     def scores(self, batch: TextBatch) -> np.ndarray:
-        return score_in_parts(self.tables, batch, self._score)
+        return self._sums.scores(batch)
 
     def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
         # Given which units are on, the score is linear in the terms, so the shares are exact.
-        sums = self._sums([table.view.read(batch) for table in self.tables])[0, len(contrast) :]
+        sums = self._sums.sums(batch)[0, len(contrast) :]
         pulls = (sums + self.hidden_bias > 0) * (self.weights @ contrast)
         wide = np.append(contrast, pulls)
         accounts = [table.evidence(batch, wide[-table.columns :]) for table in self.tables]

@@ -123,16 +123,18 @@ def _total(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 @_defines(
     lanes.array_at,
-    lambda _, __, dtype: types.Array(dtype.instance_type, 1, "C"),
-    (types.Integer, types.Integer, types.NumberClass),
+    lambda _, shape, dtype: types.Array(dtype.instance_type, len(shape), "C"),
+    (types.Integer, types.UniTuple, types.NumberClass),
 )
 def _array_at(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     element = context.get_data_type(signature.return_type.dtype)
-    step = context.get_constant(types.intp, context.get_abi_sizeof(element))
-    size = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    shape = cgutils.unpack_tuple(builder, arguments[1])
+    strides = [context.get_constant(types.intp, context.get_abi_sizeof(element))]
+    for size in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], size))
     array = context.make_array(signature.return_type)(context, builder)
     data = builder.inttoptr(arguments[0], element.as_pointer())
-    return populate_array(array, data, [size], [step], step, None)._getvalue()
+    return populate_array(array, data, shape, strides, strides[-1], None)._getvalue()
 
 
 def _lanewise(function: Any, instruction: Callable[[Any, Any, Any], Any]) -> None:

@@ -7,7 +7,7 @@ The plain form serves until it has used the time that the compiled one would tak
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, partial, update_wrapper
 from typing import Any, Literal, TypeVar, cast, overload
@@ -54,8 +54,7 @@ class Kernel:
         if form == "plain":
             return self.plain(*arguments)
         if self.pace is not None and not self.is_worth_compiling(arguments[0].size):
-            # Hashes are meant to overflow.
-            with running("plain"), np.errstate(over="ignore"):
+            with running("plain"):
                 return self.plain(*arguments)
         self.is_running = True
         return self.compiled(*arguments)
@@ -98,6 +97,8 @@ def running(form: Form) -> Iterator[None]:
     """Run every kernel in this form inside the block, whatever the size of its work."""
     token = _form.set(form)
     try:
-        yield
+        # Hashes are meant to overflow.
+        with np.errstate(over="ignore") if form == "plain" else nullcontext():
+            yield
     finally:
         _form.reset(token)

@@ -54,10 +54,10 @@ def prefetch(array: np.ndarray, position: Any) -> None:
     """Start to bring ``array.flat[position]`` into the cache. Any position is harmless."""
 
 
-def array_at(address: Any, size: Any, dtype: Any) -> np.ndarray:
-    """The ``size`` elements at ``address``, whose owner the caller must keep alive.
+def array_at(address: Any, shape: tuple[Any, ...], dtype: Any) -> np.ndarray:
+    """The array at ``address``, whose owner the caller must keep alive.
 
-    An address lets one argument stand for any number of arrays, under one signature.
+    Addresses let one argument stand for any number of arrays, under one signature.
     """
-    memory = (ctypes.c_char * (int(size) * np.dtype(dtype).itemsize)).from_address(int(address))
-    return np.frombuffer(memory, dtype)
+    memory = ctypes.c_char * (int(np.prod(shape)) * np.dtype(dtype).itemsize)
+    return np.frombuffer(memory.from_address(int(address)), dtype).reshape(shape)

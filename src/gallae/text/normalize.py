@@ -12,7 +12,7 @@ from gallae.text.packing import Packed, pack, unpack
 # The kinds of character.
 IGNORED, SPACE, LETTER, PICTURE, PUNCTUATION = range(5)
 
-_CODES = 0x110000
+CODE_POINTS = 0x110000
 _LISTED = (range(0x3400), range(0xA000, 0xAC00), range(0xF900, 0x10000))
 _KIND_OF_CATEGORY = {"Cf": IGNORED, "Cc": SPACE, "So": PICTURE, "Z": SPACE}
 _KIND_OF_CATEGORY |= {"P": PUNCTUATION, "S": PUNCTUATION}
@@ -23,7 +23,7 @@ _compose = partial(unicodedata.normalize, "NFC")
 @cache
 def character_kinds() -> np.ndarray:
     """The kind of every code point. The blocks that aren't looked up hold letters only."""
-    kinds = np.full(_CODES, LETTER, np.uint8)
+    kinds = np.full(CODE_POINTS, LETTER, np.uint8)
     for block in _LISTED:
         kinds[block.start : block.stop] = [
             _KIND_OF_CATEGORY.get(name, _KIND_OF_CATEGORY.get(name[0], LETTER))
@@ -37,9 +37,9 @@ def character_kinds() -> np.ndarray:
 
 
 @cache
-def _folding(lowercase: bool) -> np.ndarray:
+def folding(lowercase: bool) -> np.ndarray:
     """What each code point becomes: -1 for nothing."""
-    folded = np.arange(_CODES, dtype=np.int32)
+    folded = np.arange(CODE_POINTS, dtype=np.int32)
     if lowercase:
         for block in _LISTED:
             folded[block.start : block.stop] = [ord(chr(code).lower()[0]) for code in block]
@@ -56,7 +56,7 @@ def _folding(lowercase: bool) -> np.ndarray:
 
 
 @kernel(pace=7e-7)
-def _fold(codes: np.ndarray, offsets: np.ndarray, folding: np.ndarray, origins: np.ndarray) -> int:
+def fold(codes: np.ndarray, offsets: np.ndarray, folded: np.ndarray, origins: np.ndarray) -> int:
     """Rewrite ``codes`` and ``offsets`` in place, and return the new length."""
     size = 0
     start = 0
@@ -64,7 +64,7 @@ def _fold(codes: np.ndarray, offsets: np.ndarray, folding: np.ndarray, origins: 
         first = size
         last = 32
         for position in range(start, offsets[row]):
-            code = folding[np.uint32(codes[position])]
+            code = folded[np.uint32(codes[position])]
             if code >= 0 and (code != 32 or last != 32):
                 codes[size] = last = code
                 if len(origins):
@@ -77,9 +77,14 @@ def _fold(codes: np.ndarray, offsets: np.ndarray, folding: np.ndarray, origins: 
     return size
 
 
+def pack_composed(texts: Sequence[str]) -> Packed:
+    """The first step of ``normalize``. ``fold`` is the second."""
+    return pack(list(map(_compose, texts)))
+
+
 def normalize(texts: Sequence[str], lowercase: bool = True) -> Packed:
-    codes, offsets = pack(list(map(_compose, texts)))
-    return Packed(codes[: _fold(codes, offsets, _folding(lowercase), _NO_ORIGINS)], offsets)
+    codes, offsets = pack_composed(texts)
+    return Packed(codes[: fold(codes, offsets, folding(lowercase), _NO_ORIGINS)], offsets)
 
 
 def normalize_text(text: str, lowercase: bool = True) -> str:
@@ -91,7 +96,7 @@ def normalize_with_origins(text: str, lowercase: bool = True) -> tuple[Packed, n
     composed = _compose(text)
     codes, offsets = pack([composed])
     origins = np.empty(len(codes), np.int64)
-    size = _fold(codes, offsets, _folding(lowercase), origins)
+    size = fold(codes, offsets, folding(lowercase), origins)
     origins = origins[:size]
     if composed != text:
         # Both forms decompose to the same string, in which their positions can be compared.

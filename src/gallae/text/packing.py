@@ -8,6 +8,8 @@ import numpy as np
 
 from gallae.runtime.errors import GallaeTypeError
 
+_INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+
 
 class Packed(NamedTuple):
     """Row ``i`` is ``values[offsets[i]:offsets[i + 1]]``: code points, or other int32 symbols."""
@@ -26,8 +28,8 @@ class Packed(NamedTuple):
 
 def pack(texts: Sequence[str]) -> Packed:
     data = bytearray("".join(texts), "utf-32-le", "surrogatepass")
-    offsets = np.array([0, *accumulate(map(len, texts))], np.int64)
-    return Packed(np.frombuffer(data, np.int32), offsets)
+    offsets = np.array([0, *accumulate(map(len, texts))], _INT64)
+    return Packed(np.frombuffer(data, _INT32), offsets)
 
 
 def unpack(packed: Packed) -> list[str]:
@@ -56,7 +58,7 @@ def as_texts(texts: Iterable[Any]) -> list[str]:
                 )
             texts = np.asarray(texts, dtype=object).ravel()
         texts = list(texts)
-    if set(map(type, texts)) <= {str}:
+    if (len(texts) == 1 and type(texts[0]) is str) or set(map(type, texts)) <= {str}:
         return texts
     return [_as_text(text, position) for position, text in enumerate(texts)]
 

@@ -1,0 +1,164 @@
+"""Scoring texts with several tables of term weights, and the hidden layer that they may feed.
+
+There are two ways, which give the same bits. One kernel takes the texts all the way to their
+scores, since for a short text the calls would cost more than the work. Views of analysed tokens,
+and jobs too small to repay loading that kernel, take the same steps one call at a time.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gallae.classify.quantized import add_present, add_through
+from gallae.features.ngrams import PAIR_REACH
+from gallae.features.symbols import CHUNK, MODES, crop, pair_numbers, spell_letters, split_words
+from gallae.features.trie import look_up, tally, walk
+from gallae.model.batch import TextBatch
+from gallae.runtime.kernels import kernel, worth_compiling
+from gallae.runtime.lanes import WIDE, array_at
+from gallae.runtime.threads import balanced_ranges, parallel_map
+from gallae.text.normalize import CODE_POINTS, character_kinds, fold, folding, pack_composed
+
+if TYPE_CHECKING:
+    from gallae.model.table import TableScorer
+
+# A plan is a table of numbers, in which an array is its address and then its size. Its first row
+# describes the whole, and each further row one view.
+_FOLDING, _KINDS, _BIAS, _WEIGHTS, _UNITS, _PADDED = range(6)
+_CROP, _MODE, _EDGES, _PUNCTUATION, _REACH, _SHORTEST, _LONGEST = range(7)
+_WORDS, _FIRSTS, _TRIE, _TABLE, _WIDTH = range(7, 16, 2)
+# A row costs about as much as this many characters even if it is empty, and a call this many.
+_ROW_COST, _CALL_COST = 10, 2000
+
+
+class TableSums:
+    """Adds up the tables' scores. A narrower table adds to the last columns.
+
+    With ``weights[unit, label]``, the columns after the labels' own are inputs of hidden units.
+    """
+
+    def __init__(
+        self,
+        tables: Sequence["TableScorer"],
+        hidden_bias: np.ndarray | None = None,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        if hidden_bias is None or weights is None:
+            hidden_bias, weights = np.empty(0), np.empty((0, tables[0].columns))
+        self.units, self.labels = weights.shape
+        self._parts = [(each.view, each.vocabulary, each.table) for each in tables]
+        self._bias = np.ascontiguousarray(hidden_bias, np.float32)
+        self._weights = np.zeros((self.units, -(-self.labels // WIDE) * WIDE), np.float32)
+        self._weights[:, : self.labels] = weights
+        self._fusable = all(
+            view.tokens is None
+            and not view.ngrams.stop_words
+            and view.ngrams.unit in (*MODES, "word", "pair")
+            and view.lowercase == tables[0].view.lowercase
+            for view, _, _ in self._parts
+        )
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_plan"}
+
+    def scores(self, batch: TextBatch) -> np.ndarray:
+        texts = batch.texts
+        if len(texts) == 1:
+            if self._is_worth_fusing(len(texts[0])):
+                return self._fused(texts, np.empty((1, self.labels), np.float32))
+            return self._through(self.sums(batch))
+        costs = np.zeros(len(texts) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + _ROW_COST, out=costs[1:])
+        if not self._is_worth_fusing(int(costs[-1])):
+            return self._through(self.sums(batch))
+        _ = self._plan  # made once, before the threads start
+        scores = np.empty((len(texts), self.labels), np.float32)
+        parts = (slice(*rows) for rows in balanced_ranges(costs, CHUNK // 6))
+        parallel_map(lambda rows: self._fused(texts[rows], scores[rows]), parts)
+        return scores
+
+    def sums(self, batch: TextBatch) -> np.ndarray:
+        """``[text, column]``, before the hidden layer, one step at a time."""
+        sums = np.zeros((len(batch), self.labels + self.units), np.float32)
+        for view, vocabulary, table in self._parts:
+            _, indices, indptr = vocabulary.count(view.read(batch))
+            add_present(indices, indptr, table, sums)
+        return sums
+
+    def _through(self, sums: np.ndarray) -> np.ndarray:
+        if not self.units:
+            return sums
+        scores = np.empty((len(sums), self.labels), np.float32)
+        add_through(sums, self._bias, self._weights, scores)
+        return scores
+
+    def _is_worth_fusing(self, size: int) -> bool:
+        return self._fusable and worth_compiling(_score_texts, size * len(self._parts) + _CALL_COST)
+
+    def _fused(self, texts: list[str], scores: np.ndarray) -> np.ndarray:
+        _score_texts(*pack_composed(texts), self._plan[0], scores)
+        return scores
+
+    @cached_property
+    def _plan(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The plan, and the arrays that must live as long as it does."""
+        plan, kept = np.zeros((len(self._parts) + 1, _WIDTH + 1), np.int64), []
+
+        def address(array: np.ndarray) -> int:
+            kept.append(np.ascontiguousarray(array))
+            return kept[-1].ctypes.data
+
+        lowercase = self._parts[0][0].lowercase
+        shared = folding(lowercase), character_kinds(), self._bias, self._weights
+        plan[0, : _PADDED + 1] = *map(address, shared), *self._weights.shape
+        for row, (view, vocabulary, table) in zip(plan[1:], self._parts, strict=True):
+            ngrams, lexicon = view.ngrams, vocabulary.lexicon
+            row[:_REACH] = view.crop, MODES.get(ngrams.unit, -1), ngrams.edges, ngrams.punctuation
+            row[_REACH:_WORDS] = PAIR_REACH.get(ngrams.unit, 0), ngrams.shortest, ngrams.longest
+            arrays = np.empty(0) if lexicon is None else lexicon.table, *vocabulary.index, table
+            row[_WORDS:_WIDTH] = [n for array in arrays for n in (address(array), len(array))]
+            row[_WIDTH] = table.shape[1]
+        return plan, kept
+
+
+@kernel(pace=2e-6)
+def _score_texts(
+    codes: np.ndarray, offsets: np.ndarray, plan: np.ndarray, scores: np.ndarray
+) -> None:
+    """Fill ``scores`` from composed texts, which are normalised in place."""
+    whole = plan[0]
+    no_origins = array_at(whole[_FOLDING], (0,), np.int64)
+    codes = codes[
+        : fold(codes, offsets, array_at(whole[_FOLDING], (CODE_POINTS,), np.int32), no_origins)
+    ]
+    kinds = array_at(whole[_KINDS], (CODE_POINTS,), np.uint8)
+    sums = np.empty((len(scores), scores.shape[1] + whole[_UNITS]), np.float32)
+    for row in range(len(sums)):
+        for column in range(sums.shape[1]):
+            sums[row, column] = 0
+    for number in range(1, len(plan)):
+        view, values, ends = plan[number], codes, offsets
+        if view[_CROP]:
+            values, ends = crop(values, ends, view[_CROP])
+        if view[_MODE] >= 0:
+            values, ends, _ = spell_letters(values, ends, view[_MODE], view[_EDGES] > 0)
+        else:
+            hashes, ends, _ = split_words(
+                values, ends, kinds, view[_PUNCTUATION] > 0, view[_EDGES] > 0, view[_REACH] > 0
+            )
+            values = np.empty(len(hashes), np.int32)
+            look_up(array_at(view[_WORDS], (view[_WORDS + 1], 2), np.int64), hashes, values)
+            if view[_REACH]:
+                # Pairs of words are never ordered. A literal False would compile a second copy.
+                values, ends, _ = pair_numbers(values, ends, view[_REACH], view[_REACH] < 0)
+        firsts = array_at(view[_FIRSTS], (view[_FIRSTS + 1],), np.int32)
+        trie = array_at(view[_TRIE], (view[_TRIE + 1], 2), np.int64)
+        table = array_at(view[_TABLE], (view[_TABLE + 1], view[_WIDTH]), np.int8)
+        nodes = walk(values, firsts, trie, view[_LONGEST])
+        _, indices, indptr = tally(nodes, ends, view[_SHORTEST], len(table))
+        add_present(indices, indptr, table, sums)
+    bias = array_at(whole[_BIAS], (whole[_UNITS],), np.float32)
+    weights = array_at(whole[_WEIGHTS], (whole[_UNITS], whole[_PADDED]), np.float32)
+    add_through(sums, bias, weights, scores)

@@ -1,0 +1,111 @@
+"""Every kernel's plain form against its compiled one, bit for bit, on random texts."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from gallae.classify.quantized import quantize
+from gallae.evaluation import splits
+from gallae.features.counting import learn_vocabulary
+from gallae.features.ngrams import Ngrams
+from gallae.model.batch import TextBatch
+from gallae.model.familiarity import Familiarity, text_hashes
+from gallae.model.table import TableScorer
+from gallae.model.table_sums import TableSums
+from gallae.model.views import View
+from gallae.runtime.kernels import running
+from gallae.runtime.threads import limit_threads
+from gallae.text.normalize import normalize
+
+PIECES = [*"aabC 7?.ㅋ가가나닭漢🙂\t\u200bＡ\ud800\x1f", "  ", " the ", "e\u0301", " 배송이 ", "ababab"]
+VIEWS = [
+    View(Ngrams("word", 1, 2, edges=True, punctuation=True)),
+    View(Ngrams("word", 2, 3)),
+    View(Ngrams("char", 1, 4, edges=True)),
+    View(Ngrams("char_wb", 2, 5)),
+    View(Ngrams("jamo", 2, 7, edges=True)),
+    View(Ngrams("pair", 1, 2, punctuation=True)),
+    View(Ngrams("char", 1, 4, edges=True), crop=-10),
+    View(Ngrams("pair", 1, 2), crop=12),
+]
+
+
+def random_texts(seed, rows=25):
+    random = np.random.default_rng(seed)
+    sizes = random.integers(25, size=rows)
+    return ["", *("".join(PIECES[n] for n in random.integers(len(PIECES), size=s)) for s in sizes)]
+
+
+def assert_same_in_both_forms(work):
+    with running("plain"):
+        plain = work()
+    with running("compiled"):
+        compiled = work()
+    for one, other in zip(plain, compiled, strict=True):
+        np.testing.assert_array_equal(one, other, strict=True)
+
+
+@pytest.mark.parametrize("min_df", [1, 2, 99])
+@pytest.mark.parametrize("view", [*VIEWS, View(Ngrams("word", 1, 2, stop_words=("the",)))], ids=str)
+def test_counting(view, min_df):
+    def work():
+        learnt = learn_vocabulary(view.ngrams, view.read(TextBatch(random_texts(min_df))), min_df)
+        vocabulary, new = learnt.vocabulary, random_texts(5)
+        some = vocabulary.select(np.arange(0, vocabulary.size, 2))
+        return (
+            vocabulary.parents,
+            vocabulary.last_symbols,
+            learnt.document_frequencies,
+            *learnt.count(),
+            *some.count(view.read(TextBatch(new))),
+            *view.locate(some, TextBatch(new[3:4])),
+        )
+
+    assert_same_in_both_forms(work)
+
+
+def test_a_very_long_word_is_known_again():
+    texts = normalize(["ab" * 600 + " cd", "cd"])
+    for form in ("plain", "compiled"):
+        with running(form):
+            counts = learn_vocabulary(Ngrams("word", 1, 1), texts).vocabulary.count(texts)
+        assert counts.indices.tolist() == [0, 1, 1]
+
+
+def random_sums(labels, units, views):
+    random, tables = np.random.default_rng(labels), []
+    for number, view in enumerate(views):
+        vocabulary = learn_vocabulary(view.ngrams, view.read(TextBatch(random_texts(0)))).vocabulary
+        columns = units if units and number % 2 else labels + units
+        weights = random.normal(size=(vocabulary.size, columns))
+        tables.append(TableScorer(view, vocabulary, quantize(weights)))
+    layer = random.normal(size=units), random.normal(size=(units, labels))
+    return TableSums(tables, *(layer if units else ()))
+
+
+@pytest.mark.parametrize(("labels", "units"), [(2, 0), (15, 0), (17, 0), (3, 8), (20, 32)])
+def test_the_fused_call_scores_like_the_steps_alone_or_in_a_batch(labels, units):
+    sums, texts = random_sums(labels, units, VIEWS), random_texts(1, 6) + random_texts(0)[1:4]
+    with running("plain"):
+        expected = sums.scores(TextBatch(texts))
+    assert len(np.unique(expected, axis=0)) > 6
+    with running("compiled"), limit_threads(3):
+        assert np.array_equal(sums.scores(TextBatch(texts * 80)), np.tile(expected, (80, 1)))
+        copy = pickle.loads(pickle.dumps(sums))
+        del sums
+        assert np.array_equal(np.vstack([copy.scores(TextBatch([x])) for x in texts]), expected)
+
+
+def test_the_fused_call_keeps_capitals_for_a_view_that_does():
+    sums = random_sums(2, 0, [View(Ngrams("char", 1, 2), lowercase=False)])
+    assert_same_in_both_forms(lambda: sums.scores(TextBatch(["aC", "ac"])))
+    assert not np.array_equal(*sums.scores(TextBatch(["aC", "ac"])))
+
+
+def test_familiarity():
+    def work():
+        learnt, new = Familiarity.learn(normalize(random_texts(0))), normalize(random_texts(1))
+        return learnt.known, learnt.threshold, learnt.unfamiliar(new), text_hashes(new)
+
+    assert_same_in_both_forms(work)
