@@ -15,7 +15,7 @@ def test_a_kernel_is_compiled_again_when_anything_in_it_changes(tmp_path):
             f"{HEAD}from toy.helper import add\nfrom toy.sizes import FACTOR\n"
             "@kernel\ndef run(x):\n    return add(x) * FACTOR\n"
         )
-        code = "from toy.caller import run; print(run(1), len(run.stats.cache_hits))"
+        code = "from toy.caller import run; print(run(1), len(run.compiled.stats.cache_hits))"
         return subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path).split()
 
     assert answer(1, 1) == [b"2", b"0"]

@@ -103,6 +103,12 @@ def test_the_fused_call_keeps_capitals_for_a_view_that_does():
     assert not np.array_equal(*sums.scores(TextBatch(["aC", "ac"])))
 
 
+def test_dealing_rows_to_folds():
+    random = np.random.default_rng(0)
+    targets, groups = random.integers(4, size=(2, 90)) ** 2, random.integers(40, size=90)
+    assert_same_in_both_forms(lambda: [splits.kfold(y, 5, groups=groups) for y in targets])
+
+
 def test_familiarity():
     def work():
         learnt, new = Familiarity.learn(normalize(random_texts(0))), normalize(random_texts(1))

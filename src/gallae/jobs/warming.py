@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import gallae
+from gallae.runtime.kernels import running
 from gallae.classify.neighbors import METRICS
 from gallae.model.answers import warm
 from gallae.syntax.treebank import read_trees
@@ -92,7 +93,7 @@ _JOBS = {
 
 
 def warm_everything(progress: Callable[[str], None]) -> None:
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), running("compiled"):
         warnings.simplefilter("ignore", gallae.GallaeWarning)
         for name, job in _JOBS.items():
             progress(f"Warming {name}")

@@ -8,6 +8,7 @@ import numpy as np
 from gallae.classify.decision import probabilities_of
 from gallae.model.explanation import Explanation
 from gallae.model.model import Model, classifier_of
+from gallae.runtime.kernels import running
 
 # A table's cell shows this many of an explanation's parts, the weightiest first.
 _SHOWN = 8
@@ -79,5 +80,6 @@ def warm(model: Model) -> None:
     # Korean would make any model that reads lemmas start Kiwi, which takes 500 MB.
     if classifier_of(model).about["kiwi"]:
         texts.append("택배가 아직 안 왔어요.")
-    answer_columns(model, texts, explain=True)
-    model.classify(texts[:1])
+    with running("compiled"):
+        answer_columns(model, texts, explain=True)
+        model.classify(texts[:1])
