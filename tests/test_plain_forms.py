@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from gallae.classify.quantized import quantize
+from gallae.classify.rows import Rows
 from gallae.evaluation import splits
 from gallae.features.counting import learn_vocabulary
 from gallae.features.ngrams import Ngrams
@@ -18,7 +19,14 @@ from gallae.runtime.kernels import running
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
 
-PIECES = [*"aabC 7?.ㅋ가가나닭漢🙂\t\u200bＡ\ud800\x1f", "  ", " the ", "e\u0301", " 배송이 ", "ababab"]
+PIECES = [
+    *"aabC 7?.ㅋ가가나닭漢🙂\t\u200bＡ\ud800\x1f",
+    "  ",
+    " the ",
+    "e\u0301",
+    " 배송이 ",
+    "ababab",
+]
 VIEWS = [
     View(Ngrams("word", 1, 2, edges=True, punctuation=True)),
     View(Ngrams("word", 2, 3)),
@@ -107,6 +115,14 @@ def test_dealing_rows_to_folds():
     random = np.random.default_rng(0)
     targets, groups = random.integers(4, size=(2, 90)) ** 2, random.integers(40, size=90)
     assert_same_in_both_forms(lambda: [splits.kfold(y, 5, groups=groups) for y in targets])
+
+
+def test_sparse_products():
+    random = np.random.default_rng(0)
+    counts = learn_vocabulary(VIEWS[2].ngrams, normalize(random_texts(0))).count(presence=True)
+    rows = Rows.from_csr(*counts, counts.indices.max() + 1)
+    table, factors = random.normal(size=(rows.terms, 8)), random.normal(size=(26, 8))
+    assert_same_in_both_forms(lambda: (rows.times(table), rows.totals(factors)))
 
 
 def test_familiarity():

@@ -69,8 +69,10 @@ def test_naive_bayes_has_the_complement_weights_up_to_a_shift_for_each_term():
     assert not found[1][~known].any()
 
 
+@pytest.mark.parametrize("few", [0, 10**9], ids=["kernel", "numpy"])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_blend_finds_the_least_log_loss_without_a_negative_weight(seed):
+def test_the_blend_finds_the_least_log_loss_without_a_negative_weight(monkeypatch, seed, few):
+    monkeypatch.setattr("gallae.classify.blend._FEW_SCORES", few)
     random = np.random.default_rng(seed)
     targets = random.integers(4, size=400)
     signal = np.eye(4)[targets][:, None] * np.array([1.5, 0.7, -1])[:, None]

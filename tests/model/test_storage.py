@@ -95,5 +95,5 @@ def test_predicting_one_text_imports_no_heavy_library(korean_model, tmp_path):
     )
     assert done.stdout.startswith("배송")
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "numba" in imported
-    assert not imported & {"sklearn", "kiwipiepy", "torch", "polars", "scipy.sparse"}
+    assert "numpy" in imported
+    assert not imported & {"numba", "sklearn", "kiwipiepy", "torch", "polars", "scipy.sparse"}

@@ -12,6 +12,8 @@ from gallae.runtime.kernels import kernel
 # Classes less likely than this add nothing that matters to the curvature.
 _NEGLIGIBLE = 1e-4
 _STEPS = 30
+# Up to this many scores, NumPy is quick enough, which spares a first training one kernel.
+_FEW_SCORES = 64_000
 
 
 class Blend(NamedTuple):
@@ -86,6 +88,33 @@ def _derivatives(
     return loss
 
 
+def _derivatives_at_once(
+    scores: np.ndarray,
+    targets: np.ndarray,
+    rows: np.ndarray,
+    point: np.ndarray,
+    gradient: np.ndarray,
+    hessian: np.ndarray,
+) -> float:
+    """``_derivatives`` for few rows. It avoids BLAS, whose sums depend on its threads."""
+    learners, truth = scores.shape[1], (np.arange(len(rows)), targets[rows])
+    scores = scores[rows].transpose(1, 0, 2).astype(np.float64, order="C")
+    logits = np.einsum("l,lrc->rc", point[:learners], scores) + point[learners:]
+    logits -= logits.max(axis=1, keepdims=True)
+    chances = np.exp(logits)
+    masses = chances.sum(axis=1)
+    chances /= masses[:, None]
+    scores -= np.einsum("lrc,rc->lr", scores, chances)[:, :, None]
+    pulls, expected = scores * chances, chances.sum(axis=0)
+    gradient[:learners] -= scores[:, *truth].sum(axis=1)
+    gradient[learners:] += expected - np.bincount(truth[1], minlength=len(expected))
+    hessian[:learners, :learners] += np.tril(np.einsum("lrc,mrc->lm", pulls, scores))
+    hessian[learners:, :learners] += np.einsum("lrc->cl", pulls)
+    shared = np.einsum("rc,rd->cd", chances, chances)
+    hessian[learners:, learners:] += np.diag(expected) - np.tril(shared)
+    return float(np.sum(np.log(masses) - logits[truth]))
+
+
 def fit_blend(
     scores: np.ndarray,
     targets: np.ndarray,
@@ -102,11 +131,13 @@ def fit_blend(
     learners = scores.shape[1]
     centre, springs = np.concatenate(prior), np.concatenate(stiffness)
     bounded = np.arange(len(centre)) < learners
+    few = len(scores) * max(learners, scores.shape[2]) * scores.shape[2] <= _FEW_SCORES
+    derivatives = _derivatives_at_once if few else _derivatives
 
     def measure(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         gradient, lower = springs * (point - centre), np.diag(springs)
         loss = 0.5 * gradient @ (point - centre)
-        loss += _derivatives(scores, targets, rows, point, gradient, lower)
+        loss += derivatives(scores, targets, rows, point, gradient, lower)
         return loss, gradient, lower + np.tril(lower, -1).T
 
     point = np.concatenate(start or prior)

@@ -88,9 +88,9 @@ class TermBags:
 
 @kernel
 def _add_up(
-    terms: np.ndarray, factors: np.ndarray, size: int, vectors: np.ndarray, hidden: np.ndarray
+    terms: np.ndarray, factors: np.ndarray, vectors: np.ndarray, hidden: np.ndarray
 ) -> None:
-    width = vectors.shape[1]
+    size, width = len(terms), vectors.shape[1]
     for at in range(size):
         for line in range(0, width, 16):
             prefetch(vectors, terms[min(at + _AHEAD, size - 1)] * width + line)
@@ -145,7 +145,7 @@ def pass_over(
                     size += 1
         for unit in range(width):
             hidden[unit], error[unit] = top[labels, unit], 0
-        _add_up(terms, factors, size, vectors, hidden)
+        _add_up(terms[:size], factors, vectors, hidden)
         for unit in range(width):
             hidden[unit] = max(hidden[unit], 0)
         largest = -np.inf

@@ -4,11 +4,12 @@ A lane is one class against the rest, in one fold. The time of a sparse product 
 each term's weight, and eight weights arrive as fast as one.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.runtime.kernels import kernel
+from gallae.features.vocabulary import Counts
+from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.lanes import LANES, aligned_zeros, load, prefetch, spread, store, total
 
 _AHEAD = 24
@@ -36,16 +37,27 @@ class Rows(NamedTuple):
 
     def times(self, table: np.ndarray) -> np.ndarray:
         """Multiply by ``table[term, lane]``, giving ``[row, lane]``."""
-        return sum_rows(*self[:3], np.ascontiguousarray(table, np.float32))
+        table = np.ascontiguousarray(table, np.float32)
+        return self._ones() @ table if self._is_small(sum_rows) else sum_rows(*self[:3], table)
 
     def totals(self, factors: np.ndarray) -> np.ndarray:
         """Add up the rows, each times ``factors[row, lane]``, giving ``[term, lane]``."""
+        factors = np.ascontiguousarray(factors, np.float32)
+        if self._is_small(sum_columns):
+            return self._ones().T @ factors
         table = aligned_zeros(self.terms, LANES)
-        sum_columns(*self[:3], np.ascontiguousarray(factors, np.float32), table)
+        sum_columns(*self[:3], factors, table)
         return table
 
+    def _is_small(self, product: Any) -> bool:
+        # SciPy adds in the kernels' order, but on some CPUs it rounds a product differently.
+        return not len(self.values) and not worth_compiling(product, len(self.indices))
 
-@kernel
+    def _ones(self) -> Any:
+        return Counts(self.values, self.indices, self.indptr).matrix(self.terms)
+
+
+@kernel(pace=1e-8)
 def sum_rows(
     indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, table: np.ndarray
 ) -> np.ndarray:
@@ -62,7 +74,7 @@ def sum_rows(
     return sums
 
 
-@kernel
+@kernel(pace=1e-8)
 def sum_columns(
     indptr: np.ndarray,
     indices: np.ndarray,

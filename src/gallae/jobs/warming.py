@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 import gallae
-from gallae.runtime.kernels import running
 from gallae.classify.neighbors import METRICS
 from gallae.model.answers import warm
+from gallae.runtime.kernels import running
 from gallae.syntax.treebank import read_trees
 from gallae.syntax.treebank_grammar import learn_grammar
 from gallae.tagging.tagger import METHODS as TAGGERS
@@ -39,6 +39,8 @@ def _train(texts: list[str], labels: list[Any], **options: Any) -> None:
 def _default_classifier() -> None:
     _train(_TEXTS, _LABELS)
     _train(_TEXTS, [label == "parcel" for label in _LABELS], effort="best")
+    # The blend keeps its kernel for many rows.
+    _train([f"{text} {n}" for text in _TEXTS for n in range(12)], list(range(24)) * 18)
     _train(_TEXTS, [text.split()[1:4:2] for text in _TEXTS])
 
 
