@@ -150,3 +150,26 @@ def test_the_hash_table_finds_first_positions(size):
     look_up(table, asked, found)
     assert first.tolist() == [positions[key] for key in keys.tolist()]
     assert found.tolist() == [positions.get(key, -1) for key in asked.tolist()]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("word_lengths", [6, -2, 6]),
+        ("word_lengths", [6, 2, 2**31 - 1]),
+        ("word_lengths", [6, 2, 1]),
+        ("word_lengths", [6, 4, 0]),
+        ("words", [*b"<edge>abc", 0x110000]),
+        ("words", [*b"<edge>abc", -1]),
+        ("symbols", [1, 3]),
+        ("parent_distances", [1, 3]),
+        ("parent_distances", [1, -1]),
+        ("parent_distances", [1]),
+    ],
+)
+def test_a_saved_vocabulary_is_refused_if_a_kernel_could_not_trust_it(name, values):
+    ngrams = Ngrams("word", 1, 1)
+    settings, arrays = learn_vocabulary(ngrams, normalize(["ab cd"])).vocabulary.to_data()
+    assert Vocabulary.from_data(ngrams, settings, arrays).terms() == ["ab", "cd"]
+    with pytest.raises(ValueError, match="damaged"):
+        Vocabulary.from_data(ngrams, settings, arrays | {name: np.array(values, np.int32)})

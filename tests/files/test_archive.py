@@ -145,3 +145,12 @@ def test_threads_may_switch_at_any_point_of_reading(tmp_path):
         gc.set_threshold(*usual)
         gc.callbacks.pop()
     np.testing.assert_equal(found, arrays)
+
+
+def test_an_array_that_hardly_shrinks_is_stored_and_read_back(tmp_path):
+    noise = np.random.default_rng(0).integers(256, size=2 << 20, dtype=np.uint8)
+    write_archive(tmp_path / "file", "model", 1, {}, {"noise": noise, "zeros": noise * 0})
+    with zipfile.ZipFile(tmp_path / "file") as archive:
+        methods = [archive.getinfo(f"{name}.npy").compress_type for name in ("noise", "zeros")]
+    assert methods == [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED]
+    assert np.array_equal(read_archive(tmp_path / "file", "model", 1).arrays["noise"], noise)

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gallae.runtime.messages import Message
+
 
 def probabilities_of(logits: np.ndarray, multilabel: bool) -> np.ndarray:
     if multilabel:
@@ -73,7 +75,7 @@ class Decision:
         def per_label(name: str) -> np.ndarray:
             values = np.array(saved[name], np.float64)
             if values.shape != (labels,) or not np.isfinite(values).all():
-                raise ValueError(f"the decision's {name} don't match the labels")
+                raise ValueError(Message("the decision's {name} don't match the labels", name=name))
             return values
 
         return cls(

@@ -16,6 +16,7 @@ from gallae.classify.svm import fit_svm
 from gallae.features import checks
 from gallae.files.archive import saved_array
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 METHODS = ("svm", "logistic", "nbsvm")
 
@@ -52,8 +53,11 @@ def class_weights(
         strays = [label for label in setting if label not in labels]
         if strays and any(label not in setting for label in labels):
             raise GallaeValueError(
-                f"class_weight names {strays[0]!r}, which no row has. The labels are "
-                f"{', '.join(map(repr, labels))}."
+                Message(
+                    "class_weight names {label!r}, which no row has. The labels are {labels}.",
+                    label=strays[0],
+                    labels=", ".join(map(repr, labels)),
+                )
             )
         for label, weight in setting.items():
             checks.check_number(f"class_weight[{label!r}]", weight, 0)
@@ -62,7 +66,10 @@ def class_weights(
         return np.ones(len(labels))
     if not (isinstance(setting, str) and setting == "balanced"):
         raise GallaeValueError(
-            f"class_weight is {setting!r}. Give 'balanced', or a dict from label to weight."
+            Message(
+                "class_weight is {setting!r}. Give 'balanced', or a dict from label to weight.",
+                setting=setting,
+            )
         )
     sizes = np.bincount(targets, sample_weight, len(labels))
     return sizes.sum() / np.count_nonzero(sizes) / np.where(sizes > 0, sizes, np.inf)

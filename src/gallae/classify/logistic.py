@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from gallae.classify import newton
-from gallae.runtime.errors import GallaeValueError
+from gallae.features.checks import check_number
 from gallae.runtime.kernels import kernel
 
 ABSENT_SCORE = -50.0
@@ -41,8 +41,7 @@ def fit_logistic(
     without rows is never predicted. Large sparse problems are solved in float32, until the rows'
     errors are known to within the fraction ``tolerance``; small ones in float64, to rounding.
     """
-    if not 0 < C < np.inf:
-        raise GallaeValueError(f"C is {C!r}. Give a number above 0.")
+    check_number("C", C, 0, above=True)
     costs = C * (np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight))
     present = np.bincount(targets, costs, n_classes) > 0
     classes = int(present.sum())

@@ -14,6 +14,7 @@ from scipy import sparse
 from gallae.features import checks
 from gallae.files.archive import Damaged, saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_map
 
 VARIANTS = ("multinomial", "bernoulli", "complement")
@@ -63,9 +64,15 @@ class BayesModel:
         """The model of both models' rows, with the first one's ``alpha``."""
         if (self.variant, self.term_counts.shape) != (other.variant, other.term_counts.shape):
             raise GallaeValueError(
-                f"{self.variant} counts of shape {self.term_counts.shape} cannot be added to "
-                f"{other.variant} counts of shape {other.term_counts.shape}. Use one variant, one "
-                "vocabulary and one list of classes."
+                Message(
+                    "{variant} counts of shape {shape} cannot be added to {other} counts of "
+                    "shape {other_shape}. Use one variant, one vocabulary and one list of "
+                    "classes.",
+                    variant=self.variant,
+                    shape=self.term_counts.shape,
+                    other=other.variant,
+                    other_shape=other.term_counts.shape,
+                )
             )
         return replace(
             self,
@@ -121,7 +128,7 @@ class BayesModel:
     def from_state(cls, settings: Any, arrays: Mapping[str, np.ndarray]) -> "BayesModel":
         classes = saved_array(arrays, "class_counts", "f", [None], 0)
         if not classes.any():
-            raise Damaged("its naive Bayes counts hold no rows")
+            raise Damaged(Message("its naive Bayes counts hold no rows"))
         terms = saved_array(arrays, "term_counts", "f", [None, len(classes)], 0)
         chosen = saved_settings(settings, "variant", "alpha")
         return cls(**chosen, term_counts=terms, class_counts=classes)
@@ -139,7 +146,7 @@ def fit_naive_bayes(
     matrix = checks.float_csr(matrix)
     if variant == "bernoulli":
         matrix = presence(matrix)
-    checks.check_non_negative(matrix, "naive Bayes")
+    checks.check_non_negative(matrix, Message("naive Bayes"))
     weights = np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight, float)
     counts = class_sums(matrix, targets, n_classes, weights)
     return BayesModel(variant, alpha, counts, np.bincount(targets, weights, n_classes))

@@ -12,6 +12,7 @@ from gallae.classify.neighbors_index import Index
 from gallae.features import checks
 from gallae.files.archive import Damaged, saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 METRICS = ("cosine", "euclidean", "manhattan")
 VOTES = ("majority", "weighted")
@@ -22,7 +23,7 @@ _SETTINGS = ("n_classes", "k", "metric", "vote", "scaling", "cutoff")
 
 def check_k(k: Any) -> None:
     if not isinstance(k, int | np.integer) or isinstance(k, bool) or k < 1:
-        raise GallaeValueError(f"k is {k!r}. Give a whole number of 1 or more.")
+        raise GallaeValueError(Message("k is {k!r}. Give a whole number of 1 or more.", k=k))
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,10 +131,16 @@ class Neighbors:
         chosen = saved_settings(settings, "columns", *_SETTINGS)
         columns, classes = chosen.pop("columns"), chosen["n_classes"]
         if not all(type(size) is int and 0 <= size < 2**31 for size in (columns, classes)):
-            raise Damaged(f"it has {columns!r} columns and {classes!r} classes")
+            raise Damaged(
+                Message(
+                    "it has {columns!r} columns and {classes!r} classes",
+                    columns=columns,
+                    classes=classes,
+                )
+            )
         targets = saved_array(arrays, "targets", "iu", [None], 0, classes - 1)
         if not (rows := len(targets)):
-            raise Damaged("it has no neighbours")
+            raise Damaged(Message("it has no neighbours"))
         if "points" in arrays:
             points = saved_array(arrays, "points", "f", [rows, columns])
         else:
@@ -141,7 +148,7 @@ class Neighbors:
             indices = saved_array(arrays, "indices", "i", [len(data)], 0, columns - 1)
             indptr = saved_array(arrays, "indptr", "i", [rows + 1], 0, len(data))
             if indptr[0] != 0 or indptr[-1] != len(data) or (np.diff(indptr) < 0).any():
-                raise Damaged("the array 'indptr' is out of order")
+                raise Damaged(Message("the array 'indptr' is out of order"))
             points = sparse.csr_matrix((data, indices, indptr), (rows, columns))
         return fit_neighbors(points, targets, **chosen)
 

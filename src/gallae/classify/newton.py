@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 
 SMALL_WORK = 100_000
@@ -86,7 +87,7 @@ def minimize(
         value, local = trial
     else:
         if length > 1e-4 * first:
-            warn("The linear model did not converge. Scale the features, or lower C.")
+            warn(Message("The linear model did not converge. Scale the features, or lower C."))
     return weights[:-1], weights[-1]
 
 

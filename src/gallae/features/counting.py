@@ -13,6 +13,7 @@ from gallae.features import symbols, trie
 from gallae.features.ngrams import WORD_UNITS, Ngrams
 from gallae.features.vocabulary import Counts, Vocabulary
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
 from gallae.text.packing import Packed
 
@@ -52,8 +53,12 @@ def learn_vocabulary(ngrams: Ngrams, texts: Packed, min_df: int = 1) -> CorpusTe
         encoded = symbols.learn_letters(ngrams, texts)
     if len(encoded.values) > MOST_SYMBOLS:
         raise GallaeValueError(
-            f"The texts hold {len(encoded.values):,} units, and {MOST_SYMBOLS:,} is the most that "
-            "can be counted at once. Use fewer rows, or train with --stream."
+            Message(
+                "The texts hold {units:,} units, and {most:,} is the most that can be counted "
+                "at once. Use fewer rows, or train with --stream.",
+                units=len(encoded.values),
+                most=MOST_SYMBOLS,
+            )
         )
     nodes = _grow(encoded, ngrams.longest, min_df)
     parents, last_symbols = nodes[:, trie.PARENT].copy(), nodes[:, trie.SYMBOL].copy()
@@ -102,12 +107,19 @@ class TermLimits:
             value = getattr(self, name)
             if not (_is_count(value) or _is_share(value)):
                 raise GallaeValueError(
-                    f"{name} is {value!r}. Give a whole number of documents, such as 2, or a "
-                    "share of them from 0.0 to 1.0."
+                    Message(
+                        "{name} is {value!r}. Give a whole number of documents, such as 2, or a "
+                        "share of them from 0.0 to 1.0.",
+                        name=name,
+                        value=value,
+                    )
                 )
         if self.max_features is not None and not _is_count(self.max_features):
             raise GallaeValueError(
-                f"max_features is {self.max_features!r}. Give a whole number of 1 or more, or None."
+                Message(
+                    "max_features is {value!r}. Give a whole number of 1 or more, or None.",
+                    value=self.max_features,
+                )
             )
 
     @property
@@ -147,12 +159,22 @@ class TermLimits:
             name, before = "min_df", learn_vocabulary(ngrams, texts).vocabulary.size
         if not before:
             return GallaeValueError(
-                "The texts hold no terms: they are empty, shorter than ngram_range, or all "
-                "filtered out by stop_words or pos. Check the texts and those settings."
+                Message(
+                    "The texts hold no terms: they are empty, shorter than ngram_range, or all "
+                    "filtered out by stop_words or pos. Check the texts and those settings."
+                )
             )
+        remedy = Message("Raise max_df.") if frequent else Message("Lower min_df.")
         return GallaeValueError(
-            f"{name}={getattr(self, name)} leaves no terms in the {texts.rows:,} documents: "
-            f"{before:,} before it and 0 after. {'Raise' if frequent else 'Lower'} {name}."
+            Message(
+                "{name}={value} leaves no terms in the {rows:,} documents: {before:,} before "
+                "it and 0 after. {remedy}",
+                name=name,
+                value=getattr(self, name),
+                rows=texts.rows,
+                before=before,
+                remedy=remedy,
+            )
         )
 
 

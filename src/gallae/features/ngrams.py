@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 LETTER_UNITS = ("char", "char_wb", "jamo")
 # A "token" text is already cut: its tokens are joined by TOKEN_SEPARATOR. The 1-grams of
@@ -35,12 +36,18 @@ class Ngrams:
 
     def __post_init__(self) -> None:
         if self.unit not in LETTER_UNITS + WORD_UNITS:
-            raise GallaeValueError(f"There is no unit {self.unit!r}. Use word, char or jamo.")
+            raise GallaeValueError(
+                Message("There is no unit {unit!r}. Use word, char or jamo.", unit=self.unit)
+            )
         sizes = (self.shortest, self.longest)
         if {*map(type, sizes)} != {int} or not 1 <= self.shortest <= self.longest <= LONGEST_NGRAM:
             raise GallaeValueError(
-                f"ngram_range is {sizes}. Give two whole numbers from 1 to {LONGEST_NGRAM}, "
-                "the smaller first."
+                Message(
+                    "ngram_range is {sizes}. Give two whole numbers from 1 to {most}, the "
+                    "smaller first.",
+                    sizes=sizes,
+                    most=LONGEST_NGRAM,
+                )
             )
 
     @cached_property

@@ -12,6 +12,7 @@ from gallae.features import checks
 from gallae.files.archive import saved_array, saved_settings
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.kernels import kernel
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
 
 NATURAL, LOGARITHM, AUGMENTED, BINARY, LOG_AVERAGE, SATURATED = range(6)
@@ -118,9 +119,13 @@ class Scheme:
             isinstance(self.name, str) and (self.name in _NAMED or _SMART.fullmatch(self.name))
         ):
             raise GallaeValueError(
-                f"weighting is {self.name!r}. Give {', '.join(_NAMED)}, or three SMART letters "
-                "such as ltc: one of n l a b L, one of n t p, and one of n c u b. Three more after "
-                "a dot, as in lnc.ltc, weigh queries."
+                Message(
+                    "weighting is {name!r}. Give {names}, or three SMART letters such as ltc: "
+                    "one of n l a b L, one of n t p, and one of n c u b. Three more after a "
+                    "dot, as in lnc.ltc, weigh queries.",
+                    name=self.name,
+                    names=", ".join(_NAMED),
+                )
             )
         checks.check_number("log_base", self.log_base, 1, above=True)
         checks.check_number("slope", self.slope, 0, 1)
@@ -210,8 +215,12 @@ class Weighting:
             return np.full(rows, (1 - self.scheme.slope) * self.mean_unique if norm == "u" else 1.0)
         if np.shape(lengths) != (rows,) or not (np.asarray(lengths, float) >= 0).all():
             raise GallaeValueError(
-                f"The weighting {self.scheme.name!r} divides by each text's length in characters. "
-                f"Give lengths, with a number of 0 or more for each of the {rows} rows."
+                Message(
+                    "The weighting {name!r} divides by each text's length in characters. Give "
+                    "lengths, with a number of 0 or more for each of the {rows} rows.",
+                    name=self.scheme.name,
+                    rows=rows,
+                )
             )
         return np.asarray(lengths, float) ** self.scheme.length_power
 

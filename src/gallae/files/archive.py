@@ -141,7 +141,7 @@ def write_archive(
                 raise TypeError(f"The array {name!r} holds {array.dtype}, which is not plain data.")
             buffer = io.BytesIO()
             npy.write_array(buffer, array, version=(1, 0), allow_pickle=False)
-            _add(archive, f"{name}.npy", buffer.getvalue())
+            _add(archive, f"{name}.npy", buffer.getbuffer())
 
 
 def read_archive(path: PathLike, kind: str, newest: int) -> Archive:
@@ -279,11 +279,20 @@ def _read_array(archive: zipfile.ZipFile, key: str) -> np.ndarray:
     return np.asarray(array, dtype.newbyteorder("="), order="C")
 
 
-def _add(archive: zipfile.ZipFile, name: str, data: bytes) -> None:
+def _add(archive: zipfile.ZipFile, name: str, data: bytes | memoryview) -> None:
     info = zipfile.ZipInfo(name)  # dated 1980, whenever it is written
     info.create_system = 3
     info.external_attr = 0o644 << 16
-    archive.writestr(info, data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    archive.writestr(info, data, _method(data), compresslevel=1)
+
+
+def _method(data: bytes | memoryview) -> int:
+    """Inflating is most of the time that opening takes, so what hardly shrinks is stored."""
+    if len(data) < _CHUNK:
+        return zipfile.ZIP_DEFLATED
+    sample = b"".join(data[at : at + 4096] for at in range(0, len(data), len(data) // 16))
+    shrinks = len(zlib.compress(sample, 1)) < 0.85 * len(sample)
+    return zipfile.ZIP_DEFLATED if shrinks else zipfile.ZIP_STORED
 
 
 def _plain(value: Any) -> Any:

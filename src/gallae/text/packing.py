@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gallae.runtime.errors import GallaeTypeError
+from gallae.runtime.messages import Message
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
@@ -48,13 +49,21 @@ def as_texts(texts: Iterable[Any]) -> list[str]:
     """Check what a user passed as texts. A missing value, None or NaN, is an empty text."""
     if type(texts) is not list:
         if isinstance(texts, str | bytes):
-            raise GallaeTypeError("Expected a list of texts, but got one string. Pass [text].")
+            raise GallaeTypeError(
+                Message("Expected a list of texts, but got one string. Pass [text].")
+            )
         if isinstance(texts, Mapping) or not isinstance(texts, Iterable):
-            raise GallaeTypeError(f"Expected a list of texts, but got {type(texts).__name__}.")
+            raise GallaeTypeError(
+                Message("Expected a list of texts, but got {kind}.", kind=type(texts).__name__)
+            )
         if len(shape := getattr(texts, "shape", ())) > 1:
             if shape[1:] != (1,):
                 raise GallaeTypeError(
-                    f"Expected a list of texts, but got a table of shape {shape}. Pass one column."
+                    Message(
+                        "Expected a list of texts, but got a table of shape {shape}. Pass one "
+                        "column.",
+                        shape=shape,
+                    )
                 )
             texts = np.asarray(texts, dtype=object).ravel()
         texts = list(texts)
@@ -76,5 +85,10 @@ def _as_text(text: Any, position: int) -> str:
     if is_missing(text):
         return ""
     raise GallaeTypeError(
-        f"Text {position} is {type(text).__name__}, not a string: {text!r:.60}. Convert it first."
+        Message(
+            "Text {position} is {kind}, not a string: {text!r:.60}. Convert it first.",
+            position=position,
+            kind=type(text).__name__,
+            text=text,
+        )
     )
