@@ -1,4 +1,8 @@
+import errno
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,3 +56,47 @@ def test_an_output_may_not_be_one_of_the_files_of_a_pattern_or_folder(saved, tmp
     for output, source in [(table, tmp_path / "*.csv"), (text, tmp_path / "mail")]:
         with pytest.raises(GallaeError, match="would replace the input"):
             check_output(output, [source])
+
+
+def refuse(*_):
+    raise PermissionError(errno.EACCES, "in use by another process")
+
+
+def test_an_output_that_is_open_elsewhere_is_refused_before_the_work(saved, monkeypatch):
+    path = saved("out.xlsx", "old")
+    monkeypatch.setattr(Path, "open", refuse)
+    with pytest.raises(GallaeError, match=r"out\.xlsx can't be written.*Close it"):
+        check_output(path)
+
+
+def test_a_result_that_cannot_replace_its_file_is_kept_beside_it(saved, tmp_path, monkeypatch):
+    path, taken = saved("out.csv.gz", "old"), saved("out (2).csv.gz", "older")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(GallaeError, match=r"saved as .*out \(3\)"), atomic_write(path) as temporary:
+        temporary.write_text("new")
+    found = {each.name: each.read_text() for each in tmp_path.iterdir()}
+    assert found == {path.name: "old", taken.name: "older", "out (3).csv.gz": "new"}
+
+
+@posix
+def test_a_full_disk_names_the_file_in_every_format(tmp_path):
+    endings = ["csv", "csv.gz", "jsonl", "xlsx", "parquet"]
+    script = f"""
+import resource, secrets, polars, xlsxwriter
+from gallae import GallaeError
+from gallae.files.tables.writing import write_table
+resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+for ending in {endings}:
+    try:
+        write_table("out." + ending, ["text"], [[secrets.token_hex(50)] for _ in range(2000)])
+    except GallaeError as error:
+        print(error)
+"""
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script], cwd=tmp_path, capture_output=True, text=True
+    )
+    said = [line.partition(" for it")[0] for line in done.stdout.splitlines()]
+    assert said == [f"out.{x} can't be written: there is no space left" for x in endings], (
+        done.stderr
+    )
+    assert (list(tmp_path.iterdir()), done.stderr) == ([], "")

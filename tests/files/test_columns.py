@@ -94,8 +94,8 @@ def test_several_label_columns_must_be_flags(saved):
 
 
 def test_the_command_line_hears_the_choice_and_of_look_alike_labels(saved, capsys):
-    read_input([saved("a.csv", "text,label\nw,Late\nx,late.\ny,1\nz,1.0\nv,-1\n")])
+    read_input([saved("a.csv", "text,label\nw,Late\nx,late.\ny,1\nz,01\nv,-1\n")])
     out, err = capsys.readouterr()
     assert not out
     assert "text from text; labels from label" in err
-    assert "labels 'Late', 'late.' are" in err and "labels '1', '1.0' are" in err
+    assert "labels 'Late', 'late.' are" in err and "labels '1', '01' are" in err

@@ -97,7 +97,8 @@ FAULTS = {
     "locked.xlsx": (b"\xd0\xcf\x11\xe0" + bytes(600), "password"),
     "page.xls": ("<html><table></table></html>", "web page"),
     "cut.parquet": (b"PAR1\x15\x04", "truncated Parquet"),
-    "report.pdf": ("%PDF-1.4", "doesn't read"),
+    "report.pdf": ("%PDF-1.4", "damaged"),
+    "slides.pptx": ("PK", "doesn't read"),
     "wide.csv": ("text" + "," * 20_000 + "\n", "limit of 16,384 columns"),
 }
 

@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
@@ -93,9 +94,11 @@ def split_lines(chunks: Iterable[str], name: str) -> Iterator[str]:
 def _detect(data: bytes) -> str:
     import chardet
 
-    # ASCII lines say nothing and would drown a few Korean ones. UTF-16, with its NULs, stays whole.
+    # ASCII says nothing, and a few Korean labels that repeat look like accented Latin letters.
+    # So the detector gets each other word once. UTF-16, with its NULs, stays whole.
     if b"\0" not in data:
-        data = b"".join(line for line in data.splitlines(keepends=True) if not line.isascii())
+        words = dict.fromkeys(re.split(rb"[\0-@]+", data))
+        data = b"".join(word + b" " for word in words if not word.isascii())
     return chardet.detect(data, include_encodings=ENCODINGS)["encoding"] or "utf-8"
 
 

@@ -1,14 +1,16 @@
-"""A folder of text files, with a subfolder for each label."""
+"""Files that each hold one text: in a subfolder for each label, or a lone document."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
 from gallae.files.decoding import read_text
+from gallae.files.formats.office import DOCUMENT_ENDINGS, Unreadable, read_document
 from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import Message, listed
+from gallae.runtime.messages import Message, joined, listed
+from gallae.runtime.reporter import progress
 
-_TEXT_ENDINGS = {"", ".txt", ".text", ".md", ".eml"}
+_TEXT_ENDINGS = {"", ".txt", ".text", ".md", ".eml", *DOCUMENT_ENDINGS}
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 
 
@@ -25,8 +27,9 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
     if not files:
         raise GallaeValueError(
             Message(
-                "The folder {name} has no .txt files. Put them in a subfolder for each label or, "
-                "to read tables, name them with a pattern such as {path}.",
+                "The folder {name} has no .txt, .hwp, .hwpx, .docx or .pdf files. Put them in a "
+                "subfolder for each label or, to read tables, name them with a pattern such as "
+                "{path}.",
                 name=name,
                 path=Path(name, "*.csv"),
             )
@@ -44,7 +47,9 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
 
     def sized() -> Iterator[tuple[tuple[int, Path, str], int]]:
         for number, path in enumerate(files, 1):
-            text = read_text(folder / path, options.encoding).rstrip("\r\n")
+            if path.suffix.lower() in DOCUMENT_ENDINGS:
+                progress(Message("Reading the documents"), (number - 1) / len(files))
+            text = _text_or_note(str(Path(name, path)), folder / path, options, notes)
             yield (number, path, text), len(text)
 
     def batches() -> Iterator[Batch]:
@@ -60,8 +65,50 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
     return Table(name, "folder", ["file", "text", "label"][: 2 + bool(labelled)], batches(), notes)
 
 
+def read_lone_document(name: str, path: Path, options: ReadOptions, notes: list[str]) -> Table:
+    """A table of one row. If it can't be read, that is an error unless there are other sources."""
+
+    def batches() -> Iterator[Batch]:
+        text = (_text_or_note if options.among_others else _text)(name, path, options, notes)
+        yield Batch({"file": [name], "text": [text]}, [1])
+
+    return Table(name, "document", ["file", "text"], batches(), notes)
+
+
+def _text_or_note(name: str, path: Path, options: ReadOptions, notes: list[str]) -> str:
+    try:
+        return _text(name, path, options, notes)
+    except GallaeValueError as error:
+        # With an encoding given, the fault may well be in that.
+        if options.encoding and path.suffix.lower() not in DOCUMENT_ENDINGS:
+            raise
+        notes.append(joined([error.args[0], Message("Its row has an empty text.")]))
+        return ""
+
+
+def _text(name: str, path: Path, options: ReadOptions, notes: list[str]) -> str:
+    if path.suffix.lower() not in DOCUMENT_ENDINGS:
+        return read_text(path, options.encoding).rstrip("\r\n")
+    try:
+        text, scanned = read_document(path)
+    except Unreadable as error:
+        raise GallaeValueError(
+            Message("{path} can't be read: {cause}.", path=name, cause=error.args[0])
+        ) from error
+    if scanned:
+        notes.append(
+            Message(
+                "{name}: these pages are pictures, whose text needs OCR and is left out: {pages}.",
+                name=name,
+                pages=listed(list(map(str, scanned)), 10),
+            )
+        )
+    return text
+
+
 def _is_clutter(part: str) -> bool:
-    return part.startswith(".") or part.lower() in _CLUTTER
+    """Hidden files, and those that systems and Word's lock on an open document leave about."""
+    return part.startswith((".", "~$")) or part.lower() in _CLUTTER
 
 
 def _is_text(path: Path) -> bool:

@@ -6,13 +6,14 @@ from typing import Any
 
 from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.formats.frames import NamedFrame
+from gallae.files.tables.cells import encodable
 from gallae.files.tables.columns import Names
 from gallae.files.tables.documents import ColumnRequest, read_texts
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, free_name
 from gallae.files.tables.writing import is_stdout, output_format, write_batches
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import Message
+from gallae.runtime.messages import Message, listed
 
 #: From texts to named columns (lists or arrays), each with one value for each text.
 Compute = Callable[[list[str]], Mapping[str, Any]]
@@ -42,7 +43,9 @@ def annotate(
     if output is not None and not is_stdout(output):
         check_output(output, [path for path in paths if path != STDIN])
     request = ColumnRequest.of(text, labelled=False, prefer_text=prefer_text)
-    options = request.hinting(ReadOptions(sheet, encoding, separator, batch_rows=batch_rows))
+    options = request.hinting(
+        ReadOptions(sheet, encoding, separator, batch_rows=batch_rows, among_others=len(paths) > 1)
+    )
     columns = _survey(paths, options)
     titles: dict[str, str] = {}
     added: dict[str, str] = {}
@@ -72,6 +75,8 @@ def annotate(
                     for name in new:
                         added.setdefault(name, free_name(name, {*columns, *added.values()}))
                     count += len(batch)
+                    if format == "xlsx" and table.format in ("folder", "document"):
+                        batch = _fitting_cells(batch, table.notes)
                     yield extended(batch, {added[name]: new[name] for name in new})
                 _report(table.notes, note)
 
@@ -115,6 +120,31 @@ def extended(batch: Batch, new: dict[str, Any]) -> Batch:
         for i, record in enumerate(batch.records)
     ]
     return Batch(batch.columns | lists, batch.numbers, records)
+
+
+def _fitting_cells(batch: Batch, notes: list[str]) -> Batch:
+    """Documents with their texts cut to what a cell holds. Their files keep the whole."""
+    from gallae.files.formats.workbook import MAX_CELL
+
+    texts = batch.values("text")
+    # Excel counts in UTF-16.
+    cut = [
+        encodable(x[:MAX_CELL]).encode("utf-16-le")[: 2 * MAX_CELL].decode("utf-16-le", "ignore")
+        for x in texts
+    ]
+    long = [
+        file for file, a, b in zip(batch.values("file"), texts, cut, strict=True) if len(a) > len(b)
+    ]
+    if long:
+        notes.append(
+            Message(
+                "A cell holds {limit:,} characters, so the output shows only the start of these "
+                "documents, which were read whole: {files}.",
+                limit=MAX_CELL,
+                files=listed(long, 5),
+            )
+        )
+    return Batch(batch.columns | {"text": cut}, batch.numbers)
 
 
 def _report(notes: list[str], note: Callable[[str], None]) -> None:

@@ -12,6 +12,13 @@ import numpy as np
 _NUMPY = (np.generic, np.ndarray)
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_WHOLE = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
+#: What a spreadsheet shows, and saves in CSV, for a formula that failed.
+ERROR_VALUES = frozenset(
+    {"#N/A", "#NAME?", "#GETTING_DATA"}
+    | {f"#{word}!" for word in ("NULL", "DIV/0", "VALUE", "REF", "NUM", "SPILL", "CALC", "FIELD")}
+    | {f"#{word}!" for word in ("BLOCKED", "CONNECT", "BUSY", "UNKNOWN", "PYTHON", "ERROR", "분산")}
+)
 _SPACES = str.maketrans({"\xa0": " ", "\u3000": " ", "\u200b": None, "\ufeff": None, "\0": None})
 
 
@@ -70,6 +77,12 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=_json_v
 def tidy(text: str) -> str:
     """One spelling for a label or a column's name, however it was typed or pasted."""
     return unicodedata.normalize("NFC", text.translate(_SPACES)).strip()
+
+
+def label_text(text: str) -> str:
+    """Like ``tidy``. pandas writes the label 1 as 1.0 if its column has a blank."""
+    text = tidy(text)
+    return whole[1] if (whole := _WHOLE.fullmatch(text)) else text
 
 
 def encodable(text: str) -> str:

@@ -6,9 +6,17 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from gallae.files.tables.cells import cell_text, tidy, unguard
-from gallae.files.tables.columns import ColumnChooser, Names, as_names, no_rows, require_column
-from gallae.files.tables.labels import read_labels, spelling_notes
+from gallae.files.tables.cells import cell_text, label_text, unguard
+from gallae.files.tables.columns import (
+    ColumnChooser,
+    Names,
+    as_names,
+    is_field,
+    no_rows,
+    parted_lines,
+    require_column,
+)
+from gallae.files.tables.labels import filled_cells, read_labels, spelling_notes
 from gallae.files.tables.names import stated_separator
 from gallae.files.tables.reading import Sources, expand_sources, open_table
 from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, SheetPlace, Table
@@ -53,10 +61,11 @@ class Documents:
 
     def column(self, name: str) -> list[str | None]:
         """Any column's cells, as text tidied like labels, with None for a blank."""
+        field = is_field(self.columns, [batch for _, _, batch in self._parts], name)
         return [
-            tidy(cell_text(value)) or None
+            label_text(cell_text(value)) or None
             for source, columns, batch in self._parts
-            for value in batch.values(require_column(source, columns, name))
+            for value in batch.values(name if field else require_column(source, columns, name))
         ]
 
 
@@ -76,7 +85,8 @@ def read_documents(
     """Read a file, a folder, a data frame, a pattern such as ``"data/*.csv"``, or a list of these.
 
     ``text`` and ``label`` name one column or several; left out, they are found by name or
-    content. ``prefer_text`` and ``prefer_label`` are used where the file has them. ``labelled``
+    content. ``prefer_text`` and ``prefer_label`` are used where the file has them, and another
+    column stands in for ``prefer_text`` only if it plainly holds the texts. ``labelled``
     is True to insist on labels, False to look for none, and None to read them if they are there.
     """
     request = ColumnRequest.of(text, label, label_separator, labelled, prefer_text, prefer_label)
@@ -147,6 +157,7 @@ class ColumnRequest:
         prefer_text: Names = None,
         prefer_label: Names = None,
     ) -> "ColumnRequest":
+        label_separator = "\n" if label_separator == "\\n" else label_separator
         if label_separator == "":
             raise GallaeValueError(
                 Message("The label separator is empty. Give a character such as |.")
@@ -172,7 +183,7 @@ class ColumnRequest:
         labels = chooser.given(
             self.label, () if self.labelled is False else self.prefer_label, "--label"
         )
-        texts = texts or [chooser.text(labels)]
+        texts = texts or [chooser.text(labels, self.prefer_text)]
         if not labels and self.labelled is not False:
             labels = chooser.label(texts, required=bool(self.labelled))
         if both := [column for column in texts if column in labels]:
@@ -184,7 +195,9 @@ class ColumnRequest:
                     both=both[0],
                 )
             )
-        if table.format == "lines":
+        if mark := chooser.parting_mark():
+            table.notes.append(parted_lines(table.name, mark))
+        elif table.format == "lines":
             table.notes.append(Message("{name}: one text a line.", name=table.name))
         elif labels:
             table.notes.append(
@@ -195,7 +208,7 @@ class ColumnRequest:
                     labels=listed(labels),
                 )
             )
-        else:
+        elif table.format != "document":
             table.notes.append(
                 Message("{name}: text from {texts}.", name=table.name, texts=listed(texts))
             )
@@ -204,7 +217,7 @@ class ColumnRequest:
 
 def read_texts(table: Table, batch: Batch, columns: list[str]) -> list[str]:
     """Each row's text. Several columns are joined by a line break."""
-    parts = [batch.values(column) for column in columns]
+    parts = [filled_cells(table, batch, column) for column in columns]
     if table.format == "delimited":
         parts = [[unguard(x) if x.startswith("'") else x for x in part] for part in parts]
     else:
@@ -217,7 +230,9 @@ def read_texts(table: Table, batch: Batch, columns: list[str]) -> list[str]:
 def _read(
     source: Sources, request: ColumnRequest, options: ReadOptions, notes: list[str], streaming: bool
 ) -> Iterator[Documents]:
-    for place, path in enumerate(expand_sources(source)):
+    paths = expand_sources(source)
+    options = replace(options, among_others=len(paths) > 1)
+    for place, path in enumerate(paths):
         with open_table(path, request.hinting(options)) as table:
             seen = [next(table.batches)] if streaming else list(table.batches)
             texts, labels = request.choose(table, seen)
@@ -230,8 +245,9 @@ def _read(
                     labelled=True if labels else request.labelled,
                 )
             for batch in chain(seen, table.batches):
+                part = batch_documents(table, batch, texts, labels, request.label_separator, notes)
                 _move(table.notes, notes)
-                yield batch_documents(table, batch, texts, labels, request.label_separator, notes)
+                yield part
             _move(table.notes, notes)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from gallae.files.atomic import PathLike, as_path
 from gallae.files.decoding import read_text
 from gallae.files.tables import names
-from gallae.files.tables.cells import cell_text, tidy, unguard
+from gallae.files.tables.cells import cell_text, label_text, unguard
 from gallae.files.tables.reading import open_table
 from gallae.files.tables.table import ReadOptions
 from gallae.runtime.errors import GallaeValueError
@@ -161,4 +161,4 @@ def _too_wide(path: PathLike, place: str, cells: list[str]) -> GallaeValueError:
 
 
 def _label(value: Any) -> str:
-    return tidy(cell_text(value))
+    return label_text(cell_text(value))

@@ -1,16 +1,25 @@
-"""From cells to labels: one a row, a list in one cell, or a 0/1 column for each."""
+"""From cells to labels: one a row, a list or an object in one cell, or a 0/1 column for each."""
 
+import ast
+import json
+import re
 import unicodedata
 from functools import cache
 from typing import Any
 
-from gallae.files.tables.cells import cell_text, is_number, tidy, unguard
+from gallae.files.tables.cells import ERROR_VALUES, cell_text, is_number, label_text, unguard
 from gallae.files.tables.table import Batch, Table
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, excerpt, listed
 
 _YES = {"1", "1.0", "true", "yes", "y", "o", "○", "예"}
 _NO = {"0", "0.0", "false", "no", "n", "×", "아니오", "아니요", ""}
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]++(?:\.[0-9]*+)?""")
+# A list as JSON, Python and NumPy write it, the last without commas.
+_ITEMS = re.compile(rf"\s*+(?:(?:{_ITEM.pattern})(?:\s*+,\s*+|\s++|$))*+")
+_LONGEST_OBJECT = 100_000
+# The first marks seldom stand inside a label, and the others often do.
+_JOINERS, _LOOSE_JOINERS = ",;|#\n", "/+&· "
 
 
 def read_labels(table: Table, batch: Batch, columns: list[str], separator: str | None) -> list[Any]:
@@ -22,12 +31,19 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
 
     @cache
     def clean(text: str) -> str | None:
-        return tidy(unguard(text) if table.format == "delimited" else text) or None
+        return label_text(unguard(text) if table.format == "delimited" else text) or None
+
+    written = cache(_written_value)
 
     def label(value: Any) -> Any:
-        if separator is None and isinstance(value, str):
-            return clean(value)
-        if isinstance(value, list):
+        if isinstance(value, str):
+            value = written(value) if value.lstrip().startswith(("[", "(", "{")) else value
+            if separator is None and isinstance(value, str):
+                return clean(value)
+        if isinstance(value, dict):
+            value = _chosen(value)
+        if isinstance(value, list | tuple):
+            lists.append(value)
             parts = [cell_text(part) for part in value]
         elif (text := clean(cell_text(value))) is None or separator is None:
             return text
@@ -35,30 +51,137 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
             parts = text.split(separator)
         return [part for part in dict.fromkeys(map(clean, parts)) if part]
 
-    return list(map(label, batch.values(columns[0])))
+    lists: list[Any] = []
+    labels = list(map(label, filled_cells(table, batch, columns[0])))
+    if _are_flags(lists):
+        raise GallaeValueError(
+            Message(
+                "{name}: {column} holds rows of 0s and 1s, such as {cell}, which don't name the "
+                "labels. Write the labels' names, or give each label a column of its own.",
+                name=table.name,
+                column=columns[0],
+                cell=excerpt(cell_text(lists[0])),
+            )
+        )
+    return labels
+
+
+def filled_cells(table: Table, batch: Batch, column: str) -> list[Any]:
+    """A column's cells, with a spreadsheet's error values made blank and named in a note."""
+    cells = batch.values(column)
+    if table.format not in ("excel", "delimited") or ERROR_VALUES.isdisjoint(cells):
+        return cells
+    faults = [i for i, cell in enumerate(cells) if cell in ERROR_VALUES]
+    table.notes.append(
+        Message(
+            "{name}: {column} holds an error value such as {value}, read as blank, in "
+            "{count:row|rows} {rows}.",
+            name=table.name,
+            column=column,
+            value=cells[faults[0]],
+            count=len(faults),
+            rows=listed([str(batch.numbers[i]) for i in faults], 5),
+        )
+    )
+    return ["" if cell in ERROR_VALUES else cell for cell in cells]
+
+
+def spelling_key(label: str) -> str | float:
+    """The same for labels that differ only in case, width, spacing, a stop or a number's form."""
+    folded = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
+    return float(folded) if is_number(folded) else folded
 
 
 def spelling_notes(labels: list[Any]) -> list[str]:
-    """Name labels that differ only in case, width, spacing, a full stop or a number's form."""
+    """Name labels that look like one another, or like several joined in one cell."""
     if list in set(map(type, labels)):
         labels = [part for label in labels for part in label or ()]
+    distinct = list(filter(None, dict.fromkeys(labels)))
     groups: dict[str | float, list[str]] = {}
-    for label in filter(None, dict.fromkeys(labels)):
-        folded = "".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".")
-        groups.setdefault(float(folded) if is_number(folded) else folded, []).append(label)
+    for label in distinct:
+        groups.setdefault(spelling_key(label), []).append(label)
     alike = [group for group in groups.values() if len(group) > 1]
-    return [
+    notes: list[str] = [
         Message(
             "The labels {labels} are read as different classes. If they are one, spell them alike.",
             labels=listed(list(map(repr, group)), 5),
         )
         for group in alike[:10]
     ]
+    return notes + _joining_notes(distinct)
+
+
+def _joining_notes(labels: list[str]) -> list[str]:
+    known = set(labels)
+
+    def looks_joined(label: str, mark: str) -> bool:
+        parts = [part.strip() in known for part in label.split(mark) if part.strip()]
+        return len(parts) > 1 and (any(parts) if mark in _JOINERS else all(parts))
+
+    found = {m: [x for x in labels if looks_joined(x, m)] for m in _JOINERS + _LOOSE_JOINERS}
+    mark = max(found, key=lambda mark: len(found[mark]))
+    if not found[mark]:
+        return []
+    return [
+        Message(
+            "Labels such as {labels} look like several joined in one cell, and each is read as a "
+            'class of its own. To part them, give --label-separator "{mark}".',
+            labels=listed(list(map(repr, found[mark][:3]))),
+            mark=mark.replace("\n", "\\n"),
+        )
+    ]
+
+
+def _written_value(text: str) -> Any:
+    """The list or object that a cell spells out, or else its text: ``[배송]`` is a label."""
+    inner, brackets = text.strip()[1:-1], text.strip()[0] + text.strip()[-1]
+    try:
+        if brackets in ("[]", "()", "{}") and _ITEMS.fullmatch(inner):
+            items = _ITEM.findall(inner)
+            if brackets == "[]" or all(item[0] in "'\"" for item in items):
+                return [_literal(item) if item[0] in "'\"" else item for item in items]
+        elif brackets == "{}" and len(text) < _LONGEST_OBJECT:
+            value = _literal(text.strip())
+            return value if isinstance(value, dict) and _chosen(value) is not value else text
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        pass
+    return text
+
+
+def _literal(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return ast.literal_eval(text)
+
+
+def _chosen(value: dict[Any, Any]) -> Any:
+    """The labels that spaCy's cats or Label Studio's choices mark. Other objects are kept."""
+    if list(value) == ["choices"]:
+        chosen = value["choices"]
+    elif all(isinstance(x, int | float | None) and 0 <= (x or 0) <= 1 for x in value.values()):
+        if all(x is None for x in value.values()):
+            return None
+        chosen = [name for name, x in value.items() if (x or 0) >= 0.5]
+    else:
+        return value
+    return chosen[0] if isinstance(chosen, list) and len(chosen) == 1 else chosen
+
+
+def _are_flags(lists: list[Any]) -> bool:
+    """Whether these are one-hot rows, which as lists of labels would teach the labels 0 and 1."""
+    lengths = set(map(len, lists))
+    if len(lengths) != 1 or lengths.pop() < 2:
+        return False
+    return all(
+        label_text(cell_text(x)) in ("0", "1", "true", "false") for row in lists for x in row
+    )
 
 
 def _from_flags(table: Table, batch: Batch, columns: list[str]) -> list[Any]:
     labels: list[Any] = []
-    for number, *cells in zip(batch.numbers, *map(batch.values, columns), strict=True):
+    values = [filled_cells(table, batch, column) for column in columns]
+    for number, *cells in zip(batch.numbers, *values, strict=True):
         flags = [cell_text(cell).strip().casefold() for cell in cells]
         for column, flag, cell in zip(columns, flags, cells, strict=True):
             if flag not in _YES and flag not in _NO:

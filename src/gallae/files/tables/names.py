@@ -26,7 +26,7 @@ _TEXT_ENDINGS = _words(
     "text body content message comment comments review description 내용 본문 텍스트 문장 리뷰 의견"
 )
 _LABEL = (
-    _words("label labels labelsseparatedby 라벨 레이블"),
+    _words("label labels labelsseparatedby cats 라벨 레이블"),
     _words(
         """category categories class classes classification target intent sentiment topic topics
         polarity emotion genre y
@@ -41,9 +41,15 @@ _LABEL_ENDINGS = _words(
 _BOOKKEEPING = _words(
     """id no idx index number row date time timestamp createdat file url
     번호 순번 연번 날짜 일자 일시 접수번호 접수일 접수일자 작성일 등록일
+    updatedat leadtime annotator ipaddress progress finished durationinseconds
+    distributionchannel userlanguage fileupload
     predicted confidence needsreview"""
 )
 _BOOKKEEPING_ENDINGS = _words("id date 번호 일자 일시")
+_REPLIES = _words("답변 답변내용 처리내용 조치내용 reply answer response")
+_REPLY = re.compile(
+    "답변|답글|답장|회신|처리|조치|상담원|상담사|담당자|repl[yi]|answer|respon[sd]|resol|agent|staff"
+)
 _POSITION = re.compile(r"column([1-9][0-9]{0,5})")
 _LONGEST = 200
 
@@ -73,9 +79,14 @@ def is_bookkeeping(name: str) -> bool:
     return key(name) in _BOOKKEEPING or _ends(name, _BOOKKEEPING_ENDINGS)
 
 
+def is_reply(name: str) -> bool:
+    """Whether this may name what the office wrote back, and not what was sent to it."""
+    return _REPLY.search(key(name)) is not None
+
+
 def is_known(name: str) -> bool:
     """Whether a cell is exactly a usual column name. An ending would also match short texts."""
-    return any(key(name) in group for group in (*_TEXT, *_LABEL, _BOOKKEEPING))
+    return any(key(name) in group for group in (*_TEXT, *_LABEL, _BOOKKEEPING, _REPLIES))
 
 
 def is_likely(name: str) -> bool:

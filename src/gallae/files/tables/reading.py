@@ -22,8 +22,9 @@ from gallae.files.formats.delimited import (
     read_fasttext,
     read_lines,
 )
-from gallae.files.formats.folder import read_folder
+from gallae.files.formats.folder import read_folder, read_lone_document
 from gallae.files.formats.frames import NamedFrame, is_frame, read_frame
+from gallae.files.formats.office import DOCUMENT_ENDINGS
 from gallae.files.formats.records import is_json_lines, read_json, read_json_lines
 from gallae.files.tables.grid import SAMPLE_ROWS, empty_file
 from gallae.files.tables.table import ReadOptions, Table
@@ -37,7 +38,7 @@ STDIN = "-"
 _STDIN_NAME = Message("standard input")
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".tab": "\t", ".xls": "\t"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FOREIGN = {".pdf", ".doc", ".docx", ".hwp", ".hwpx", ".pptx", ".zip", ".7z", ".bz2", ".xz", ".zst"}
+_FOREIGN = {".doc", ".pptx", ".zip", ".7z", ".bz2", ".xz", ".zst"}
 _FOREIGN |= {".tar", ".png", ".jpg", ".numbers", ".gallae", ".xml", ".html", ".pkl", ".db"}
 _HEAD_CHARACTERS = 1_000_000
 
@@ -97,11 +98,15 @@ def open_table(source: Sources, options: ReadOptions | None = None) -> Iterator[
         else:
             stream = stack.enter_context(open_binary(source))
         ending = Path(path.name.lower().removesuffix(".gz")).suffix
-        if ending in _FOREIGN:
+        if path.suffix.lower() in DOCUMENT_ENDINGS:
+            yield read_lone_document(name, path, options, notes)
+            return
+        if ending in _FOREIGN or ending in DOCUMENT_ENDINGS:
             raise GallaeValueError(
                 Message(
                     "{name} is a {ending} file, which gallae doesn't read as data. Give CSV, TSV, "
-                    "XLSX, XLS, JSON, JSON Lines, Parquet or plain text.",
+                    "XLSX, XLS, JSON, JSON Lines, Parquet, plain text, HWP, HWPX, DOCX "
+                    "or PDF.",
                     name=name,
                     ending=ending,
                 )

@@ -23,6 +23,8 @@ class ReadOptions:
     batch_rows: int = BATCH_ROWS
     #: Read every row of a grid as data, also a title or a header, and pad the short ones.
     headless: bool = False
+    #: The source is one of several, which go on if it is a document that can't be read.
+    among_others: bool = False
 
 
 @dataclass
