@@ -21,7 +21,7 @@ from nine_sets_output import draw, tables
 from sklearn.metrics import f1_score
 
 from gallae.evaluation.bootstrap import paired_bootstrap
-from gallae.evaluation.metrics import encode_labels
+from gallae.evaluation.labels import Labels
 
 SETS = ["nsmc", "ynat", "ko_hate", "3i4k", "mr", "sms_spam", "banking77", "clinc150", "20ng"]
 SUBWORD_SETS = ["nsmc", "ynat", "banking77"]
@@ -45,7 +45,8 @@ def run(system: str, folder: Path, reuse: bool) -> dict[str, Any]:
 def difference(folder: Path, old: dict[str, Any], new: dict[str, Any]) -> list[float]:
     """The 95% interval of the difference in macro-F1, in points."""
     truth = read(folder / "test.tsv")[1]
-    codes, labels = encode_labels(truth + old["predicted"] + new["predicted"], [])
+    labels = Labels.of(answers := truth + old["predicted"] + new["predicted"])
+    codes = labels.encode(answers)
     compared = paired_bootstrap(*np.split(codes, 3), labels)
     return [100 * end for end in compared["macro_f1"]["interval"]]
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gallae.model.explanation import Explanation as Explanation
     from gallae.model.model import Model as Model
     from gallae.model.model import Prediction as Prediction
-    from gallae.model.storage import load as load
+    from gallae.model.model import load as load
     from gallae.runtime.errors import GallaeError as GallaeError
     from gallae.runtime.errors import GallaeWarning as GallaeWarning
     from gallae.syntax.grammar import Grammar as Grammar
@@ -50,7 +50,7 @@ _EXPORTS = {
     "Explanation": "model.explanation",
     "Model": "model.model",
     "Prediction": "model.model",
-    "load": "model.storage",
+    "load": "model.model",
     "train": "jobs.training",
     "tune": "jobs.tuning",
     "train_files": "jobs.streaming",

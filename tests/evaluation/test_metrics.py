@@ -8,7 +8,8 @@ from sklearn import metrics as peer
 from gallae import GallaeError
 from gallae.evaluation import curves
 from gallae.evaluation.bootstrap import paired_bootstrap
-from gallae.evaluation.metrics import encode_label_sets, encode_labels, score
+from gallae.evaluation.labels import Labels
+from gallae.evaluation.metrics import score
 
 
 def guesses(rows, several=False, seed=0):
@@ -25,7 +26,9 @@ def guesses(rows, several=False, seed=0):
 @pytest.mark.parametrize(("beta", "expected"), [(0.5, 0.1667), (2, 0.1111)])
 def test_worked_example(beta, expected):
     cells = [5, 45, 20, 930]
-    scores = score(np.repeat([1, 1, 0, 0], cells), np.repeat([1, 0, 1, 0], cells), "ny", beta=beta)
+    scores = score(
+        np.repeat([1, 1, 0, 0], cells), np.repeat([1, 0, 1, 0], cells), Labels([*"ny"]), beta=beta
+    )
     wanted = {"precision": 0.2, "recall": 0.1, "f1": 0.1333, "false_positive_rate": 0.0211}
     wanted |= {"fbeta": expected, "tp": 5, "fn": 45, "fp": 20, "tn": 930, "support": 50}
     assert scores["accuracy"] == 0.935
@@ -33,7 +36,7 @@ def test_worked_example(beta, expected):
 
 
 def test_always_answering_the_majority_equals_the_baseline():
-    scores = score(np.array([0] * 9 + [1]), np.zeros(10, int), ["ok", "urgent"])
+    scores = score(np.array([0] * 9 + [1]), np.zeros(10, int), Labels(["ok", "urgent"]))
     expected = {"label": "ok", "accuracy": 0.9, "macro_f1": pytest.approx(0.474, abs=5e-4)}
     assert scores["baseline"] == expected
     assert (scores["accuracy"], scores["macro_f1"]) == (0.9, expected["macro_f1"])
@@ -42,7 +45,7 @@ def test_always_answering_the_majority_equals_the_baseline():
 @pytest.mark.parametrize("several", [False, True])
 def test_agrees_with_scikit_learn(several):
     truth, predicted, chances = guesses(400, several)
-    scores = score(truth, predicted, np.arange(4), chances, beta=2, areas=True)
+    scores = score(truth, predicted, Labels([*np.arange(4)], several), chances, beta=2, areas=True)
     assert json.loads(json.dumps(scores, allow_nan=False)) == scores
     assert scores["accuracy"] == peer.accuracy_score(truth, predicted)
     for name, average in scores["averages"].items():
@@ -63,12 +66,14 @@ def test_agrees_with_scikit_learn(several):
 
 def test_unknown_labels_count_as_errors():
     chances = np.array([[0.9, 0.1], [0.2, 0.8], [0.6, 0.4]])
-    truth, labels = encode_labels(["a", "b", "new"], ["a", "b"])
+    labels = Labels(["a", "b"]).including(rows := ["a", "b", "new"])
+    truth = labels.encode(rows)
     scores = score(truth, chances.argmax(axis=1), labels, chances, areas=True)
     assert scores["accuracy"] == pytest.approx(2 / 3)
     assert scores["macro_f1"] == pytest.approx((2 / 3 + 1 + 0) / 3)
     assert scores["calibration_error"] == pytest.approx((0.1 + 0.2 + 0.6) / 3)
-    truth, labels = encode_label_sets([["a"], ["b"], ["a", "new"]], ["a", "b"])
+    labels = Labels(["a", "b"], True).including(rows := [["a"], ["b"], ["a", "new"]])
+    truth = labels.encode(rows)
     scores = score(truth, chances > 0.5, labels, chances, areas=True)
     assert scores["accuracy"] == pytest.approx(2 / 3)
     assert [entry["roc_auc"] for entry in scores["classes"]] == [1, 1, None]
@@ -77,7 +82,7 @@ def test_unknown_labels_count_as_errors():
 @pytest.mark.parametrize("rows", [300, 20_000])
 def test_accuracy_interval_matches_the_binomial(rows):
     truth, predicted, _ = guesses(rows)
-    scores = score(np.sort(truth), predicted[np.argsort(truth)], "abcd")
+    scores = score(np.sort(truth), predicted[np.argsort(truth)], Labels([*"abcd"]))
     low, high = np.array(stats.binom.interval(0.95, rows, scores["accuracy"])) / rows
     assert scores["intervals"]["accuracy"] == pytest.approx([low, high], abs=0.1 * (high - low))
 
@@ -85,13 +90,14 @@ def test_accuracy_interval_matches_the_binomial(rows):
 @pytest.mark.parametrize("several", [False, True])
 def test_paired_bootstrap_sees_a_small_consistent_gain(several):
     truth, old, _ = guesses(2000, several)
+    labels = Labels([*"abcd"], several)
     new = np.concatenate([truth[:40], old[40:]])
-    result = paired_bootstrap(truth, old, new, "abcd")
+    result = paired_bootstrap(truth, old, new, labels)
     assert result["macro_f1"]["new"] == pytest.approx(peer.f1_score(truth, new, average="macro"))
     assert result["accuracy"]["difference"] == pytest.approx(result["fixed"] / 2000)
     assert (result["accuracy"]["verdict"], result["broken"]) == ("better", 0)
-    assert paired_bootstrap(truth, new, old, "abcd")["accuracy"]["verdict"] == "worse"
-    same = paired_bootstrap(truth, old, old, "abcd")["macro_f1"]
+    assert paired_bootstrap(truth, new, old, labels)["accuracy"]["verdict"] == "worse"
+    same = paired_bootstrap(truth, old, old, labels)["macro_f1"]
     assert (same["verdict"], same["p_value"]) == ("unclear", 1)
 
 
@@ -123,4 +129,4 @@ def test_coverage_and_reliability():
 
 def test_nothing_to_score():
     with pytest.raises(GallaeError, match="no labelled rows"):
-        score(np.array([]), np.array([]), "ab")
+        score(np.array([]), np.array([]), Labels([*"ab"]))

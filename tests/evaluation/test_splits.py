@@ -27,7 +27,7 @@ def test_groups_stay_together(seed):
     random = np.random.default_rng(seed)
     targets, groups = random.integers(0, 4, 1000), random.integers(0, 300, 1000) * 7 - 50
     folds = kfold(targets, 5, groups, seed)
-    for split in (folds, holdout(targets, 0.2, groups), time_split(np.arange(1000), 0.2, groups)):
+    for split in (folds, holdout(targets, 0.2, groups)):
         assert len(set(zip(groups, split, strict=True))) == len(set(groups))
     assert np.ptp(table(folds, targets), axis=0).max() <= 5
 
@@ -37,12 +37,17 @@ def test_groups_merge_through_chains():
     assert merged.tolist() == [0, 0, 0, 0, 0, 1]
 
 
-def test_every_training_part_keeps_the_rare_classes():
+def test_every_row_is_held_out_and_a_class_of_two_is_always_learnt():
     targets = np.array([0] * 6 + [1] * 6 + [2] + [3] * 2)
     folds = kfold(targets, 5)
-    assert folds[12] == -1
-    assert all(set(targets[folds != fold]) == {0, 1, 2, 3} for fold in range(5))
-    assert set(targets[holdout(targets) == -1]) == {0, 1, 2, 3}
+    assert folds.min() == 0
+    assert all(set(targets[folds != fold]) >= {0, 1, 3} for fold in range(5))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 7])
+def test_a_row_of_a_small_class_is_held_out_as_often_as_any(size):
+    targets = np.repeat(np.arange(2000), size)
+    assert (holdout(targets, 0.2) == 0).mean() == pytest.approx(0.2, abs=0.025)
 
 
 def test_few_groups_give_fewer_folds():
@@ -73,7 +78,7 @@ def test_time_split_holds_the_latest_rows_and_keeps_ties():
         (lambda: kfold(np.arange(9) % 2, 1), "folds is 1"),
         (lambda: kfold(np.arange(9) % 2, 3, np.zeros(9, int)), "9 rows are too few"),
         (lambda: holdout(np.arange(9) % 2, 20), "hold out is 20"),
-        (lambda: holdout(np.arange(2)), "too few"),
+        (lambda: holdout(np.arange(1)), "too few"),
         (lambda: time_split(["2024-01-01"] * 3), "same time"),
         (lambda: time_split(["2024-01-01", "soon"]), "row 2 is 'soon'"),
         (lambda: time_split(["2024-01-01", None]), "row 2 is None"),

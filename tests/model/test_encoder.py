@@ -143,7 +143,7 @@ def test_no_row_votes_for_itself_and_a_cut_keeps_rare_labels(tickets, tiny, monk
     assert max(scores) < 0.6
     monkeypatch.setattr(encoder_learners, "_ANCHOR_BYTES", 16 * 15)
     model = gallae.train(tickets[0][:305], labels + [2] * 5, encoder=tiny, effort="fast")
-    assert model._parts.scorers[-1].anchors.members.sum(axis=0).tolist() == [[5, 5, 5]]
+    assert model._classifier.scorers[-1].anchors.members.sum(axis=0).tolist() == [[5, 5, 5]]
 
 
 @neural

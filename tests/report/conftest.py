@@ -8,7 +8,7 @@ import pytest
 
 import gallae
 from gallae.report.page import write_report
-from gallae.training.dataset import prepare
+from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 from gallae.training.run import train_model
 
@@ -42,7 +42,7 @@ def read_report():
 def train_run():
     def train(texts, labels, **options):
         options = Options(effort="fast", **options)
-        return train_model(prepare(texts, labels, options), options)
+        return train_model(Dataset.of(texts, labels, options), options)
 
     return train
 

@@ -12,9 +12,9 @@ from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
 import gallae
-from gallae.training.dataset import prepare
-from gallae.training.learners.base import silent
-from gallae.training.learners.method import fit_method
+from gallae.training.dataset import Dataset
+from gallae.training.learners.choice import choose_plan
+from gallae.training.learners.method import MethodLearner
 from gallae.training.options import Options
 from gallae.training.search.fit_curve import fit_curve
 from gallae.training.splitting import choose_split
@@ -40,9 +40,11 @@ def with_several(texts, labels):
 
 def out_of_fold(texts, labels, method, validation=None, group=None, **settings):
     options = Options(method=method, settings=settings, validation=validation)
-    dataset = prepare(texts, labels, options, group)
+    dataset = Dataset.of(texts, labels, options, group)
     split = choose_split(dataset, options)
-    learners = fit_method(dataset, split, options, silent)
+    learners = MethodLearner(
+        choose_plan(dataset.profile, options, dataset.labels), options.seed
+    ).fit(dataset, split, [])
     return dataset, split, learners.scores[:, 0] + learners.offsets
 
 
@@ -217,7 +219,7 @@ def test_a_bad_setting_is_named(rows, method, settings, message):
 
 def test_the_fit_curve_shows_overfitting_and_underfitting(rows):
     options = Options(method="knn", settings={"k": 7, "analyzer": "char"})
-    curve = fit_curve(prepare(*rows, options), options)
+    curve = fit_curve(Dataset.of(*rows, options), options)
     assert (curve["parameter"], curve["chosen"], curve["values"][:4]) == ("k", 7, [1, 3, 5, 7])
     assert curve["training"][0] == 1 > max(curve["validation"]) > curve["validation"][0]
     assert curve["training"][-1] < 0.9
@@ -227,7 +229,7 @@ def test_the_fit_curve_shows_overfitting_and_underfitting(rows):
 def test_every_method_has_a_fit_curve_for_several_labels_and_few_rows(rows, method):
     options = Options(method=method)
     for texts, labels in [(rows[0][:80], with_several(*rows)[:80]), (list("wxyz"), list("aabb"))]:
-        curve = fit_curve(prepare(texts, labels, options), options)
+        curve = fit_curve(Dataset.of(texts, labels, options), options)
         assert len(curve["values"]) == len(curve["training"]) == len(curve["validation"]) > 0
         assert all(0 <= score <= 1 for score in curve["training"] + curve["validation"])
         assert (curve["chosen"] is None) == (method == "auto")

@@ -8,8 +8,9 @@ from sklearn.pipeline import make_pipeline
 
 import gallae
 from gallae.analysis import terms
+from gallae.evaluation.labels import Labels
 from gallae.training import method_features
-from gallae.training.dataset import prepare
+from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 from gallae.training.search import run
 from gallae.training.search.metric import Metric
@@ -65,7 +66,7 @@ def test_a_4_by_4_grid_equals_16_pipelines_and_counts_once(rows, estimator, spac
     scores = [trial["validation"] for trial in tuned.trials]
     assert scores == sorted(scores, reverse=True)
 
-    _, searched, split = run._splits(prepare(*rows, Options()), Options())
+    _, searched, split = run._splits(Dataset.of(*rows, Options()), Options())
     texts, labels = ([column[row] for row in searched] for column in rows)
     for trial in tuned.trials[::3]:
         own = trial["settings"]
@@ -83,7 +84,7 @@ def test_the_search_never_sees_the_rows_that_validate_the_winner(rows):
     texts, labels = rows
     space = {"alpha": [0.1, 1], "analyzer": ["word", "char"], "min_df": [1, 2]}
     first = gallae.tune(texts, labels, space=space)
-    outer, searched, split = run._splits(prepare(*rows, Options()), Options())
+    outer, searched, split = run._splits(Dataset.of(*rows, Options()), Options())
     held = outer.held.tolist()
     changed = [f"{text[::-1]} the order" if row in held else text for row, text in enumerate(texts)]
     second = gallae.tune(changed, labels, space=space)
@@ -100,11 +101,13 @@ def test_the_search_never_sees_the_rows_that_validate_the_winner(rows):
 
 def test_groups_and_times_hold_in_both_splits(rows):
     numbers = np.arange(len(rows[0]))
-    outer, searched, inner = run._splits(prepare(*rows, Options(), group=numbers // 4), Options())
+    outer, searched, inner = run._splits(
+        Dataset.of(*rows, Options(), group=numbers // 4), Options()
+    )
     places = np.full(len(numbers), -5)
     places[searched] = inner.folds
     assert (places.reshape(-1, 4) == places[::4, None]).all()
-    outer, searched, inner = run._splits(prepare(*rows, Options(), time=numbers), Options())
+    outer, searched, inner = run._splits(Dataset.of(*rows, Options(), time=numbers), Options())
     assert outer.held.tolist() == list(range(160, 200))
     assert searched[inner.held].tolist() == list(range(128, 160))
 
@@ -240,4 +243,6 @@ def test_metrics_equal_scikit_learns():
         Metric("average_precision", 2): metrics.average_precision_score(truth == 2, chances[:, 2]),
     }
     for metric, value in expected.items():
-        assert metric.both((truth, -scores), (truth, scores))[1] == pytest.approx(value), metric
+        assert metric.both((truth, -scores), (truth, scores), Labels([0, 1, 2]))[
+            1
+        ] == pytest.approx(value), metric

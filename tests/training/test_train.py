@@ -10,14 +10,14 @@ from sklearn.model_selection import GridSearchCV
 import gallae
 from gallae.classify.decision import Decision
 from gallae.model.model import classifier_of
-from gallae.training.dataset import prepare
+from gallae.training.dataset import Dataset
 from gallae.training.options import Options, parse_settings
 from gallae.training.run import train_model
 
 
 def run(texts, labels, group=None, time=None, **given):
     options = Options().updated(**given)
-    return train_model(prepare(texts, labels, options, group, time), options)
+    return train_model(Dataset.of(texts, labels, options, group, time), options)
 
 
 def noisy(rows, seed=0, share=0.3):

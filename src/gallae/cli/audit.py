@@ -1,6 +1,5 @@
 """``gallae audit``."""
 
-import warnings
 from typing import Annotated
 
 from typer import Option
@@ -11,17 +10,16 @@ from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.audit_summary import audit_json, say_audit
 from gallae.cli.console import note, say, say_json
 from gallae.cli.outputs import check_table
-from gallae.cli.progress import showing_progress
+from gallae.evaluation.labels import rename
 from gallae.files.tables.documents import ColumnRequest, gather_documents
 from gallae.files.tables.table import ReadOptions
 from gallae.files.tables.writing import write_table
 from gallae.jobs.auditing import EFFORT
 from gallae.jobs.training import make_options
-from gallae.model.labels import rename
 from gallae.runtime.threads import limit_threads
 from gallae.training.audit.findings import run_audit
 from gallae.training.audit.sheet import make_sheet
-from gallae.training.dataset import prepare
+from gallae.training.dataset import Dataset
 
 app = new_app()
 
@@ -60,13 +58,12 @@ def audit(
     documents = gather_documents(data, request, ReadOptions(sheet, encoding, separator))
     for line in documents.notes:
         note(line)
-    warnings.filterwarnings("ignore", "Too few rows")  # rare classes are among the findings
     groups = documents.column(group) if group else None
-    with limit_threads(threads), showing_progress() as progress:
-        dataset = prepare(documents.texts, documents.labels, options, groups)
-        found = run_audit(dataset, options, progress)
+    with limit_threads(threads):
+        dataset = Dataset.of(documents.texts, documents.labels, options, groups)
+        found = run_audit(dataset, options)
     if output is not None:
-        labels = rename(documents.labels, options.label_map, documents.multilabel)
+        labels = rename(documents.labels, options.label_map)
         write_table(output, *make_sheet(documents, labels, found, label_separator), raw)
     if as_json:
         say_json(audit_json(found, documents) | {"sheet": output})

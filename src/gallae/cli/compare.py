@@ -13,8 +13,7 @@ from gallae.files.tables.documents import Documents, place_columns, place_name
 from gallae.files.tables.table import counted
 from gallae.files.tables.writing import write_table
 from gallae.jobs import comparing
-from gallae.model.model import classifier_of
-from gallae.model.storage import load
+from gallae.model.model import classifier_of, load
 from gallae.runtime.messages import excerpt, listed
 
 app = new_app()

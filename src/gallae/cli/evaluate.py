@@ -7,9 +7,8 @@ from gallae.cli.console import asked_language, say, say_json
 from gallae.cli.scores import say_scores
 from gallae.files.atomic import check_output
 from gallae.files.tables.reading import STDIN, expand_sources
-from gallae.model.model import classifier_of
+from gallae.model.model import classifier_of, load
 from gallae.model.scoring import score_rows
-from gallae.model.storage import load
 from gallae.runtime.threads import limit_threads
 
 app = new_app()
@@ -46,8 +45,13 @@ def evaluate(
     )
     beta = (about["options"]["beta"] or 1.0) if beta is None else beta
     with limit_threads(threads):
-        tested = score_rows(classifier_of(model), rows.texts, rows.labels, beta=beta)
-        tested.file_rows = inputs.file_rows(rows)
+        tested = score_rows(
+            classifier_of(model),
+            rows.texts,
+            rows.labels,
+            beta=beta,
+            file_rows=inputs.file_rows(rows),
+        )
         if report is not None:
             write_report(report, model, tested=tested, lang=lang, examples=not no_examples)
     if as_json:

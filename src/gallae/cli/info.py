@@ -7,7 +7,8 @@ from gallae.cli.app import JsonFlag, new_app
 from gallae.cli.console import say, say_json, say_table
 from gallae.cli.scores import say_headline, say_thresholds
 from gallae.cli.training_flags import ModelFile
-from gallae.model.storage import from_archive, read_model_archive
+from gallae.model.model import from_archive
+from gallae.model.storage import read_model_archive
 
 app = new_app()
 

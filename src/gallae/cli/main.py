@@ -140,7 +140,7 @@ def _without_language(words: list[str]) -> tuple[list[str], str | None]:
 def _dispatch(words: list[str]) -> int:
     if _is_plain_say(words):
         from gallae.cli.say import say_answer
-        from gallae.model.storage import load
+        from gallae.model.model import load
 
         say_answer(load(words[1]), words[3], as_json=len(words) > 4)
         return 0

@@ -11,7 +11,7 @@ from gallae.cli.say import say_answer
 from gallae.cli.training_flags import Cluster, ModelFile
 from gallae.files.atomic import check_output
 from gallae.model.answers import answer_columns
-from gallae.model.storage import load
+from gallae.model.model import load
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
 

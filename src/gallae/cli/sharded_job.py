@@ -1,7 +1,5 @@
 """``gallae train`` with ``--stream`` or ``--cluster``."""
 
-from gallae.cli.console import note
-from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.files.tables.documents import Documents
 from gallae.jobs.streaming import train_sharded
@@ -19,10 +17,7 @@ def train_in_shards(
 
     if job.test is not None and memory is not None:
         check_test_file(job.test, Budget.of(memory, options).room // 2)
-    with showing_progress() as progress:
-        files = FileTraining(
-            job.data, job.reading, options, job.group, job.time, memory, progress, note, remember
-        )
-        run, summary = train_sharded(files, cluster)
+    files = FileTraining(job.data, job.reading, options, job.group, job.time, memory, remember)
+    run, summary = train_sharded(files, cluster)
     job.skipped.update(summary.skipped)
     return run

@@ -4,10 +4,9 @@ from gallae.cli import inputs
 from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import asked_language
-from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.jobs.training import make_options
-from gallae.model.storage import load
+from gallae.model.model import load
 from gallae.runtime.threads import limit_threads
 from gallae.training.memory import check_dataset, check_files, parse_size
 from gallae.training.options import parse_settings
@@ -100,6 +99,5 @@ def train(
         check_files(data, reading, options, limit)
         dataset = job.read(options)
         check_dataset(dataset, options, limit)
-        with showing_progress() as progress:
-            run = train_model(dataset, options, progress)
+        run = train_model(dataset, options)
         job.conclude(run, as_json)

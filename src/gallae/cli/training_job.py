@@ -12,10 +12,8 @@ from gallae.cli.scores import say_scores, say_thresholds
 from gallae.files.atomic import check_output
 from gallae.files.tables.documents import Documents
 from gallae.files.tables.reading import STDIN, expand_sources
-from gallae.model.model import classifier_of
-from gallae.model.scoring import score_rows
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.dataset import Dataset, prepare
+from gallae.training.dataset import Dataset, Origin
 from gallae.training.options import Options
 
 if TYPE_CHECKING:
@@ -41,7 +39,6 @@ class Job:
     columns: dict[str, Any] = field(default_factory=dict)
     skipped: dict[str, int] = field(default_factory=dict)
     _test_rows: Documents | None = None
-    _file_rows: list[int] | None = None
 
     @property
     def model_path(self) -> str:
@@ -65,11 +62,15 @@ class Job:
     def read(self, options: Options) -> Dataset:
         documents = read_input(self.data, **self.reading)
         self.remember(documents)
-        self._file_rows = file_rows(documents)
         group, time = (name and documents.column(name) for name in (self.group, self.time))
         try:
-            dataset = prepare(
-                documents.texts, documents.labels, options, group or None, time or None
+            dataset = Dataset.of(
+                documents.texts,
+                documents.labels,
+                options,
+                group or None,
+                time or None,
+                origin=Origin(self.columns, file_rows(documents)),
             )
         except GallaeValueError as error:
             raise GallaeValueError(f"{', '.join(self.data)}: {error}") from None
@@ -99,12 +100,9 @@ class Job:
         **more: Any,
     ) -> None:
         """Save the model, test it, write the report and print the result, with ``more``."""
-        parts, tested = classifier_of(run.model), None
-        parts.about["columns"] = self.columns
-        run.validated.file_rows = self._file_rows
         if rows := self._test_rows:
-            tested = score_rows(parts, rows.texts, rows.labels, beta=run.options.beta or 1.0)
-            parts.about["test"], tested.file_rows = tested.scores, file_rows(rows)
+            run = run.tested_on(rows.texts, rows.labels, file_rows=file_rows(rows))
+        tested = run.tested
         run.model.save(self.model_path)
         if self.report is not None:
             from gallae.report.page import write_report

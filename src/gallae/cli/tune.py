@@ -10,7 +10,6 @@ from gallae.cli import inputs
 from gallae.cli import training_flags as flags
 from gallae.cli.app import JsonFlag, Threads, new_app
 from gallae.cli.console import asked_language, note, say, say_table
-from gallae.cli.progress import showing_progress
 from gallae.cli.training_job import Job
 from gallae.files.atomic import check_output
 from gallae.jobs.training import make_options
@@ -125,8 +124,7 @@ def tune(
         raise GallaeValueError(f"{report} is where the trials are kept. Give another name.")
     with limit_threads(threads):
         dataset = job.read(options)
-        with showing_progress() as progress:
-            found = run_search(dataset, options, request, progress, spread_over(cluster))
+        found = run_search(dataset, options, request, spread_over(cluster))
         _note_budget(found, journal)
         if not as_json:
             _say_leaderboard(found)

@@ -9,8 +9,7 @@ from gallae.cli.console import note
 from gallae.cli.progress import showing_progress
 from gallae.model.answers import warm
 from gallae.model.encoder import EncoderScorer
-from gallae.model.model import classifier_of
-from gallae.model.storage import load
+from gallae.model.model import classifier_of, load
 from gallae.runtime.errors import GallaeValueError
 
 app = new_app()

@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -104,6 +104,15 @@ class DaskEngine:
         half = len(handles) // 2
         fold = partial(self.fold, combine, step)
         return self.run(combine, fold(handles[:half], *arguments), fold(handles[half:], *arguments))
+
+    def as_finished(self, handles: list[Handle]) -> Generator[Handle, None, None]:
+        """The handles as their results arrive. Closing it cancels the rest."""
+        from distributed import as_completed
+
+        try:
+            yield from as_completed(handles, loop=self._client.loop)
+        finally:
+            self._client.cancel(handles)
 
     def share(self, value: Any) -> Handle:
         """Send a large value once. Unlike scattered data, it outlives the workers that hold it."""

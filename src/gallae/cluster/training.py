@@ -13,6 +13,8 @@ from gallae.cluster.partitions import (
 )
 from gallae.files.tables.documents import ColumnRequest, batch_documents
 from gallae.files.tables.table import ReadOptions
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import note, progress
 from gallae.training.memory import USUAL_LIMIT, Budget
 from gallae.training.options import Options
 from gallae.training.streaming.batches import RowBatch, RowSummary, make_piece
@@ -33,9 +35,9 @@ def train_on_cluster(job: FileTraining, address: str) -> FileRun:
         surveys = _survey(engine, paths, request, options)
         for survey in surveys:
             for line in survey.notes:
-                job.note(line)
-        job.chosen(surveys[0].text, surveys[0].label)
-        job.progress("Reading")
+                note(line)
+        origin = job.origin(surveys[0].text, surveys[0].label)
+        progress(Message("Reading"))
         partitions = divide(surveys, options, engine.slots)
         settings = request.label_separator, job.group, job.options, budget
         made = [engine.run(_read, partition, *settings) for partition in partitions]
@@ -52,7 +54,7 @@ def train_on_cluster(job: FileTraining, address: str) -> FileRun:
         del made
         job.report(summary, paths[0])
         run = run_sharded(
-            engine, pieces, summary, job.options, budget, job.progress, every_term=not job.memory
+            engine, pieces, summary, job.options, budget, origin, every_term=not job.memory
         )
     return FileRun(run, summary)
 

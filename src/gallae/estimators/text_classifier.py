@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from gallae.estimators.validation import check_fitted
 from gallae.model.model import Model
 from gallae.runtime.threads import limit_threads
-from gallae.training.dataset import prepare
+from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 from gallae.training.run import train_model
 
@@ -73,7 +73,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         if self._columns:
             y = [np.flatnonzero(row).tolist() for row in np.asarray(y)]
         with limit_threads(self.threads):
-            dataset = prepare(X, y, options, group, time)
+            dataset = Dataset.of(X, y, options, group, time)
             dataset.warn_of_skipped()
             self.model_: Model = train_model(dataset, options).model
         labels = range(self._columns) or self.model_.labels

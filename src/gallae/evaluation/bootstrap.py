@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gallae.evaluation.labels import Labels
 from gallae.runtime.errors import GallaeValueError
 
 BLOCKS = 1000
@@ -18,12 +19,6 @@ RESAMPLES = 1000
 def ratio(above: Any, below: Any) -> np.ndarray:
     """Divide, giving 0 where there is nothing to divide by."""
     return np.divide(above, below, out=np.zeros(np.shape(above)), where=np.asarray(below) > 0)
-
-
-def correct_rows(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """Which rows are right: with several labels a row, in every label."""
-    same = truth == predicted
-    return same if same.ndim == 1 else same.all(axis=1)
 
 
 def check_rows(truth: np.ndarray, predicted: np.ndarray) -> None:
@@ -37,15 +32,19 @@ def check_rows(truth: np.ndarray, predicted: np.ndarray) -> None:
 
 
 def intervals(
-    truth: np.ndarray, predicted: np.ndarray, n_labels: int, seed: int = 0
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    labels: Labels,
+    seed: int = 0,
+    weights: np.ndarray | None = None,
 ) -> dict[str, list[float]]:
     """The 95% intervals of ``accuracy`` and ``macro_f1``."""
-    accuracy, macro_f1, _ = _resample(truth, predicted, n_labels, seed)
+    accuracy, macro_f1, _ = _resample(truth, predicted, labels, seed, weights)
     return {"accuracy": _interval(accuracy), "macro_f1": _interval(macro_f1)}
 
 
 def paired_bootstrap(
-    truth: np.ndarray, old: np.ndarray, new: np.ndarray, labels: Sequence[Any], seed: int = 0
+    truth: np.ndarray, old: np.ndarray, new: np.ndarray, labels: Labels, seed: int = 0
 ) -> dict[str, Any]:
     """Compare two sets of predictions on the same resamples of the same rows.
 
@@ -56,11 +55,11 @@ def paired_bootstrap(
     truth, old, new = np.asarray(truth), np.asarray(old), np.asarray(new)
     check_rows(truth, old)
     check_rows(truth, new)
-    before, after = (_resample(truth, each, len(labels), seed) for each in (old, new))
-    was_right, is_right = correct_rows(truth, old), correct_rows(truth, new)
+    before, after = (_resample(truth, each, labels, seed) for each in (old, new))
+    was_right, is_right = labels.correct(truth, old), labels.correct(truth, new)
     return {
         "rows": len(truth),
-        "changed": int((~correct_rows(old, new)).sum()),
+        "changed": int((~labels.correct(old, new)).sum()),
         "fixed": int((is_right & ~was_right).sum()),
         "broken": int((was_right & ~is_right).sum()),
         "accuracy": _contrast(before[0], after[0]),
@@ -78,7 +77,11 @@ def plain_labels(labels: Sequence[Any]) -> list[Any]:
 
 
 def _resample(
-    truth: np.ndarray, predicted: np.ndarray, n_labels: int, seed: int
+    truth: np.ndarray,
+    predicted: np.ndarray,
+    labels: Labels,
+    seed: int,
+    weights: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Accuracy, macro-F1 and each label's F1: first on the rows as they are, then on resamples."""
     random = np.random.default_rng(seed)
@@ -87,22 +90,22 @@ def _resample(
     draws = random.integers(0, blocks, (RESAMPLES + 1, blocks))
     draws[0] = np.arange(blocks)
     draws += np.arange(RESAMPLES + 1)[:, None] * blocks
-    weights = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
+    drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
+    weights, size = np.ones(len(truth)) if weights is None else weights, len(labels)
 
-    def tally(rows: Any, columns: np.ndarray) -> np.ndarray:
-        cells = np.bincount(block[rows] * n_labels + columns, minlength=blocks * n_labels)
-        return cells.reshape(blocks, n_labels).astype(float)
+    def tally(rows: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        cells = np.bincount(block[rows] * size + numbers, weights[rows], blocks * size)
+        return cells.reshape(blocks, size)
 
-    right = correct_rows(truth, predicted)
-    if truth.ndim == 1:
-        hits, mentions = tally(right, truth[right]), tally(..., truth) + tally(..., predicted)
-    else:
-        hits = tally(*np.nonzero(np.logical_and(truth, predicted)))
-        mentions = tally(*np.nonzero(truth)) + tally(*np.nonzero(predicted))
-    hits, mentions = weights @ hits, weights @ mentions
-    f1 = ratio(2 * hits, mentions)
-    accuracy = (weights @ np.bincount(block, right)) / (weights @ np.bincount(block))
-    return accuracy, ratio(f1.sum(axis=1), (mentions > 0).sum(axis=1)), f1
+    hits = drawn @ tally(*labels.hits(truth, predicted))
+    mentions = drawn @ (tally(*labels.cells(truth)) + tally(*labels.cells(predicted)))
+    f1, right = ratio(2 * hits, mentions), labels.correct(truth, predicted) * weights
+    accuracy = ratio(drawn @ np.bincount(block, right), drawn @ np.bincount(block, weights))
+    macro_f1 = ratio(f1.sum(axis=1), (mentions > 0).sum(axis=1))
+    # A resample loses the few hits of small classes, which lowers its macro-F1. Only the spread
+    # of the resamples is to be trusted, so they are centred on the score itself.
+    macro_f1[1:] = np.clip(macro_f1[1:] + macro_f1[0] - np.median(macro_f1[1:]), 0, 1)
+    return accuracy, macro_f1, f1
 
 
 def _interval(values: np.ndarray) -> list[float]:

@@ -15,6 +15,8 @@ from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.kernels import kernel
 
 TRAIN_ONLY = -1
+# Rounding the held-out share of a class with fewer rows than this would bias the scores.
+_SMALL_CLASS = 20
 
 
 def group_ids(values: Iterable[Hashable]) -> np.ndarray:
@@ -38,15 +40,13 @@ def kfold(
 ) -> np.ndarray:
     """Stratified folds 0, 1, ..., none of them empty: few groups give fewer than ``n_folds``.
 
-    A class that lies wholly in one group could not be learnt while that group is held out, so the
-    group is only trained on.
+    Every row is held out once, even if that leaves nothing to learn its class from. Such rows stand
+    for the new ones whose class the model has never met.
     """
     if not isinstance(n_folds, int | np.integer) or n_folds < 2:
         raise GallaeValueError(f"folds is {n_folds!r}. Give a whole number of 2 or more.")
-    folds = _stratify(targets, np.ones(min(n_folds, max(len(targets), 1))), groups, seed)
-    held = folds != TRAIN_ONLY
-    folds[held] = _compact(folds[held])
-    if folds.max(initial=TRAIN_ONLY) < 1:
+    folds = _compact(_stratify(targets, np.ones(min(n_folds, max(len(targets), 1))), groups, seed))
+    if folds.max() < 1:
         raise _too_few(len(folds))
     return folds
 
@@ -66,29 +66,38 @@ def holdout(
     return folds
 
 
-def time_split(
-    times: Sequence[Any] | np.ndarray, fraction: float = 0.2, groups: np.ndarray | None = None
-) -> np.ndarray:
+def time_split(times: Sequence[Any] | np.ndarray, fraction: float = 0.2) -> np.ndarray:
     """Hold out about the latest ``fraction`` of the rows as fold 0. Equal times stay together.
 
-    A group goes with its latest row, so nothing after the cut is trained on.
+    Time alone decides, since a repeated text that moved to either side would move the cut.
     """
     _check_fractions(fraction)
     moments = parse_times(times)
-    if groups is not None:
-        groups = _compact(groups)
-        latest = np.full(len(moments), -np.inf)
-        np.maximum.at(latest, groups, moments)
-        moments = latest[groups]
     distinct, counts = np.unique(moments, return_counts=True)
     if len(distinct) < 2:
         raise GallaeValueError(
-            "Every row, or every group's latest row, has the same time, so none is later than the "
-            "rest. Name another column with --time, or leave it out."
+            "Every row has the same time, so none is later than the rest. Name another column "
+            "with --time, or leave it out."
         )
     held = len(moments) - np.cumsum(counts)[:-1]
     cut = distinct[np.abs(held - fraction * len(moments)).argmin()]
     return np.where(moments > cut, 0, TRAIN_ONLY)
+
+
+def lonely_rows(cells: tuple[np.ndarray, ...], groups: np.ndarray) -> np.ndarray:
+    """Which rows have a label that no other group has. ``cells`` are those of ``Labels.cells``."""
+    rows, classes = cells
+    first, last = np.full((2, classes.max(initial=0) + 1), [[np.inf], [-np.inf]])
+    np.minimum.at(first, classes, groups[rows].astype(float))
+    np.maximum.at(last, classes, groups[rows].astype(float))
+    return np.bincount(rows, (first == last)[classes], len(groups)) > 0
+
+
+def sample_rows(rows: int, most: int) -> np.ndarray | slice:
+    """An index of at most so many rows. Every n-th would follow any cycle in the file's order."""
+    if rows <= most:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(rows, max(most, 1), replace=False))
 
 
 def _compact(numbers: np.ndarray) -> np.ndarray:
@@ -106,8 +115,8 @@ def _check_fractions(fraction: float | Sequence[float]) -> np.ndarray:
 
 def _too_few(rows: int) -> GallaeValueError:
     return GallaeValueError(
-        f"The {rows} rows are too few to split, once identical texts and groups are kept together "
-        "and every class has a row to learn from. Add different examples of each class."
+        f"The {rows} rows are too few to split, once identical texts and groups are kept together. "
+        "Add different examples of each class."
     )
 
 
@@ -127,21 +136,21 @@ def _stratify(
     totals, starts = np.bincount(classes).astype(float), counts.indptr[:-1]
     sizes = np.bincount(groups)
 
-    lonely = np.bincount(counts.indices) == 1
-    if targets.ndim == 2:
-        lonely[targets.shape[1] :] = False
-    pinned = np.logical_or.reduceat(lonely[counts.indices], starts)
-    if (~pinned).sum() < 2:
-        pinned[:] = False
-
     # Large groups and rare classes go first, while there is still room to even them out.
     rarity = np.minimum.reduceat(_rank(totals)[counts.indices], starts)
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(~pinned))
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(sizes))
     order = order[np.argsort(rarity[order] - sizes[order] * len(totals), kind="stable")]
     folds = np.full(len(sizes), TRAIN_ONLY, np.int64)
+    filled = np.zeros((len(shares), len(totals) + 1))
+    if np.ptp(shares):
+        # A random head start rounds at random, so that each row has the same chance of a fold.
+        small = np.flatnonzero(totals < _SMALL_CLASS)
+        filled[1:, small] = random.uniform(-0.5, 0.5, (len(shares) - 1, len(small)))
+        filled[0] = -filled.sum(axis=0)
     _deal(
         counts.indptr.astype(np.int64), counts.indices.astype(np.int64), counts.data, order,
-        sizes, totals, shares, np.zeros((len(shares), len(totals) + 1)), folds,
+        sizes, totals, shares, filled, folds,
     )  # fmt: skip
     return folds[groups]
 

@@ -7,6 +7,9 @@ import numpy as np
 from gallae.evaluation.bootstrap import ratio
 from gallae.runtime.errors import GallaeValueError
 
+# A threshold that no probability reaches.
+UNREACHABLE = 1 + 1e-9
+
 
 class OperatingPoint(NamedTuple):
     threshold: float
@@ -31,14 +34,17 @@ def check_beta(beta: float) -> None:
         )
 
 
-def cuts(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def cuts(
+    positive: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every distinct threshold, falling, with how many rows pass it and how many are positive.
 
     Each lies midway to the next score, so that rounding cannot move a row across it.
     """
     levels, level = np.unique(np.asarray(scores, np.float64), return_inverse=True)
     middles = np.maximum((levels[1:] + levels[:-1]) / 2, np.nextafter(levels[:-1], np.inf))
-    passed, hits = (np.cumsum(np.bincount(level, each)[::-1]) for each in (None, positive))
+    tallied = (weights, positive if weights is None else positive * weights)
+    passed, hits = (np.cumsum(np.bincount(level, each)[::-1]) for each in tallied)
     return np.append(levels[:1], middles)[::-1], passed, hits
 
 
@@ -86,12 +92,12 @@ def positive_threshold(
 
 
 def confidence_threshold(
-    correct: np.ndarray, confidence: np.ndarray, accuracy: float
+    correct: np.ndarray, confidence: np.ndarray, accuracy: float, weights: np.ndarray | None = None
 ) -> ReviewPoint:
     """The lowest confidence from which the rows are at least ``accuracy`` right."""
     _check_share("auto_accuracy", accuracy)
-    thresholds, answered, right = cuts(correct, confidence)
-    reached, coverage = right / answered, answered / len(correct)
+    thresholds, answered, right = cuts(correct, confidence, weights)
+    reached, coverage = right / answered, answered / answered[-1]
     best = _last_best(np.minimum(reached, accuracy))
     if reached[best] < accuracy:
         raise GallaeValueError(
@@ -100,6 +106,16 @@ def confidence_threshold(
             "examples."
         )
     return ReviewPoint(float(thresholds[best]), float(reached[best]), float(coverage[best]))
+
+
+def review_threshold(
+    correct: np.ndarray, confidence: np.ndarray, accuracy: float, weights: np.ndarray | None = None
+) -> float:
+    """As ``confidence_threshold``, but where none reaches the accuracy, no row passes."""
+    try:
+        return confidence_threshold(correct, confidence, accuracy, weights).threshold
+    except GallaeValueError:
+        return UNREACHABLE
 
 
 def label_thresholds(truth: np.ndarray, scores: np.ndarray, default: float = 0.5) -> np.ndarray:

@@ -7,7 +7,7 @@ from gallae.files.atomic import PathLike
 from gallae.jobs.training import make_options
 from gallae.runtime.threads import limit_threads
 from gallae.training.audit.findings import Audit, run_audit
-from gallae.training.dataset import prepare
+from gallae.training.dataset import Dataset
 
 # The ranking of wrong labels gains nothing from more effort.
 EFFORT = "fast"
@@ -30,4 +30,4 @@ def audit(
         effort=effort, folds=folds, label_map=label_map, encoder=encoder, seed=seed
     )
     with limit_threads(threads):
-        return run_audit(prepare(texts, labels, options, group), options)
+        return run_audit(Dataset.of(texts, labels, options, group), options)

@@ -6,8 +6,7 @@ from typing import Any
 from gallae.files.atomic import PathLike
 from gallae.jobs.training import make_options
 from gallae.model.comparison import compare_parts
-from gallae.model.model import Model, classifier_of
-from gallae.model.storage import load
+from gallae.model.model import Model, classifier_of, load
 from gallae.runtime.threads import limit_threads
 
 

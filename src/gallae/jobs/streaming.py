@@ -4,12 +4,11 @@ from typing import Any
 
 from gallae.files.tables.columns import Names
 from gallae.files.tables.reading import Sources
-from gallae.jobs.training import make_options
-from gallae.model.model import Model, classifier_of
+from gallae.jobs.training import Progress, calling, make_options
+from gallae.model.model import Model
 from gallae.runtime.errors import GallaeTypeError
 from gallae.runtime.reporter import warn
 from gallae.runtime.threads import limit_threads
-from gallae.training.learners.base import Progress, silent
 from gallae.training.memory import parse_size
 from gallae.training.streaming.run import FileRun, FileTraining, train_streaming
 
@@ -44,7 +43,6 @@ def train_files(
     time, settings = options.pop("time", None), options.pop("set", None)
     reading: dict[str, Any] = {"text": text, "label": label, "label_separator": label_separator}
     reading |= {"sheet": sheet, "encoding": encoding, "separator": separator}
-    columns: dict[str, Any] = {"label_separator": label_separator, "group": group, "time": None}
     job = FileTraining(
         source,
         reading,
@@ -52,14 +50,11 @@ def train_files(
         group,
         time,
         parse_size(memory),
-        progress or silent,
-        chosen=lambda text, label: columns.update(text=text, label=label),
     )
-    with limit_threads(threads):
+    with limit_threads(threads), calling(progress):
         run, summary = train_sharded(job, cluster)
     for line in summary.skipped_notes():
         warn(line)
-    classifier_of(run.model).about["columns"] = columns
     return run.model
 
 

@@ -1,20 +1,33 @@
 """``gallae.train``."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from gallae.files.atomic import PathLike, check_output
-from gallae.model.model import Model, classifier_of
-from gallae.model.scoring import score_rows
-from gallae.model.storage import load
+from gallae.model.model import Model, classifier_of, load
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import Reporter, reporting
 from gallae.runtime.threads import limit_threads
-from gallae.training.dataset import prepare
-from gallae.training.learners.base import Progress, silent
+from gallae.training.dataset import Dataset
 from gallae.training.memory import check_dataset, parse_size
 from gallae.training.options import Options
 from gallae.training.run import train_model
+
+Progress = Callable[[str], None]
+
+
+class _Callback(Reporter):
+    def __init__(self, callback: Progress) -> None:
+        self.callback = callback
+
+    def progress(self, message: str, done: float | None = None) -> None:
+        self.callback(message if done is None else f"{message}: {done:.0%}")
+
+
+def calling(progress: Progress | None) -> AbstractContextManager[None]:
+    return reporting(_Callback(progress)) if progress else nullcontext()
 
 
 def train(
@@ -83,18 +96,18 @@ def train(
 
         check_language(lang)
         check_output(report)
-    with limit_threads(threads):
-        dataset = prepare(texts, labels, options, group, time)
+    with limit_threads(threads), calling(progress):
+        dataset = Dataset.of(texts, labels, options, group, time)
         dataset.warn_of_skipped()
         check_dataset(dataset, options, parse_size(memory))
-        run = train_model(dataset, options, progress or silent)
-        parts = classifier_of(run.model)
-        tested = None if test is None else score_rows(parts, *test, beta=options.beta or 1.0)
-        parts.about["test"] = tested and tested.scores
+        run = train_model(dataset, options)
+        run = run if test is None else run.tested_on(*test)
         if report is not None:
             from gallae.report.page import write_report
 
-            write_report(report, run.model, run=run, tested=tested, lang=lang, examples=examples)
+            write_report(
+                report, run.model, run=run, tested=run.tested, lang=lang, examples=examples
+            )
     return run.model
 
 
@@ -113,4 +126,4 @@ def make_options(like: Model | PathLike | None = None, **given: Any) -> Options:
     if like is None:
         return Options().updated(**given)
     parts = classifier_of(like if isinstance(like, Model) else load(like))
-    return Options().updated(**parts.about["options"], user_words=parts.user_words).updated(**given)
+    return Options.from_json(parts.about["options"], parts.user_words).updated(**given)

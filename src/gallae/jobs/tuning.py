@@ -7,13 +7,11 @@ from functools import partial
 from typing import Any
 
 from gallae.files.atomic import PathLike, check_output
-from gallae.jobs.training import make_options
-from gallae.model.model import Model, classifier_of
-from gallae.model.scoring import score_rows
+from gallae.jobs.training import Progress, calling, make_options
+from gallae.model.model import Model
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import limit_threads
-from gallae.training.dataset import prepare
-from gallae.training.learners.base import Progress, silent
+from gallae.training.dataset import Dataset
 from gallae.training.search.run import SearchRequest, Spread, run_search
 
 
@@ -94,13 +92,11 @@ def tune(
 
         check_language(lang)
         check_output(report)
-    with limit_threads(threads):
-        dataset = prepare(texts, labels, options, group, time)
+    with limit_threads(threads), calling(progress):
+        dataset = Dataset.of(texts, labels, options, group, time)
         dataset.warn_of_skipped()
-        found = run_search(dataset, options, request, progress or silent, spread_over(cluster))
-        run, parts = found.run, classifier_of(found.run.model)
-        tested = None if test is None else score_rows(parts, *test, beta=options.beta or 1.0)
-        parts.about["test"] = tested and tested.scores
+        found = run_search(dataset, options, request, spread_over(cluster))
+        run = found.run if test is None else found.run.tested_on(*test)
         if report is not None:
             from gallae.report.page import write_report
 
@@ -108,7 +104,7 @@ def tune(
                 report,
                 run.model,
                 run=run,
-                tested=tested,
+                tested=run.tested,
                 trials=found.trials,
                 lang=lang,
                 examples=examples,

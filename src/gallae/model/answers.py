@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from gallae.classify.decision import probabilities_of
 from gallae.model.explanation import Explanation
 from gallae.model.model import Model, classifier_of
 from gallae.runtime.kernels import running
@@ -25,7 +24,7 @@ def answer_columns(
     """With ``flat``, every value fits a spreadsheet's cell. Otherwise lists and objects stay so."""
     parts = classifier_of(model)
     logits, chosen, confidence, doubtful = parts.outcome(texts)
-    predicted = parts.name(chosen)
+    predicted = parts.labels.decode(chosen)
     columns: dict[str, list[Any]] = {
         "predicted": predicted,
         "confidence": confidence.tolist(),
@@ -35,9 +34,9 @@ def answer_columns(
         separator = parts.about["columns"].get("label_separator") or "|"
         columns["predicted"] = [separator.join(map(str, labels)) for labels in predicted]
     if top_k:
-        chances = probabilities_of(logits, model.multilabel)
+        chances = parts.labels.probabilities(logits)
         for rank, numbers in enumerate(np.argsort(-chances, kind="stable").T[:top_k], 1):
-            columns[f"label_{rank}"] = parts.name(numbers)
+            columns[f"label_{rank}"] = parts.labels.decode(numbers)
             columns[f"probability_{rank}"] = chances[np.arange(len(numbers)), numbers].tolist()
     if explain:
         wanted = (

@@ -1,8 +1,12 @@
 """Texts with whatever has been worked out from them, so that no view repeats another's work."""
 
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from gallae.runtime.errors import GallaeValueError
+import numpy as np
+
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.text.masking import mask
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed
 
@@ -10,6 +14,9 @@ if TYPE_CHECKING:
     from gallae.analysis.terms import TokenizedTexts
 
 LONGEST_TEXT = 5_000_000
+
+#: Other columns of the rows, by name, each with a value for every text.
+Columns = Mapping[str, Iterable[Any]]
 
 
 def check_lengths(texts: list[str]) -> None:
@@ -21,16 +28,64 @@ def check_lengths(texts: list[str]) -> None:
         )
 
 
+def row_values(name: str, values: Iterable[Any], size: int) -> list[Any]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
+        raise GallaeTypeError(f"{name} is {values!r:.60}. Pass a list with a value for each text.")
+    if len(cells := list(values)) != size:
+        raise GallaeValueError(f"There are {size:,} texts but {len(cells):,} values of {name}.")
+    return cells
+
+
+def checked_columns(columns: Columns | None, size: int) -> dict[str, list[Any]]:
+    if columns is None:
+        return {}
+    if not isinstance(columns, Mapping) and not hasattr(columns, "columns"):
+        raise GallaeTypeError(
+            f"columns is {columns!r:.60}. Pass a dict from each column's name to its values."
+        )
+    names = getattr(columns, "columns", columns)
+    return {str(name): row_values(str(name), columns[name], size) for name in names}
+
+
 class TextBatch:
-    def __init__(self, texts: list[str], user_words: tuple[Any, ...] = ()) -> None:
+    def __init__(
+        self,
+        texts: list[str],
+        user_words: tuple[Any, ...] = (),
+        columns: dict[str, list[Any]] | None = None,
+    ) -> None:
+        self.columns = columns or {}
         self.texts = texts
         self.user_words = user_words
         self._normalized: dict[bool, Packed] = {}
         self._tokenized: TokenizedTexts | None = None
         self._has_positions = False
 
+    @classmethod
+    def of(
+        cls,
+        texts: list[str],
+        masked: bool,
+        user_words: tuple[Any, ...] = (),
+        columns: Columns | None = None,
+    ) -> "TextBatch":
+        shown = list(map(mask, texts)) if masked else texts
+        return cls(shown, user_words, checked_columns(columns, len(texts)))
+
     def __len__(self) -> int:
         return len(self.texts)
+
+    def take(self, places: np.ndarray) -> "TextBatch":
+        if np.array_equal(places, np.arange(len(self))):
+            return self
+        rows = places.tolist()
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return TextBatch([self.texts[row] for row in rows], self.user_words, columns)
+
+    def followed_by(self, other: "TextBatch") -> "TextBatch":
+        blank = [None] * len(other)
+        columns = {name: own + other.columns.get(name, blank) for name, own in self.columns.items()}
+        return TextBatch(self.texts + other.texts, self.user_words, columns)
 
     def normalized(self, lowercase: bool = True) -> Packed:
         if lowercase not in self._normalized:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from gallae.evaluation.bootstrap import paired_bootstrap
-from gallae.evaluation.metrics import encode_label_sets, encode_labels
+from gallae.evaluation.labels import Labels, as_labels
+from gallae.model.classifier import Classifier
 from gallae.model.familiarity import text_hashes
-from gallae.model.labels import as_labels
-from gallae.model.model import Classifier
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import listed
 from gallae.runtime.reporter import warn
@@ -40,15 +39,12 @@ def compare_parts(
     truths, before, after = (common.name_rows(each, several) for each in (truths, before, after))
 
     known = {"old": common.of_model(old), "new": common.of_model(new)}
-    encode = encode_label_sets if several else encode_labels
     scored = [each[row] for each in (truths, before, after) for row in rows]
-    codes, names = encode(scored, list(known["new"] | known["old"]))
+    names = Labels(list(known["new"] | known["old"]), several).including(scored)
+    codes = names.encode(scored)
     truth, *answers = np.split(codes, 3)
     result = paired_bootstrap(truth, answers[0], answers[1], names, seed)
-    sizes, used = (
-        each.sum(axis=0) if several else np.bincount(each, minlength=len(names))
-        for each in (truth, codes)
-    )
+    sizes, used = names.counts(truth), names.counts(codes)
     seen = {"old": int(seen_old[rows].sum()), "new": int(seen_new[rows].sum())}
     for which in known:
         lacking = [str(x) for x, n in zip(names, sizes, strict=True) if n and x not in known[which]]
@@ -110,7 +106,7 @@ def _answers(parts: Classifier, texts: list[str]) -> tuple[list[Any], np.ndarray
     """Each text's label, and whether the model was trained on it."""
     labels, seen = [], []
     for batch in parts.batches(texts):
-        labels += parts.name(parts.decision.pick(parts.logits(batch)))
+        labels += parts.labels.decode(parts.decision.pick(parts.logits(batch)))
         seen.append(np.isin(text_hashes(batch.normalized()), parts.seen))
     return labels, np.concatenate(seen)
 

@@ -10,7 +10,7 @@ from gallae.features.vocabulary import Vocabulary
 from gallae.features.weighting import Weighting
 from gallae.model.batch import TextBatch
 from gallae.model.scorers import Data
-from gallae.model.views import View
+from gallae.model.views import View, view_names
 
 
 def text_lengths(batch: TextBatch) -> np.ndarray:
@@ -48,7 +48,7 @@ class Features:
         return sum(block.vocabulary.size for block in self.blocks)
 
     def __str__(self) -> str:
-        return " + ".join(str(block.view) for block in self.blocks)
+        return view_names(block.view for block in self.blocks)
 
     def matrix(self, batch: TextBatch) -> sparse.csr_matrix:
         return side_by_side([block.matrix(batch) for block in self.blocks])

@@ -1,25 +1,23 @@
-"""The fitted classifier."""
+"""The fitted classifier, as its users see it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import fields
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.classify.decision import Decision, probabilities_of
+from gallae.evaluation.labels import Labels
+from gallae.files.archive import Archive
 from gallae.files.atomic import PathLike
-from gallae.model.batch import TextBatch, check_lengths
-from gallae.model.explanation import Explanation, gather
-from gallae.model.familiarity import Familiarity
-from gallae.model.scorers import Scorer, Term
+from gallae.model import storage
+from gallae.model.batch import Columns
+from gallae.model.classifier import Classifier
+from gallae.model.explanation import Explanation
+from gallae.model.scorers import Term
+from gallae.model.scoring import score_rows
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.old_paths import old_class
-from gallae.runtime.threads import balanced_ranges
-from gallae.text.masking import mask
-from gallae.text.packing import as_texts
 
-# Characters scored at a time, which bounds the working memory.
-_BLOCK = 2_000_000
 # An explanation holds every place of every term at once.
 LONGEST_EXPLAINED = 1_000_000
 
@@ -30,120 +28,96 @@ class Prediction(NamedTuple):
     needs_review: bool
 
 
-class Outcome(NamedTuple):
-    """A model's answers as arrays. ``chosen`` is as in ``Choice``."""
+class Model:
+    """A trained classifier. Make one with ``gallae.train`` or ``gallae.load``.
 
-    logits: np.ndarray
-    chosen: np.ndarray
-    confidence: np.ndarray
-    needs_review: np.ndarray
-
-
-@dataclass(eq=False)
-class Classifier:
-    """All that a model is made of.
-
-    ``seen`` holds the sorted hashes of the training texts. ``about`` is JSON: the ``options`` of
-    the training run, its ``validation`` scores, its ``columns`` and the like.
+    A model that learnt from other ``columns`` takes them again, by name, beside the texts.
     """
 
-    labels: list[Any]
-    scorers: list[Scorer]
-    bias: np.ndarray
-    decision: Decision
-    familiarity: Familiarity
-    seen: np.ndarray
-    mask: bool = False
-    user_words: tuple[Any, ...] = ()
-    about: dict[str, Any] = field(default_factory=dict)
+    __module__ = "gallae"
 
-    def batches(self, texts: Iterable[str]) -> Iterator[TextBatch]:
-        texts = as_texts(texts)
-        ranges = [(0, len(texts))]
-        if sum(map(len, texts)) > _BLOCK:
-            check_lengths(texts)
-            ranges = balanced_ranges(np.cumsum([0, *map(len, texts)]), _BLOCK)
-        for start, stop in ranges:
-            part = texts[start:stop]
-            yield TextBatch(list(map(mask, part)) if self.mask else part, self.user_words)
-
-    def logits(self, batch: TextBatch) -> np.ndarray:
-        if not batch.texts:
-            return np.empty((0, len(self.labels)))
-        logits = self.bias + self.scorers[0].scores(batch)
-        for scorer in self.scorers[1:]:
-            logits += scorer.scores(batch)
-        return logits
-
-    def outcome(self, texts: Iterable[str]) -> Outcome:
-        pieces = []
-        for batch in self.batches(texts):
-            logits = self.logits(batch)
-            chosen, confidence = self.decision.choose(logits)
-            doubtful = self.familiarity.unfamiliar(batch.normalized())
-            doubtful |= confidence < self.decision.review_below
-            pieces.append(Outcome(logits, chosen, confidence, doubtful))
-        return (
-            pieces[0]
-            if len(pieces) == 1
-            else Outcome(*map(np.concatenate, zip(*pieces, strict=True)))
-        )
-
-    def name(self, chosen: np.ndarray) -> list[Any]:
-        """The labels that ``chosen`` stands for."""
-        if chosen.ndim == 1:
-            return [self.labels[number] for number in chosen.tolist()]
-        return [
-            [label for label, has in zip(self.labels, row, strict=True) if has]
-            for row in chosen.tolist()
-        ]
-
-
-class Model:
-    """A trained classifier. Make one with ``gallae.train`` or ``gallae.load``."""
-
-    def __init__(self, parts: Classifier) -> None:
-        self._parts = parts
+    def __init__(self, classifier: Classifier) -> None:
+        self._classifier = classifier
 
     def __repr__(self) -> str:
         return f"<gallae model of {len(self.labels)} labels>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """What its file would hold, so that a pickle names no class that may move."""
+        settings, arrays = storage.to_data(self._classifier)
+        return {"format": storage.FORMAT, "settings": settings, "arrays": arrays}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "format" in state:
+            archive = Archive("pickle", state["format"], state["settings"], state["arrays"])
+            self._classifier = storage.from_data(archive)
+            return
+        # The first release pickled the objects themselves.
+        old = vars(state["_parts"])
+        own = {each.name: old[each.name] for each in fields(Classifier) if each.name in old}
+        own["labels"] = Labels(old["labels"], old["decision"].multilabel)
+        self._classifier = Classifier(**own)
+
     @property
     def labels(self) -> list[Any]:
         """The labels, in the order of ``predict_proba``'s columns."""
-        return list(self._parts.labels)
+        return list(self._classifier.labels)
 
     @property
     def multilabel(self) -> bool:
         """Whether a text gets a list of labels."""
-        return self._parts.decision.multilabel
+        return self._classifier.labels.multilabel
 
     @property
     def validation(self) -> dict[str, Any]:
         """The scores on rows that were held out during training, as ``evaluate`` gives them."""
-        return self._parts.about["validation"]
+        return self._classifier.about["validation"]
 
-    def predict(self, texts: Iterable[str]) -> list[Any]:
+    def held_out(self) -> dict[str, list[Any]]:
+        """The answers behind ``validation``, each from a fit that never saw its row.
+
+        The columns are ``row``, a position among the training texts from 0, ``fold``, ``label``,
+        ``predicted`` and ``confidence``.
+        """
+        labels, held = self._classifier.labels, self._classifier.held_out
+        if held is None:
+            raise GallaeValueError(
+                "This model holds no held-out predictions. Train it again on labelled rows."
+            )
+        return {
+            "row": held.rows.tolist(),
+            "fold": held.folds.tolist(),
+            "label": labels.decode(held.truth),
+            "predicted": labels.decode(held.chosen),
+            "confidence": held.confidence.astype(float).round(3).tolist(),
+        }
+
+    def predict(self, texts: Iterable[str], *, columns: Columns | None = None) -> list[Any]:
         """Each text's label, or list of labels."""
-        parts, labels = self._parts, []
-        for batch in parts.batches(texts):
-            labels += parts.name(parts.decision.pick(parts.logits(batch)))
+        own, labels = self._classifier, []
+        for batch in own.batches(texts, columns):
+            labels += own.labels.decode(own.decision.pick(own.logits(batch)))
         return labels
 
-    def predict_proba(self, texts: Iterable[str]) -> np.ndarray:
+    def predict_proba(self, texts: Iterable[str], *, columns: Columns | None = None) -> np.ndarray:
         """Calibrated probabilities, as ``[text, label]``."""
-        logits = [self._parts.logits(batch) for batch in self._parts.batches(texts)]
-        return probabilities_of(np.concatenate(logits), self.multilabel)
+        own = self._classifier
+        logits = list(map(own.logits, own.batches(texts, columns)))
+        return own.labels.probabilities(np.concatenate(logits))
 
-    def classify(self, texts: Iterable[str]) -> list[Prediction]:
+    def classify(self, texts: Iterable[str], *, columns: Columns | None = None) -> list[Prediction]:
         """Each text's label, that label's probability, and whether a person should check it."""
-        _, chosen, confidence, doubtful = self._parts.outcome(texts)
-        return list(
-            map(Prediction, self._parts.name(chosen), confidence.tolist(), doubtful.tolist())
-        )
+        _, chosen, confidence, doubtful = self._classifier.outcome(texts, columns)
+        labels = self._classifier.labels.decode(chosen)
+        return list(map(Prediction, labels, confidence.tolist(), doubtful.tolist()))
 
-    def explain(self, text: str, label: Any = None) -> Explanation:
-        """Share out the score of ``label``, by default the predicted one, among the words."""
+    def explain(
+        self, text: str, label: Any = None, *, columns: dict[str, Any] | None = None
+    ) -> Explanation:
+        """Share out the score of ``label``, by default the predicted one, among the words.
+
+        ``columns`` holds this one row's value of each column.
+        """
         if not isinstance(text, str):
             raise GallaeTypeError(f"explain takes one string, but got {type(text).__name__}.")
         if len(text) > LONGEST_EXPLAINED:
@@ -151,25 +125,18 @@ class Model:
                 f"The text that starts {text[:20]!r} has {len(text):,} characters, and the limit "
                 f"for an explanation is {LONGEST_EXPLAINED:,}. Explain a part of it."
             )
-        parts = self._parts
-        (batch,) = parts.batches([text])
-        if label is None:
-            logits = parts.logits(batch)
-            chosen = parts.decision.pick(logits)[0]
-            number = int(np.lexsort([logits[0], chosen])[-1] if self.multilabel else chosen)
-        elif label in parts.labels:
-            number = parts.labels.index(label)
-        else:
+        own = self._classifier
+        if label is not None and label not in own.labels:
             raise GallaeValueError(f"The model has no label {label!r}. See model.labels.")
-        contrast = np.full(len(parts.labels), 0.0 if self.multilabel else -1 / len(parts.labels))
-        contrast[number] += 1
-        accounts = [scorer.evidence(batch, contrast) for scorer in parts.scorers]
-        bias = float(parts.bias @ contrast)
-        return gather(batch.texts[0], parts.labels[number], bias, accounts, parts.mask)
+        cells = columns and {
+            name: value if isinstance(value, list) else [value] for name, value in columns.items()
+        }
+        (batch,) = own.batches([text], cells)
+        return own.explain(batch, None if label is None else own.labels.find(label))
 
     def strongest_terms(self, count: int = 10) -> dict[Any, list[Term]]:
         """For each label, the terms that speak most for it, each with its weight."""
-        for scorer in self._parts.scorers:
+        for scorer in self._classifier.scorers:
             if (lists := scorer.strongest_terms(2 * count)) is not None:
                 distinct = ({term.text: term for term in reversed(terms)} for terms in lists)
                 ranked = (sorted(terms.values(), key=lambda t: -t.weight) for terms in distinct)
@@ -179,31 +146,41 @@ class Model:
         return {label: [] for label in self.labels}
 
     def evaluate(
-        self, texts: Iterable[str], labels: Iterable[Any], *, beta: float = 1.0
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Any],
+        *,
+        beta: float = 1.0,
+        columns: Columns | None = None,
+        weights: Iterable[float] | None = None,
     ) -> dict[str, Any]:
         """Score the model on labelled texts: ``accuracy``, ``macro_f1``, ``classes`` and more."""
-        from gallae.model.scoring import score_rows
-
-        return score_rows(self._parts, texts, labels, beta=beta).scores
+        own = self._classifier
+        return score_rows(own, texts, labels, beta=beta, columns=columns, weights=weights).scores
 
     def info(self) -> dict[str, Any]:
         """What ``gallae info`` prints: labels, settings, views, thresholds and validation."""
-        from gallae.model.storage import describe
-
-        return describe(self._parts)
+        return storage.describe(self._classifier)
 
     def save(self, path: PathLike) -> None:
         """Write the model to one file, atomically."""
-        from gallae.model.storage import save_parts
+        storage.save(self._classifier, path)
 
-        save_parts(self._parts, path)
+
+def load(path: PathLike) -> Model:
+    """Open a model that ``Model.save`` or ``gallae train`` wrote. No code in the file is run."""
+    return from_archive(storage.read_model_archive(path))
+
+
+def from_archive(archive: Archive) -> Model:
+    return Model(storage.from_data(archive))
 
 
 def classifier_of(model: Model) -> Classifier:
-    """For gallae's own modules. The parts are not part of the public interface."""
+    """For gallae's own modules. The classifier is not part of the public interface."""
     if not isinstance(model, Model):
         raise GallaeTypeError(f"Expected a gallae model, but got {type(model).__name__}.")
-    return model._parts
+    return model._classifier
 
 
 def __getattr__(name: str) -> Any:

@@ -1,104 +1,236 @@
 """A model's answers beside the true labels: what scores, reports and audits are made from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gallae.classify.decision import probabilities_of
-from gallae.evaluation.bootstrap import correct_rows
-from gallae.evaluation.metrics import encode_label_sets, encode_labels, score
+from gallae.evaluation import metrics
+from gallae.evaluation.labels import Labels, as_labels, rename
+from gallae.evaluation.thresholds import review_threshold
+from gallae.model.batch import Columns, checked_columns, row_values
+from gallae.model.classifier import Classifier, Outcome
 from gallae.model.familiarity import text_hashes
-from gallae.model.labels import as_labels, rename
-from gallae.model.model import Classifier, Outcome
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import listed
 from gallae.runtime.reporter import warn
-from gallae.text.packing import as_texts
+from gallae.text.packing import as_texts, is_missing
+
+#: How often the rows that nobody reviews should be right, unless --auto-accuracy says otherwise.
+USUAL_GOAL = 0.9
+# A goal counts as met if the accuracy rounds to it.
+_ROUNDING = 0.005
+_MOST_FOLDS_LISTED = 100
+_LEVEL_SCORES = ("accuracy", "macro_f1", "rows", "intervals", "classes")
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class ScoredRows:
     """One entry a scored row. ``rows`` are their positions among the texts that were given.
 
     ``texts`` are masked if the model masks. ``labels`` are the model's, followed by true labels
-    that it lacks, and ``truth`` numbers them as ``outcome.chosen`` does.
+    that it lacks. ``options`` are those that the model stores.
+
+    Held-out rows have ``folds``, and ``parts`` in which thresholds are cross-fitted. Test rows have
+    the threshold that validation chose, ``automated_from``.
     """
 
     texts: list[str]
     rows: np.ndarray
-    labels: list[Any]
+    labels: Labels
     truth: np.ndarray
     outcome: Outcome
-    beta: float = 1.0
-    areas: bool = False
+    options: Mapping[str, Any]
+    weights: np.ndarray | None = None
+    folds: np.ndarray | None = None
+    parts: np.ndarray | None = None
+    automated_from: float | None = None
     #: How many of the texts were also among the training texts.
     seen: int = 0
     #: The row numbers of all the texts that were given, if they came from one table.
     file_rows: list[int] | None = None
 
+    @property
+    def beta(self) -> float:
+        return 1.0 if self.options["beta"] is None else self.options["beta"]
+
     @cached_property
     def probabilities(self) -> np.ndarray:
-        return probabilities_of(self.outcome.logits, self.truth.ndim == 2)
+        return self.labels.probabilities(self.outcome.logits)
 
     @cached_property
     def correct(self) -> np.ndarray:
-        chosen = self.outcome.chosen
-        if chosen.ndim == 2:
-            chosen = np.pad(chosen, ((0, 0), (0, len(self.labels) - chosen.shape[1])))
-        return correct_rows(self.truth, chosen)
+        return self.labels.correct(self.truth, self.labels.widen(self.outcome.chosen))
 
     @cached_property
     def scores(self) -> dict[str, Any]:
+        labels, truth, chosen, weights = self.labels, self.truth, self.outcome.chosen, self.weights
+        chances, tested = self.probabilities, self.folds is None
+        scores = metrics.score(
+            truth, chosen, labels, chances, beta=self.beta, areas=tested, weights=weights
+        )
         answered = ~self.outcome.needs_review
-        chosen, chances = self.outcome.chosen, self.probabilities
-        scores = score(self.truth, chosen, self.labels, chances, beta=self.beta, areas=self.areas)
-        return scores | {
-            "coverage": float(answered.mean()),
-            "answered_accuracy": float(self.correct[answered].mean()) if answered.any() else None,
+        scores |= {
+            "coverage": self._mean(answered),
+            "answered_accuracy": self._mean(self.correct, answered) if answered.any() else None,
             "seen_in_training": self.seen,
-            "unknown_labels": self.labels[chances.shape[1] :],
+            "unknown_labels": labels[chances.shape[1] :],
+            "automation": self.automation(),
         }
+        if self.folds is not None:
+            support = labels.counts(truth)
+            scores["unscored_labels"] = [labels[number] for number in np.flatnonzero(support == 0)]
+            scores["folds"] = self._fold_scores(self.folds)
+        if labels.levels:
+            scores["levels"] = list(map(self._level_scores, range(1, len(labels.levels) + 1)))
+        if (scale := metrics.scale_of(labels, self.options.get("order", ()))) is not None:
+            scores |= metrics.ordinal_scores(scale[truth], scale[chosen], weights)
+        if costs := self.options.get("costs"):
+            scores["mean_cost"] = self._mean(metrics.cost_matrix(labels, costs)[truth, chosen])
+        return scores
+
+    def automation(self, goal: float | None = None) -> dict[str, Any]:
+        """The ``share`` of rows that could go unreviewed at the ``goal``, and their ``accuracy``.
+
+        No row is judged by a threshold that it helped to choose, so the goal may not be ``met``.
+        ``threshold`` is the confidence from which new rows go unreviewed.
+        """
+        own = self.options["auto_accuracy"] or USUAL_GOAL
+        threshold, goal = self.automated_from if goal in (None, own) else None, goal or own
+        if threshold is None:
+            threshold, passed = self.threshold(goal), self.passing(goal)
+        else:
+            passed = self.outcome.confidence >= threshold
+        passed &= ~self.outcome.needs_review
+        accuracy = self._mean(self.correct, passed) if passed.any() else None
+        return {
+            "goal": goal,
+            "threshold": threshold,
+            "share": self._mean(passed),
+            "accuracy": accuracy,
+            "met": accuracy is not None and accuracy >= goal - min(_ROUNDING, (1 - goal) / 10),
+        }
+
+    def threshold(self, goal: float, rows: np.ndarray | slice = slice(None)) -> float:
+        weights = None if self.weights is None else self.weights[rows]
+        return review_threshold(self.correct[rows], self.outcome.confidence[rows], goal, weights)
+
+    def passing(self, goal: float) -> np.ndarray:
+        """Which rows reach the threshold that the other parts choose for the goal."""
+        parts = self.parts
+        if parts is None:
+            parts = np.random.default_rng(0).permutation(len(self.rows)) % 5
+        passed = np.zeros(len(parts), bool)
+        for inside in (parts == part for part in np.unique(parts)):
+            others = inside if inside.all() else ~inside
+            passed[inside] = self.outcome.confidence[inside] >= self.threshold(goal, others)
+        return passed
+
+    def _mean(self, values: np.ndarray, rows: np.ndarray | slice = slice(None)) -> float:
+        weights = None if self.weights is None else self.weights[rows]
+        return float(np.average(values[rows], weights=weights))
+
+    def _fold_scores(self, folds: np.ndarray) -> list[dict[str, Any]]:
+        numbers, listing = np.unique(folds).tolist(), []
+        for fold in numbers if len(numbers) <= _MOST_FOLDS_LISTED else ():
+            rows = np.flatnonzero(folds == fold)
+            weights = None if self.weights is None else self.weights[rows]
+            pair = self.truth[rows], self.outcome.chosen[rows]
+            listing.append(
+                {
+                    "fold": fold,
+                    "rows": len(rows),
+                    "accuracy": self._mean(self.correct, rows),
+                    "macro_f1": metrics.plain_macro_f1(*pair, self.labels, weights),
+                }
+            )
+        return listing
+
+    def _level_scores(self, depth: int) -> dict[str, Any]:
+        labels, parents = self.labels.level(depth)
+        truth, chosen = parents[self.truth], parents[self.outcome.chosen]
+        scores = metrics.score(truth, chosen, labels, beta=self.beta, weights=self.weights)
+        return {"level": labels.levels[-1]} | {name: scores[name] for name in _LEVEL_SCORES}
+
+
+def row_weights(weights: Iterable[Any] | None, size: int) -> np.ndarray | None:
+    """Checked weights, in which a blank is 1."""
+    if weights is None:
+        return None
+    numbers = np.ones(size)
+    for row, value in enumerate(row_values("weights", weights, size)):
+        try:
+            numbers[row] = 1 if is_missing(value) or value == "" else float(value)
+        except (TypeError, ValueError):
+            numbers[row] = -1
+        if not 0 <= numbers[row] <= 1e12:
+            raise GallaeValueError(
+                f"The weight of data row {row + 1} is {value!r:.40}. Give a number of 0 or more."
+            )
+    if size and not numbers.any():
+        raise GallaeValueError("Every row has a weight of 0. Give some a weight above 0.")
+    return numbers
 
 
 def score_rows(
-    parts: Classifier, texts: Iterable[str], labels: Iterable[Any], *, beta: float = 1.0
+    classifier: Classifier,
+    texts: Iterable[str],
+    labels: Iterable[Any],
+    *,
+    beta: float | None = None,
+    columns: Columns | None = None,
+    weights: Iterable[Any] | None = None,
+    file_rows: list[int] | None = None,
 ) -> ScoredRows:
-    """Run the model on labelled texts, and warn of whatever would make its scores mislead."""
-    texts = as_texts(texts)
-    truths, several = as_labels(labels, len(texts))
-    if several and not parts.decision.multilabel:
+    """Run the model on labelled texts, and warn of whatever would make its scores mislead.
+
+    ``beta`` defaults to the one that the model was trained with.
+    """
+    texts, known, options = as_texts(texts), classifier.labels, classifier.about["options"]
+    values, several = as_labels(labels, len(texts))
+    if several and not known.multilabel:
         raise GallaeValueError(
             "These rows have several labels each, and the model gives one. Give one label a row."
         )
-    truths = rename(truths, parts.about["options"]["label_map"], several)
-    rows = [row for row, label in enumerate(truths) if label is not None]
+    values, weight = rename(values, options["label_map"]), row_weights(weights, len(texts))
+    rows = [row for row, label in enumerate(values) if label is not None]
+    if 0 < len(rows) < len(texts):
+        warn(f"Left out {len(texts) - len(rows):,} of {len(texts):,} rows, which have no label.")
+    if known.levels and (short := sum(values[row] in known.branches for row in rows)):
+        warn(f"Left out {short:,} of {len(texts):,} rows, whose labels stop above the last level.")
+        rows = [row for row in rows if values[row] not in known.branches]
+    if weight is not None:
+        rows = [row for row in rows if weight[row]]
     if not rows:
         raise GallaeValueError("No row has a label, so there is nothing to score. Add labels.")
-    if len(rows) < len(texts):
-        warn(f"Left out {len(texts) - len(rows):,} of {len(texts):,} rows, which have no label.")
-    texts = [texts[row] for row in rows]
-    # A file's labels are strings, also where the model was given numbers.
-    own = {str(label): label for label in parts.labels}
-    if parts.decision.multilabel:
-        lists = [truths[row] if several else [truths[row]] for row in rows]
-        named = [[own.get(str(label), label) for label in labels] for labels in lists]
-        truth, names = encode_label_sets(named, parts.labels)
-    else:
-        values = (own.get(str(truths[row]), truths[row]) for row in rows)
-        truth, names = encode_labels(values, parts.labels)
-    if unknown := names[len(parts.labels) :]:
-        warn(
-            f"The model doesn't know {listed(list(map(str, unknown)))}. Such rows count as errors."
-        )
-    batches = list(parts.batches(texts))
-    hashes = np.concatenate([text_hashes(batch.normalized()) for batch in batches])
-    if seen := int(np.isin(hashes, parts.seen).sum()):
+    values = [values[row] for row in rows]
+    names = known.including(values)
+    if unknown := list(map(str, names[len(known) :])):
+        warn(f"The model doesn't know {listed(unknown)}. Such rows count as errors.")
+    cells = checked_columns(columns, len(texts))
+    cells = {name: [own[row] for row in rows] for name, own in cells.items()}
+    outcomes, shown, seen = [], [], 0
+    for batch in classifier.batches([texts[row] for row in rows], cells):
+        outcomes.append(classifier.answer(batch))
+        shown += batch.texts
+        seen += int(np.isin(text_hashes(batch.normalized()), classifier.seen).sum())
+    if seen:
         warn(
             f"{seen:,} of the {len(rows):,} texts were also in the training data, which flatters "
             "the scores."
         )
-    shown = [text for batch in batches for text in batch.texts]
-    return ScoredRows(shown, np.array(rows), names, truth, parts.outcome(texts), beta, True, seen)
+    automation = (classifier.about["validation"] or {}).get("automation", {})
+    return ScoredRows(
+        shown,
+        np.array(rows),
+        names,
+        names.encode(values),
+        Outcome.join(outcomes),
+        options if beta is None else options | {"beta": beta},
+        None if weight is None else weight[rows],
+        automated_from=automation.get("threshold"),
+        seen=seen,
+        file_rows=file_rows,
+    )

@@ -1,59 +1,82 @@
 """The model file. docs/model-format.md describes it."""
 
+import re
 from typing import Any
 
 import numpy as np
 
 from gallae.classify.decision import Decision
+from gallae.evaluation.labels import PATH_SEPARATOR, Labels
 from gallae.files.archive import Archive, read_archive, write_archive
 from gallae.files.atomic import PathLike
+from gallae.model.classifier import Classifier, HeldOutAnswers
 from gallae.model.familiarity import SLOTS, Familiarity
-from gallae.model.model import Classifier, Model
-from gallae.model.scorers import by_owner, load_scorer
+from gallae.model.scorers import Data, by_owner, load_scorer
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 from gallae.runtime.version import __version__
 
 KIND = "model"
-FORMAT = 1
+FORMAT = 2
+# What format 2 added, as a file of format 1 would have it.
+_ADDED_IN_2: dict[str, Any] = {"descriptions": [], "levels": [], "paths": [], "wording": {}}
 
 
-def save_parts(parts: Classifier, path: PathLike) -> None:
-    arrays = {
-        "bias": parts.bias,
-        "familiar": np.packbits(parts.familiarity.known),
-        "seen": parts.seen,
-    }
-    scorers = []
-    for number, scorer in enumerate(parts.scorers):
-        settings, own = scorer.to_data()
-        scorers.append({"kind": scorer.kind} | settings)
-        arrays |= {f"{number}/{name}": array for name, array in own.items()}
-    settings = {
-        "labels": parts.labels,
-        "scorers": scorers,
-        "decision": parts.decision.to_json(),
-        "familiar_from": parts.familiarity.threshold,
-        "mask": parts.mask,
-        "user_words": parts.user_words,
-        "about": {"gallae": __version__} | parts.about,
-    }
-    write_archive(path, KIND, FORMAT, settings, arrays)
-
-
-def load(path: PathLike) -> Model:
-    """Open a model that ``Model.save`` or ``gallae train`` wrote. No code in the file is run."""
-    return from_archive(read_model_archive(path))
+def save(classifier: Classifier, path: PathLike) -> None:
+    if any(map(callable, classifier.about["options"]["settings"].values())):
+        raise GallaeValueError(
+            "This model holds your tokenizer function, and a model file never holds code. "
+            "Tokenise the texts first and join the tokens with spaces, or pickle the model."
+        )
+    write_archive(path, KIND, FORMAT, *to_data(classifier))
 
 
 def read_model_archive(path: PathLike) -> Archive:
     return read_archive(path, KIND, FORMAT)
 
 
-def from_archive(archive: Archive) -> Model:
+def to_data(classifier: Classifier) -> Data:
+    arrays = {
+        "bias": classifier.bias,
+        "familiar": np.packbits(classifier.familiarity.known),
+        "seen": classifier.seen,
+    }
+    if (held := classifier.held_out) is not None:
+        # Most rows follow each other, so their steps take next to no room.
+        steps = held._replace(rows=np.diff(held.rows, prepend=0))
+        arrays |= {f"held_out/{name}": array for name, array in steps._asdict().items()}
+    scorers = []
+    for number, scorer in enumerate(classifier.scorers):
+        settings, own = scorer.to_data()
+        scorers.append({"kind": scorer.kind} | settings)
+        arrays |= {f"{number}/{name}": array for name, array in own.items()}
+    labels = classifier.labels
+    about: dict[str, Any] = {"gallae": __version__} | classifier.about
+    names = [about["split"], *(each["name"] for each in about["learners"])]
+    about["split"] = _english(about["split"])
+    about["learners"] = [each | {"name": _english(each["name"])} for each in about["learners"]]
+    settings = {
+        "labels": labels.names,
+        "descriptions": list(labels.descriptions.items()),
+        "levels": labels.levels,
+        "paths": labels.paths,
+        "scorers": scorers,
+        "decision": classifier.decision.to_json(),
+        "familiar_from": classifier.familiarity.threshold,
+        "mask": classifier.mask,
+        "user_words": classifier.user_words,
+        "about": about,
+        "wording": {_english(name): _wording(name) for name in names if isinstance(name, Message)},
+    }
+    return settings, arrays
+
+
+def from_data(archive: Archive) -> Classifier:
     with archive.checking():
-        parts = _rebuild(archive)
-        describe(parts)
-    if trained_with := parts.about.get("kiwi"):
+        classifier = _rebuild(archive)
+        describe(classifier)
+    if trained_with := classifier.about.get("kiwi"):
         from gallae.text.kiwi import kiwi_version
 
         if trained_with != kiwi_version():
@@ -61,17 +84,19 @@ def from_archive(archive: Archive) -> Model:
                 f"{archive.path} was trained with Kiwi {trained_with}, and {kiwi_version()} is "
                 "installed. Its analyses may differ: evaluate the model, or train it again."
             )
-    return Model(parts)
+    return classifier
 
 
 def _rebuild(archive: Archive) -> Classifier:
-    settings = archive.settings
-    labels = list(settings["labels"])
+    settings = (_ADDED_IN_2 if archive.version < 2 else {}) | archive.settings
+    names = list(settings["labels"])
     bias, known = archive.array("bias", np.float64, 1), archive.array("familiar", np.uint8, 1)
-    if not labels or len(set(labels)) != len(labels) or not settings["scorers"]:
+    if not names or len(set(names)) != len(names) or not settings["scorers"]:
         raise ValueError("its labels or scorers are missing")
-    if len(bias) != len(labels) or not np.isfinite(bias).all() or len(known) * 8 != SLOTS:
+    if len(bias) != len(names) or not np.isfinite(bias).all() or len(known) * 8 != SLOTS:
         raise ValueError("its arrays don't match its labels")
+    decision = Decision.from_json(settings["decision"], len(names))
+    labels = _labels(settings, decision.multilabel)
     owned = zip(
         settings["scorers"], by_owner(archive.arrays, len(settings["scorers"])), strict=True
     )
@@ -80,37 +105,89 @@ def _rebuild(archive: Archive) -> Classifier:
         from gallae.text.user_words import check_user_words
 
         user_words = check_user_words(settings["user_words"])
+    about = dict(settings["about"])
+    worded = {name: _message(wording) for name, wording in settings["wording"].items()}
+    about["split"] = worded.get(about["split"], about["split"])
+    about["learners"] = [x | {"name": worded.get(x["name"], x["name"])} for x in about["learners"]]
     return Classifier(
         labels,
         [load_scorer(scorer, arrays, len(labels)) for scorer, arrays in owned],
         bias,
-        Decision.from_json(settings["decision"], len(labels)),
+        decision,
         Familiarity(np.unpackbits(known), float(settings["familiar_from"])),
         archive.array("seen", np.uint64, 1),
         bool(settings["mask"]),
         user_words,
-        dict(settings["about"]),
+        about,
+        _held_out(archive, labels) if "held_out/rows" in archive.arrays else None,
     )
 
 
-def describe(parts: Classifier) -> dict[str, Any]:
-    decision, about = parts.decision, parts.about
+def _labels(settings: dict[str, Any], multilabel: bool) -> Labels:
+    names, levels = list(settings["labels"]), tuple(map(str, settings["levels"]))
+    paths = tuple(map(tuple, settings["paths"]))
+    if list(map(PATH_SEPARATOR.join, paths)) != (names if levels else []) or not all(
+        0 < len(path) <= len(levels) and not multilabel for path in paths
+    ):
+        raise ValueError("its levels don't match its labels")
+    return Labels(names, multilabel, dict(settings["descriptions"]), levels, paths)
+
+
+def _held_out(archive: Archive, labels: Labels) -> HeldOutAnswers:
+    rows, folds = (archive.array(f"held_out/{name}", np.integer, 1) for name in ("rows", "folds"))
+    kind, shape = (np.bool_, (len(labels),)) if labels.multilabel else (np.int16, ())
+    truth, chosen = (
+        archive.array(f"held_out/{name}", kind, 1 + len(shape)) for name in ("truth", "chosen")
+    )
+    confidence = archive.array("held_out/confidence", np.float16, 1)
+    if {len(folds), len(confidence)} != {len(rows)} or not all(
+        each.shape == (len(rows), *shape)
+        and (labels.multilabel or ((each >= 0) & (each < len(labels))).all())
+        for each in (truth, chosen)
+    ):
+        raise ValueError("its arrays don't match its labels")
+    return HeldOutAnswers(np.cumsum(rows), folds, truth, chosen, confidence)
+
+
+def _english(text: str) -> str:
+    return str.__str__(text)
+
+
+def _wording(value: Any) -> Any:
+    """A message as its template and values, so that a saved name can be shown in Korean."""
+    if not isinstance(value, Message):
+        return value.item() if isinstance(value, np.generic) else value
+    return [value.template, {name: _wording(each) for name, each in value.values.items()}]
+
+
+def _message(wording: Any) -> Any:
+    if not isinstance(wording, list):
+        return wording
+    template, values = wording
+    # A format such as {name:999999999} would fill the memory, so the file's own are left out.
+    template = re.sub(r":[^{}]{6,}}", "}", template)
+    return Message(template, **{name: _message(each) for name, each in values.items()})
+
+
+def describe(classifier: Classifier) -> dict[str, Any]:
+    decision, about, labels = classifier.decision, classifier.about, classifier.labels
     thresholds = []
     if decision.thresholds is not None:
-        thresholds = list(zip(parts.labels, decision.thresholds.tolist(), strict=True))
+        thresholds = list(zip(labels, decision.thresholds.tolist(), strict=True))
     elif decision.positive is not None:
-        thresholds = [(parts.labels[decision.positive], decision.threshold)]
+        thresholds = [(labels[decision.positive], decision.threshold)]
     return {
-        "labels": list(parts.labels),
-        "multi_label": decision.multilabel,
+        "labels": list(labels),
+        "multi_label": labels.multilabel,
+        "levels": list(labels.levels),
         "rows": about["rows"],
         "columns": about["columns"],
         "options": about["options"],
-        "views": [scorer.describe() for scorer in parts.scorers],
+        "views": [scorer.describe() for scorer in classifier.scorers],
         "learners": about["learners"],
         "thresholds": [{"label": label, "threshold": value} for label, value in thresholds],
         "review_below": decision.review_below,
-        "user_words": len(parts.user_words),
+        "user_words": len(classifier.user_words),
         "gallae": about.get("gallae", __version__),
         "kiwi": about["kiwi"],
         "split": about["split"],

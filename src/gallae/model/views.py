@@ -12,6 +12,7 @@ from gallae.features.symbols import pack_tokens
 from gallae.features.vocabulary import Occurrences, Vocabulary
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message, joined
 from gallae.text.normalize import normalize_with_origins
 from gallae.text.packing import Packed
 
@@ -19,6 +20,18 @@ Tokenizer = Callable[[str], Iterable[str]]
 
 LINGUISTIC = ("morpheme", "lemma", "stem")
 ANALYZERS = ("word", *LETTER_UNITS, *LINGUISTIC, "pair")
+_UNITS = {
+    "word": Message("word"),
+    "token": Message("token"),
+    "char": Message("char"),
+    "char_wb": Message("char_wb"),
+    "jamo": Message("jamo"),
+    "morpheme": Message("morpheme"),
+    "lemma": Message("lemma"),
+    "stem": Message("stem"),
+    "pair": Message("stem"),
+    "skip": Message("word"),
+}
 
 
 @dataclass(frozen=True)
@@ -35,13 +48,22 @@ class View:
     lowercase: bool = True
     crop: int = 0
 
-    def __str__(self) -> str:
-        unit = "token" if callable(self.tokens) else self.tokens or self.ngrams.unit
-        pairs = {"pair": "stem pairs", "skip": f"{unit} pairs"}
-        name = pairs.get(self.ngrams.unit, f"{unit} {self.ngrams.shortest}-{self.ngrams.longest}")
-        if self.crop:
-            return f"{name} of the {'first' if self.crop > 0 else 'last'} {abs(self.crop)}"
+    @property
+    def name(self) -> str:
+        unit = _UNITS["token" if callable(self.tokens) else self.tokens or self.ngrams.unit]
+        lengths = {"shortest": self.ngrams.shortest, "longest": self.ngrams.longest}
+        if self.ngrams.unit in ("pair", "skip"):
+            name = Message("{unit} pairs", unit=unit)
+        else:
+            name = Message("{unit} {shortest}-{longest}", unit=unit, **lengths)
+        if self.crop > 0:
+            return Message("{name} of the first {size}", name=name, size=self.crop)
+        if self.crop < 0:
+            return Message("{name} of the last {size}", name=name, size=-self.crop)
         return name
+
+    def __str__(self) -> str:
+        return self.name
 
     def read(self, batch: TextBatch) -> Packed:
         """The texts as ``learn_vocabulary`` and ``Vocabulary.count`` take them."""
@@ -100,16 +122,13 @@ class View:
         return ["" if token.rpartition("/")[0] in stop else token for token in tokens]
 
     def to_json(self) -> dict[str, Any]:
-        if callable(self.tokens):
-            raise GallaeValueError(
-                "This model holds your tokenizer function, and a model file never holds code. "
-                "Tokenise the texts first and join the tokens with spaces, or pickle the model."
-            )
         return vars(self) | {"ngrams": self.ngrams.to_json()}
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "View":
-        if saved["tokens"] not in (None, "word", *LINGUISTIC) or abs(saved["crop"]) > 2**31:
+        # Only a pickle can hold a function.
+        known = callable(saved["tokens"]) or saved["tokens"] in (None, "word", *LINGUISTIC)
+        if not known or abs(saved["crop"]) > 2**31:
             raise ValueError("a view has unknown settings")
         return cls(
             Ngrams.from_json(saved["ngrams"]),
@@ -118,6 +137,10 @@ class View:
             bool(saved["lowercase"]),
             int(saved["crop"]),
         )
+
+
+def view_names(views: Iterable[View]) -> str:
+    return joined((view.name for view in views), " + ")
 
 
 def make_view(

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
-    "model.model:Parts": "model.model:Classifier",
+    "model.model:Parts": "model.classifier:Classifier",
 }
 
 

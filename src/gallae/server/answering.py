@@ -12,8 +12,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from gallae.files.atomic import PathLike, as_path
 from gallae.model.answers import answer_columns, warm
-from gallae.model.model import Model
-from gallae.model.storage import from_archive, read_model_archive
+from gallae.model.model import Model, from_archive
+from gallae.model.storage import read_model_archive
 from gallae.runtime.errors import GallaeError
 from gallae.runtime.messages import Message, localized
 from gallae.runtime.threads import thread_count

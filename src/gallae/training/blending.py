@@ -1,14 +1,20 @@
 """From held-out scores to calibrated logits, and from those to a decision rule."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gallae.classify.blend import Blend, fit_blend
-from gallae.classify.decision import Decision, probabilities_of
-from gallae.evaluation.bootstrap import correct_rows, ratio
-from gallae.evaluation.thresholds import confidence_threshold, label_thresholds, positive_threshold
+from gallae.classify.decision import Decision
+from gallae.evaluation.bootstrap import ratio
+from gallae.evaluation.labels import Labels
+from gallae.evaluation.metrics import plain_macro_f1
+from gallae.evaluation.splits import sample_rows
+from gallae.evaluation.thresholds import (
+    UNREACHABLE,
+    label_thresholds,
+    positive_threshold,
+)
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import listed
 from gallae.training.options import Options
@@ -20,6 +26,8 @@ _BIAS_STIFFNESS = 4.0
 # On a handful of rows, held-out scores can point the wrong way by chance. The blend keeps this
 # fraction of its prior weight, or it would ignore the text altogether.
 _FLOOR = 0.2
+# How far the decision may lean towards rare classes, as powers of their inverse frequency.
+_LEANS = (0.0, 0.15, 0.3, 0.45, 0.6)
 
 
 class BlendWeights(NamedTuple):
@@ -38,32 +46,40 @@ class Calibrator:
     ``scale_only`` fits one temperature and no bias, so that the largest score stays the largest.
     """
 
-    def __init__(self, scores: np.ndarray, truth: np.ndarray, scale_only: bool) -> None:
-        self.scores, self.truth, self.scale_only = scores, truth, scale_only
+    def __init__(
+        self,
+        scores: np.ndarray,
+        truth: np.ndarray,
+        labels: Labels,
+        scale_only: bool = False,
+        trust: np.ndarray | None = None,
+    ) -> None:
+        self.scores, self.labels = np.require(scores, np.float32, ["C", "W"]), labels
+        self.scale_only = scale_only and not labels.multilabel
+        self.trust = np.ones(scores.shape[1]) if trust is None else trust
+        self._tasks = labels.tasks(truth)
         self._starts: dict[int, Blend] = {}
 
     def fit(self, rows: np.ndarray) -> BlendWeights:
-        labels = self.scores.shape[2]
-        if self.truth.ndim == 1:
-            blend = self._fit(0, self.scores, self.truth, rows, self.scale_only)
-            return BlendWeights(np.repeat(blend.weights[:, None], labels, axis=1), blend.bias)
-        blends = []
-        for label in range(labels):
-            pair = self.scores[:, :, label, None] * np.array([-0.5, 0.5], np.float32)
-            blends.append(
-                self._fit(label, pair, self.truth[:, label].astype(np.int64), rows, False)
-            )
+        """A row counts as often as it is listed."""
+        if not self.labels.multilabel:
+            blend = self._fit(0, self.scores, rows)
+            return BlendWeights(np.repeat(blend.weights[:, None], len(self.labels), 1), blend.bias)
+        halves = np.array([-0.5, 0.5], np.float32)
+        blends = [
+            self._fit(label, self.scores[:, :, label, None] * halves, rows)
+            for label in range(len(self.labels))
+        ]
         weights = np.column_stack([blend.weights for blend in blends])
-        return BlendWeights(weights, np.array([blend.bias[1] - blend.bias[0] for blend in blends]))
+        return BlendWeights(weights, self.labels.from_tasks([blend.bias for blend in blends]))
 
-    def _fit(
-        self, key: int, scores: np.ndarray, targets: np.ndarray, rows: np.ndarray, scale_only: bool
-    ) -> Blend:
+    def _fit(self, key: int, scores: np.ndarray, rows: np.ndarray) -> Blend:
+        targets, scale_only = self._tasks[key][0], self.scale_only
         _, learners, labels = scores.shape
-        sample = scores[rows[:: len(rows) * labels // 200_000 + 1]]
+        sample = scores[rows[sample_rows(len(rows), 200_000 // labels)]]
         spread = np.sqrt(sample.var(axis=2).mean(axis=0, dtype=np.float64)) if len(rows) else 1.0
         spread = np.maximum(spread, np.full(learners, 0.01))
-        prior = Blend(_PRIOR_WEIGHT / learners / spread, np.zeros(labels))
+        prior = Blend(_PRIOR_WEIGHT * self.trust / self.trust.sum() / spread, np.zeros(labels))
         biases = 1e12 if scale_only else _BIAS_STIFFNESS if labels > 2 else 0.5
         stiffness = Blend(_WEIGHT_STIFFNESS * learners * spread**2, np.full(labels, biases))
         weights, bias = fit_blend(scores, targets, rows, prior, stiffness, self._starts.get(key))
@@ -74,86 +90,85 @@ class Calibrator:
         return Blend(np.maximum(weights, 0.01 * prior.weights), np.zeros(labels))
 
 
-# How far the decision may lean towards rare classes, as powers of their inverse frequency.
-_LEANS = (0.0, 0.15, 0.3, 0.45, 0.6)
-_NEVER = 2.0
-
-
-def positive_number(options: Options, labels: list[Any]) -> int | None:
+def positive_number(options: Options, labels: Labels) -> int | None:
     if options.positive is None:
         return None
-    names = [str(label) for label in labels]
-    if str(options.positive) not in names:
+    if (number := labels.find(options.positive)) is None:
         raise GallaeValueError(
             f"The positive label {options.positive!r} is not in the data. Its labels are "
-            f"{listed(names)}."
+            f"{listed(list(map(str, labels)))}."
         )
-    return names.index(str(options.positive))
+    return number
 
 
 def fit_decision(
     logits: np.ndarray,
     truth: np.ndarray,
-    labels: list[Any],
+    labels: Labels,
     options: Options,
     offsets: np.ndarray | None,
     *,
     strict: bool = True,
 ) -> Decision:
     """``offsets`` are a named method's own. Unless ``strict``, an unmet demand passes no row."""
-    chances = probabilities_of(logits, truth.ndim == 2)
-    positive = positive_number(options, labels)
-    if truth.ndim == 2:
-        thresholds = label_thresholds(truth, chances)
-        decision = Decision(
-            np.zeros(len(labels)), thresholds=thresholds, at_least_one=bool(truth.any(axis=1).all())
-        )
-    else:
-        decision = Decision(_lean(logits, chances, truth) if offsets is None else offsets, positive)
+    positive, threshold = positive_number(options, labels), options.threshold
+    if positive is not None and threshold is None:
+        wanted, chances = labels.has(truth, positive), labels.probabilities(logits)[:, positive]
+        try:
+            threshold = positive_threshold(wanted, chances, **options.demands).threshold
+        except GallaeValueError:
+            if strict:
+                raise
+            threshold = UNREACHABLE
+    if not labels.multilabel:
+        offsets = _lean(logits, truth, labels) if offsets is None else offsets
+        return Decision(offsets, positive, 0.5 if threshold is None else threshold)
+    thresholds = label_thresholds(truth, labels.probabilities(logits))
     if positive is not None:
-        wanted = truth[:, positive] if truth.ndim == 2 else truth == positive
-        threshold = options.threshold
-        if threshold is None:
-            threshold = _reached(
-                strict, positive_threshold, wanted, chances[:, positive], **options.demands
-            )
-        if truth.ndim == 2:
-            thresholds[positive] = threshold
-            # Filling an empty row with its best label could break the label's threshold.
-            decision = replace(decision, at_least_one=False)
-        else:
-            decision = replace(decision, threshold=threshold)
-    if options.auto_accuracy is None:
-        return decision
-    chosen, confidence = decision.choose(logits)
-    correct = correct_rows(truth, chosen)
-    below = _reached(strict, confidence_threshold, correct, confidence, options.auto_accuracy)
-    return replace(decision, review_below=below)
+        thresholds[positive] = threshold
+    # Filling an empty row with its best label could break the positive label's threshold.
+    filled = positive is None and bool(truth.any(axis=1).all())
+    return Decision(np.zeros(len(labels)), thresholds=thresholds, at_least_one=filled)
 
 
-def _reached(strict: bool, choose: Any, *arguments: Any, **demands: Any) -> float:
-    try:
-        return float(choose(*arguments, **demands).threshold)
-    except GallaeValueError:
-        if strict:
-            raise
-        return _NEVER
-
-
-def _lean(logits: np.ndarray, chances: np.ndarray, truth: np.ndarray) -> np.ndarray:
+def _lean(logits: np.ndarray, truth: np.ndarray, labels: Labels) -> np.ndarray:
     """The offsets with the best macro-F1 that the probabilities expect.
 
     The expected score is far steadier than the counted one when a class has few rows.
     """
-    labels = logits.shape[1]
-    rarity = -np.log((np.bincount(truth, minlength=labels) + 1) / (len(truth) / labels + 1))
-    step = chances.size // 500_000 + 1
-    logits, chances = logits[::step], chances[::step]
+    rarity = -np.log((labels.counts(truth) + 1) / (len(truth) / len(labels) + 1))
+    logits = logits[sample_rows(len(logits), 500_000 // len(labels))]
+    chances = labels.probabilities(logits)
     support = chances.sum(axis=0)
 
     def expected_f1(lean: float) -> float:
         chosen = (logits + lean * rarity).argmax(axis=1)
-        hits = np.bincount(chosen, chances[np.arange(len(chosen)), chosen], labels)
-        return float(ratio(2 * hits, support + np.bincount(chosen, minlength=labels)).mean())
+        hits = labels.counts(chosen, chances[np.arange(len(chosen)), chosen])
+        return float(ratio(2 * hits, support + labels.counts(chosen)).mean())
 
     return max(_LEANS, key=expected_f1) * rarity
+
+
+def resampled(rows: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """As many rows again, in which each is listed about in proportion to its weight."""
+    if weights is None:
+        return rows
+    rows = np.random.default_rng(0).permutation(rows)
+    ends = np.rint(np.cumsum(weights[rows]) * len(rows) / weights[rows].sum()).astype(np.int64)
+    return np.sort(np.repeat(rows, np.diff(ends, prepend=0)))
+
+
+def compare_learners(
+    names: list[str], scores: np.ndarray, truth: np.ndarray, labels: Labels, blend: BlendWeights
+) -> list[dict[str, Any]]:
+    """Each learner's held-out macro-F1 by its own plain decision, and its share of the blend."""
+    sample = scores[sample_rows(len(scores), 200_000 // len(labels))]
+    pulls = (sample * blend.weights).std(axis=0).mean(axis=1)
+    return [
+        {
+            "name": name,
+            "macro_f1": plain_macro_f1(truth, labels.plain_choice(scores[:, number]), labels),
+            "share": float(ratio(pulls[number], pulls.sum())),
+        }
+        for number, name in enumerate(names)
+    ]

@@ -1,132 +1,222 @@
-"""From the texts and labels that a user gives to the rows that are trained on."""
+"""Every row that a user gives, sorted by what it can teach."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.evaluation.metrics import encode_label_sets, encode_labels
+from gallae.evaluation.labels import Labels, as_labels, rename
+from gallae.evaluation.levels import hierarchy_of, paths_of
 from gallae.evaluation.splits import group_ids, merge_groups
-from gallae.model.batch import TextBatch, check_lengths
+from gallae.model.batch import Columns, TextBatch, check_lengths, row_values
 from gallae.model.familiarity import text_hashes
-from gallae.model.labels import as_labels, rename
-from gallae.runtime.errors import GallaeTypeError, GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.model.scoring import row_weights
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import warn
-from gallae.text.masking import mask
 from gallae.text.packing import as_texts, is_missing
 from gallae.training.options import Options
+from gallae.training.recipe import Profile
 
-MOST_LABELS = 2000
 # A class with fewer rows is named in a warning.
 RARE = 5
+NO_TEXT, NO_LABEL, NO_WEIGHT = Message("no text"), Message("no label"), Message("a weight of 0")
 
 
-@dataclass(eq=False)
+class Origin(NamedTuple):
+    """Where rows came from: the names of their ``columns``, and their numbers in their one file."""
+
+    columns: Mapping[str, Any] = {}
+    file_rows: list[int] | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Dataset:
-    """The usable rows. ``rows`` holds their positions among those that were given.
+    """``batch`` holds the labelled rows, and ``rows`` their positions among those given.
 
-    ``truth`` holds class numbers, or a 0/1 matrix when rows have several labels. Rows that share a
-    number in ``groups`` share a fold. ``skipped`` maps each reason to the positions it left out.
+    ``truth``, ``hashes``, ``groups``, ``times`` and ``weights`` have an entry for each of them.
+    Rows that share a number in ``groups`` share a fold: copies of a text, and the rows of one of
+    the user's ``given_groups``. ``skipped`` maps each reason to the positions that are neither
+    learnt from as examples nor scored.
+
+    In a hierarchy, ``above`` has a data set for each level above the leaves. Its rows are these,
+    followed by those whose label stops short of a leaf and reaches that level.
     """
 
     batch: TextBatch
     truth: np.ndarray
-    labels: list[Any]
+    labels: Labels
     rows: np.ndarray
     hashes: np.ndarray
     groups: np.ndarray
-    times: list[Any] | None
-    skipped: dict[str, list[int]]
+    given_groups: np.ndarray | None = None
+    times: list[Any] | None = None
+    weights: np.ndarray | None = None
+    unlabelled: TextBatch = field(default_factory=lambda: TextBatch([]))
+    unlabelled_rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    above: tuple["Dataset", ...] = ()
+    skipped: dict[str, list[int]] = field(default_factory=dict)
+    origin: Origin = field(default_factory=Origin)
 
-    @property
-    def multilabel(self) -> bool:
-        return self.truth.ndim == 2
+    @classmethod
+    def of(
+        cls,
+        texts: Iterable[str],
+        labels: Iterable[Any] | None,
+        options: Options,
+        group: Iterable[Any] | None = None,
+        time: Iterable[Any] | None = None,
+        *,
+        columns: Columns | None = None,
+        levels: Columns | None = None,
+        weights: Iterable[Any] | None = None,
+        unlabelled: Iterable[str] = (),
+        origin: Origin | None = None,
+    ) -> "Dataset":
+        """``levels`` holds a column of labels for each level, and takes the place of ``labels``.
+
+        The ``unlabelled`` texts get the positions after those of ``texts``.
+        """
+        texts, more = as_texts(texts), as_texts(unlabelled)
+        size, spare = len(texts), [None] * len(more)
+        check_lengths(texts + more)
+        whole = TextBatch.of(texts, options.mask, options.user_words, columns)
+        if more:
+            whole = whole.followed_by(TextBatch.of(more, options.mask))
+        empty = np.diff(whole.normalized().offsets) == 0
+        weight = row_weights(weights, size)
+        weightless = np.zeros(len(whole), bool)
+        weightless[:size] = weight is not None and weight == 0
+        values, names = _labelling(labels, levels, options, ~(empty | weightless)[:size])
+        blank = np.array([value is None for value in values + spare], bool)
+        taught = np.flatnonzero(~(empty | blank | weightless))
+        short = np.array([bool(levels) and values[row] in names.branches for row in taught], bool)
+        taught = np.append(taught[~short], taught[short])
+
+        batch = whole.take(taught)
+        hashes = text_hashes(batch.normalized())
+        groups, given = group_ids(hashes.tolist()), None
+        if group is not None:
+            keys = row_values("group", group, size)
+            # A row without a group belongs with no other.
+            given = group_ids(object() if is_missing(keys[n]) else keys[n] for n in taught)
+            groups = merge_groups(groups, given) if len(taught) else groups
+        times = None if time is None else row_values("time", time, size)
+        both = cls(
+            batch,
+            np.zeros(len(taught), np.int64),
+            names,
+            taught,
+            hashes,
+            groups,
+            given,
+            times and [times[row] for row in taught],
+            None if weight is None else weight[taught] / weight[taught].mean(),
+        )
+        leaves = both.take(np.arange(np.count_nonzero(~short)))
+        reasons = {
+            NO_TEXT: empty,
+            NO_LABEL: blank & ~empty,
+            NO_WEIGHT: weightless & ~empty & ~blank,
+        }
+        open_rows = np.setdiff1d(np.flatnonzero(~empty), leaves.rows, assume_unique=True)
+        return replace(
+            leaves,
+            truth=names.encode([values[row] for row in leaves.rows.tolist()]),
+            unlabelled=whole.take(open_rows),
+            unlabelled_rows=open_rows,
+            above=tuple(_level(both, values, depth) for depth in range(1, len(names.levels))),
+            skipped={
+                reason: np.flatnonzero(which[:size]).tolist()
+                for reason, which in reasons.items()
+                if which[:size].any()
+            },
+            origin=origin or Origin(),
+        )
 
     @property
     def counts(self) -> np.ndarray:
         """The number of rows with each label."""
-        if self.multilabel:
-            return self.truth.sum(axis=0)
-        return np.bincount(self.truth, minlength=len(self.labels))
+        return self.labels.counts(self.truth)
+
+    @property
+    def members(self) -> np.ndarray:
+        """Whether each row has each label."""
+        return self.labels.members(self.truth)
+
+    @cached_property
+    def profile(self) -> Profile:
+        texts = self.batch if len(self.batch) else self.unlabelled
+        return Profile.of(texts.normalized(), len(self.labels))
+
+    def take(self, places: np.ndarray) -> "Dataset":
+        """The labelled rows at these places, with all of the unlabelled ones."""
+        return replace(
+            self,
+            batch=self.batch.take(places),
+            truth=self.truth[places],
+            rows=self.rows[places],
+            hashes=self.hashes[places],
+            groups=self.groups[places],
+            given_groups=None if self.given_groups is None else self.given_groups[places],
+            times=self.times and [self.times[place] for place in places.tolist()],
+            weights=None if self.weights is None else self.weights[places],
+            above=(),
+        )
 
     def warn_of_skipped(self) -> None:
         for reason, rows in self.skipped.items():
             warn(f"Skipped the rows with {reason}: {len(rows):,}, the first at index {rows[0]}.")
 
 
-def prepare(
-    texts: Iterable[str],
-    labels: Iterable[Any],
-    options: Options,
-    group: Iterable[Any] | None = None,
-    time: Iterable[Any] | None = None,
-) -> Dataset:
-    texts = as_texts(texts)
-    check_lengths(texts)
-    truths, multilabel = as_labels(labels, len(texts))
-    _warn_of_unused(options.label_map, truths, multilabel)
-    truths = rename(truths, options.label_map, multilabel)
-    batch = TextBatch(list(map(mask, texts)) if options.mask else texts, options.user_words)
-    empty = np.diff(batch.normalized().offsets) == 0
-    unlabelled = np.array([label is None for label in truths], bool)
-    reasons = {"no text": empty, "no label": unlabelled & ~empty}
-    skipped = {why: np.flatnonzero(which).tolist() for why, which in reasons.items() if which.any()}
-    rows = np.flatnonzero(~empty & ~unlabelled)
-    if skipped:
-        batch = TextBatch([batch.texts[row] for row in rows], options.user_words)
-        truths = [truths[row] for row in rows]
-    names = label_names((x for row in truths for x in row) if multilabel else truths, multilabel)
-    truth = (encode_label_sets if multilabel else encode_labels)(truths, names)[0]
-    hashes = text_hashes(batch.normalized())
-    groups = group_ids(hashes.tolist())
-    if group is not None:
-        keys = _column("group", group, len(texts), rows)
-        # A row without a group belongs with no other.
-        groups = merge_groups(groups, group_ids(object() if is_missing(k) else k for k in keys))
-    times = None if time is None else _column("time", time, len(texts), rows)
-    dataset = Dataset(batch, truth, names, rows, hashes, groups, times, skipped)
-    warn_of_rare(names, dataset.counts)
-    return dataset
+def _labelling(
+    labels: Iterable[Any] | None, levels: Columns | None, options: Options, usable: np.ndarray
+) -> tuple[list[Any], Labels]:
+    """Each row's label after the label map, and the labels of the usable rows and of --classes."""
+    size, classes = len(usable), dict(options.classes)
+    if levels:
+        paths = paths_of(levels, size, options.label_map)
+        values, names = hierarchy_of(paths, usable, tuple(levels), classes)
+    else:
+        values, several = as_labels([None] * size if labels is None else labels, size)
+        _warn_of_unused(options.label_map, values, several)
+        values = rename(values, options.label_map)
+        kept = [x for x, use in zip(values, usable.tolist(), strict=True) if use and x is not None]
+        found = Labels(list({x for row in kept for x in row} if several else set(kept)))
+        names = Labels.of(found.including(classes), several)
+    described = {names[n]: text for x, text in classes.items() if (n := names.find(x)) is not None}
+    return values, replace(names, descriptions={x: text for x, text in described.items() if text})
 
 
-def label_names(labels: Iterable[Any], multilabel: bool) -> list[Any]:
-    """The distinct labels in a fixed order, if a classifier can be trained on so many."""
-    names = sorted(set(labels), key=lambda label: (isinstance(label, str), label))
-    if not names:
-        raise GallaeValueError("No row has both a text and a label. Check the chosen columns.")
-    if len(names) == 1 and not multilabel:
-        raise GallaeValueError(
-            f"Every row has the label {names[0]!r}, so there is only one class. Add rows of "
-            "another class, or name another column with --label."
-        )
-    if len(names) > MOST_LABELS:
-        raise GallaeValueError(
-            f"There are {len(names):,} different labels, and the limit is {MOST_LABELS:,}. Check "
-            "that --label names the right column, or merge classes with --label-map."
-        )
-    return names
+def _level(rows: Dataset, values: list[Any], depth: int) -> Dataset:
+    """The rows whose label settles the first ``depth`` levels, labelled with those."""
+    leaves = rows.labels
+    labels, parents = leaves.level(depth)
+    numbers = dict(zip(leaves, parents.tolist(), strict=True))
+    for branch, under in leaves.branches.items():
+        if len(own := set(parents[under].tolist())) == 1:
+            numbers[branch] = own.pop()
+    truth = np.array([numbers.get(values[row], -1) for row in rows.rows.tolist()], np.int64)
+    return replace(rows, truth=truth, labels=labels).take(np.flatnonzero(truth >= 0))
 
 
-def warn_of_rare(labels: list[Any], counts: np.ndarray) -> None:
-    if rare := [str(label) for label, n in zip(labels, counts, strict=True) if n < RARE]:
+def warn_of_rare(labels: Labels, counts: np.ndarray) -> None:
+    if rare := [str(label) for label, n in zip(labels, counts, strict=True) if 0 < n < RARE]:
         warn(
             f"Too few rows (under {RARE}) to learn and validate {listed(rare, 10)}. Add examples, "
             "or merge classes with --label-map."
         )
 
 
-def _warn_of_unused(pairs: Iterable[Any], truths: list[Any], multilabel: bool) -> None:
+def _warn_of_unused(pairs: Iterable[Any], values: list[Any], multilabel: bool) -> None:
     if mapped := dict(pairs):
-        present = {x for row in truths for x in row or ()} if multilabel else set(truths)
+        present = {x for row in values for x in row or ()} if multilabel else set(values)
         if unused := [str(old) for old in mapped if old not in present]:
             warn(f"The label map names {listed(unused, 10)}, which no row has. Check the spelling.")
 
 
-def _column(name: str, values: Iterable[Any], size: int, rows: np.ndarray) -> list[Any]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
-        raise GallaeTypeError(f"{name} is {values!r:.60}. Pass a list with a value for each text.")
-    if len(cells := list(values)) != size:
-        raise GallaeValueError(f"There are {size:,} texts but {len(cells):,} values of {name}.")
-    return [cells[row] for row in rows]
+def require_examples(dataset: Dataset) -> None:
+    if not len(dataset.truth):
+        raise GallaeValueError("No row has both a text and a label. Check the chosen columns.")

@@ -17,9 +17,9 @@ from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.threads import thread_count
 from gallae.text.normalize import normalize
 from gallae.training.dataset import Dataset
-from gallae.training.learners.method_plan import plan_method
+from gallae.training.learners.choice import choose_plan
 from gallae.training.options import Options
-from gallae.training.recipe import Profile, choose_recipe
+from gallae.training.recipe import Profile, Recipe
 
 # The interpreter with its libraries, and the compiler on a first run.
 _BASE_BYTES = 400_000_000
@@ -70,22 +70,21 @@ def base_bytes(options: Options) -> int:
 def estimate(profile: Profile, options: Options) -> float:
     """The peak of a run in memory, in bytes. benchmarks/scale.py sets it beside the true one."""
     rows, threads = profile.rows, min(thread_count(), 8)
-    if options.method == "auto":
-        recipe = choose_recipe(profile, options)
-        views, most = [each.view for each in recipe.parts], recipe.most_terms
+    plan = choose_plan(profile, options)
+    if isinstance(plan, Recipe):
+        most = plan.most_terms
         # A network copies the counts, and each of its running fits has a vector for every term.
-        units = recipe.network.width if recipe.network else 0
+        units = plan.network.width if plan.network else 0
         per_entry = 9 if units else 5
     else:
-        plan = plan_method(options.method, without_labels(options.settings), profile, [])
-        views, most = list(plan.features.views), plan.features.limits.max_features or 10**9
+        most = plan.features.limits.max_features or 10**9
         # The counts and their weights, and the copies of the folds that are being fitted.
         units, per_entry = 0, 16 + 10 * min(threads, 5)
-    entries = rows * sum(_terms_a_row(view, profile) for view in views)
+    entries = rows * sum(_terms_a_row(view, profile) for view in plan.views)
     # A vocabulary grows more slowly than its texts.
     terms = min(2.5 * entries**0.75, most)
     problems = 1 if profile.labels == 2 else profile.labels
-    kiwi = _KIWI_BYTES * any(isinstance(view.tokens, str) for view in views)
+    kiwi = _KIWI_BYTES * any(isinstance(view.tokens, str) for view in plan.views)
     return (
         _BASE_BYTES * 0.6
         + kiwi
@@ -93,11 +92,6 @@ def estimate(profile: Profile, options: Options) -> float:
         + entries * per_entry
         + terms * (120 + 40 * threads + 16 * problems + 4 * units * (threads + 3))
     )
-
-
-def without_labels(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings that can be checked before the labels are known."""
-    return {name: value for name, value in settings.items() if name != "class_weight"}
 
 
 def _terms_a_row(view: View, profile: Profile) -> float:
@@ -112,7 +106,7 @@ def _terms_a_row(view: View, profile: Profile) -> float:
 
 def check_dataset(dataset: Dataset, options: Options, limit: int | None) -> None:
     """Refuse, before counting, rows that won't fit."""
-    profile = Profile.of(dataset.batch.normalized(), len(dataset.labels))
+    profile = dataset.profile
     _check(estimate(profile, options), limit, f"{profile.rows:,} rows")
 
 

@@ -19,6 +19,25 @@ VALIDATIONS = (None, "holdout", "kfold", "loo")
 MOST_FOLDS = 100
 _DEMANDS = ("min_precision", "min_recall", "beta")
 _RULE = ("positive", "threshold", *_DEMANDS)
+# The keys of a model file's options are fixed for ever. Each maps to the field that holds it today.
+_STORED = {
+    "effort": "effort",
+    "method": "method",
+    "settings": "settings",
+    "seed": "seed",
+    "validation": "validation",
+    "folds": "folds",
+    "positive": "positive",
+    "min_precision": "min_precision",
+    "min_recall": "min_recall",
+    "beta": "beta",
+    "threshold": "threshold",
+    "auto_accuracy": "auto_accuracy",
+    "mask": "mask",
+    "label_map": "label_map",
+    "encoder": "encoder",
+    "classes": "classes",
+}
 
 
 @dataclass(frozen=True)
@@ -41,6 +60,8 @@ class Options:
     label_map: tuple[tuple[Any, Any], ...] = ()
     user_words: tuple[Any, ...] = ()
     encoder: str | None = None
+    #: Pairs of a class's name and its description or None. Such a class needs no example.
+    classes: tuple[tuple[Any, str | None], ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("effort", self.effort, EFFORTS)
@@ -71,6 +92,7 @@ class Options:
             raise GallaeValueError(f"--threshold leaves {flags[1]} nothing to choose. Give one.")
         pairs = self.label_map.items() if isinstance(self.label_map, Mapping) else self.label_map
         object.__setattr__(self, "label_map", tuple((old, new) for old, new in pairs))
+        object.__setattr__(self, "classes", _described(self.classes))
         object.__setattr__(self, "user_words", check_user_words(self.user_words))
 
     @property
@@ -79,8 +101,13 @@ class Options:
 
     def to_json(self) -> dict[str, Any]:
         """The user dictionary is left out, because the model holds it already."""
-        saved = {name: value for name, value in vars(self).items() if name != "user_words"}
+        saved = {key: getattr(self, name) for key, name in _STORED.items()}
         return saved | {"settings": {name: _plain(x) for name, x in self.settings.items()}}
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any], user_words: tuple[Any, ...] = ()) -> "Options":
+        own = {name: saved[key] for key, name in _STORED.items() if key in saved}
+        return cls(**own, user_words=user_words)
 
     def updated(self, **given: Any) -> "Options":
         """These options with others in their place. None keeps one; other names are settings."""
@@ -98,6 +125,17 @@ class Options:
         settings = {**kept["settings"], **settings, **{k: given[k] for k in given.keys() - own}}
         kept.update({k: given[k] for k in given.keys() & own}, settings=settings)
         return Options(**kept)
+
+
+def _described(classes: Any) -> tuple[tuple[Any, str | None], ...]:
+    if isinstance(classes, str) or not isinstance(classes, Iterable):
+        raise GallaeValueError(
+            f"classes is {classes!r:.60}. Give a list of names, or a dict from names to "
+            "descriptions."
+        )
+    entries = classes.items() if isinstance(classes, Mapping) else classes
+    pairs = (entry if isinstance(entry, tuple | list) else (entry, None) for entry in entries)
+    return tuple((name, text or None) for name, text in pairs)
 
 
 def _plain(value: Any) -> Any:

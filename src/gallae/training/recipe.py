@@ -93,6 +93,10 @@ class Recipe:
     most_terms: int
     network: NetworkSettings | None = None
 
+    @property
+    def views(self) -> list[View]:
+        return [part.view for part in self.parts]
+
 
 def choose_recipe(profile: Profile, options: Options) -> Recipe:
     settings = options.settings

@@ -1,28 +1,40 @@
 """One training run: from a data set to a whole model and its held-out results."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gallae.classify.decision import Decision
-from gallae.evaluation.bootstrap import ratio
+from gallae.evaluation.splits import lonely_rows
+from gallae.evaluation.thresholds import confidence_threshold
+from gallae.model.classifier import Classifier, HeldOutAnswers, Outcome
 from gallae.model.familiarity import Familiarity
-from gallae.model.model import Classifier, Model, Outcome
-from gallae.model.scoring import ScoredRows
+from gallae.model.model import Model, classifier_of
+from gallae.model.scorers import Scorer
+from gallae.model.scoring import ScoredRows, score_rows
+from gallae.runtime.messages import Message, listed
+from gallae.runtime.reporter import progress, warn
 from gallae.runtime.threads import parallel_map
-from gallae.training.blending import BlendWeights, Calibrator, fit_decision, positive_number
-from gallae.training.dataset import Dataset
-from gallae.training.learners.base import HeldOutScores, Progress, silent
-from gallae.training.learners.ngrams import count_views, fit_ngram_learners
+from gallae.training.blending import (
+    BlendWeights,
+    Calibrator,
+    compare_learners,
+    fit_decision,
+    positive_number,
+    resampled,
+)
+from gallae.training.dataset import Dataset, require_examples, warn_of_rare
+from gallae.training.learners.base import HeldOutScores
+from gallae.training.learners.choice import choose_learners, choose_plan
 from gallae.training.options import Options
-from gallae.training.recipe import Profile, choose_recipe
-from gallae.training.splitting import Split, choose_split
+from gallae.training.splitting import Split, choose_split, crossing_parts
 
 _PARTS = 5
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class TrainingRun:
     """``validated`` holds the held-out rows, each answered by a model fitted without it."""
 
@@ -31,117 +43,192 @@ class TrainingRun:
     dataset: Dataset
     split: Split
     options: Options
+    tested: ScoredRows | None = None
+
+    def tested_on(self, texts: Iterable[str], labels: Iterable[Any], **more: Any) -> "TrainingRun":
+        """The run with a model that also holds these rows' scores. See ``score_rows``."""
+        tested = score_rows(classifier_of(self.model), texts, labels, **more)
+        return replace(self, model=self._model_with(test=tested.scores), tested=tested)
+
+    def reweighted(self, weights: np.ndarray) -> "TrainingRun":
+        """The run with each validated row counting so much more, to stand for other rows."""
+        own = self.validated.weights
+        validated = replace(self.validated, weights=weights if own is None else weights * own)
+        return replace(
+            self, model=self._model_with(validation=validated.scores), validated=validated
+        )
+
+    def automated(self) -> Model:
+        """The model, sending as many rows to review as its ``automation`` score counts on."""
+        own, below = classifier_of(self.model), self.validated.scores["automation"]["threshold"]
+        return Model(replace(own, decision=replace(own.decision, review_below=below)))
+
+    def _model_with(self, **about: Any) -> Model:
+        own = classifier_of(self.model)
+        return Model(replace(own, about=own.about | about))
+
+
+class TrainingTexts(NamedTuple):
+    """What a model remembers of the texts that it learnt from."""
+
+    rows: int
+    seen: np.ndarray
+    familiarity: Familiarity
+    used_kiwi: bool
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "TrainingTexts":
+        batch = dataset.batch if len(dataset.batch) else dataset.unlabelled
+        familiarity = Familiarity.learn(batch.normalized())
+        return cls(len(dataset.truth), np.unique(dataset.hashes), familiarity, batch.used_kiwi)
+
+
+class Blended(NamedTuple):
+    """The learners as one classifier, and ``learners``, which compares them."""
+
+    scorers: list[Scorer]
+    bias: np.ndarray
+    decision: Decision
+    learners: list[dict[str, Any]]
+
+
+def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -> TrainingRun:
+    require_examples(dataset)
+    positive_number(options, dataset.labels)  # a misspelt label is refused before the long work
+    if warn_rare:
+        warn_of_rare(dataset.labels, dataset.counts)
+    plan = choose_plan(dataset.profile, options, dataset.labels)
+    split = choose_split(dataset, options, plan.folds)
+    fitted: list[HeldOutScores] = []
+    for learner in choose_learners(dataset, options, plan):
+        if (scores := learner.fit(dataset, split, fitted)) is not None:
+            fitted.append(scores)
+    return finish(dataset, split, fitted, options)
 
 
 def finish(
-    dataset: Dataset, split: Split, fitted: list[HeldOutScores], options: Options
+    dataset: Dataset,
+    split: Split,
+    fitted: list[HeldOutScores],
+    options: Options,
+    texts: TrainingTexts | None = None,
 ) -> TrainingRun:
-    held, labels = split.held, dataset.labels
-    truth = dataset.truth[held]
-    scores = (
-        np.concatenate([f.scores for f in fitted], axis=1) if len(fitted) > 1 else fitted[0].scores
-    )
-    offsets = fitted[0].offsets if len(fitted) == 1 else None
-    calibrator = Calibrator(np.require(scores, np.float32, ["C", "W"]), truth, offsets is not None)
-
-    def fit(rows: np.ndarray, strict: bool) -> tuple[BlendWeights, np.ndarray, Decision]:
-        mix = calibrator.fit(rows)
-        logits = mix.apply(scores)
-        own = None if offsets is None else offsets * mix.weights[0]
-        return (
-            mix,
-            logits,
-            fit_decision(logits[rows], truth[rows], labels, options, own, strict=strict),
+    """Blend, validate and build. ``texts`` is for a data set that is a sample of the training."""
+    progress(Message("Blending and validating"))
+    blended, validated = _blend(dataset, split, fitted, options)
+    if unscored := list(map(str, validated.scores["unscored_labels"])):
+        warn(
+            f"No held-out row has the label {listed(unscored, 10)}, so the scores say nothing of "
+            "it."
         )
+    model = assemble(dataset, options, blended, split.name, validated, texts)
+    return TrainingRun(model, validated, dataset, split, options)
+
+
+def assemble(
+    dataset: Dataset,
+    options: Options,
+    blended: Blended,
+    split: str,
+    validated: ScoredRows | None,
+    texts: TrainingTexts | None = None,
+) -> Model:
+    """The one place where a model is made."""
+    texts, kiwi, held_out = texts or TrainingTexts.of(dataset), None, None
+    if texts.used_kiwi:
+        from gallae.text.kiwi import kiwi_version
+
+        kiwi = kiwi_version()
+    if validated is not None and validated.folds is not None:
+        kind = bool if dataset.labels.multilabel else np.int16
+        held_out = HeldOutAnswers(
+            validated.rows,
+            validated.folds.astype(np.int32),
+            validated.truth.astype(kind),
+            validated.outcome.chosen.astype(kind),
+            validated.outcome.confidence.astype(np.float16),
+        )
+    about = {
+        "rows": texts.rows,
+        "columns": dict(dataset.origin.columns),
+        "options": options.to_json(),
+        "learners": blended.learners,
+        "kiwi": kiwi,
+        "split": split,
+        "validation": validated and validated.scores,
+        "test": None,
+    }
+    classifier = Classifier(
+        dataset.labels,
+        blended.scorers,
+        blended.bias,
+        blended.decision,
+        texts.familiarity,
+        texts.seen,
+        options.mask,
+        options.user_words,
+        about,
+        held_out,
+    )
+    return Model(classifier)
+
+
+def _blend(
+    dataset: Dataset, split: Split, fitted: list[HeldOutScores], options: Options
+) -> tuple[Blended, ScoredRows]:
+    held, labels = split.held, dataset.labels
+    scores = fitted[0].scores if len(fitted) == 1 else np.hstack([x.scores for x in fitted])
+    if split.unscored is not None:
+        scores, held = scores[~split.unscored[held]], held[~split.unscored[held]]
+    truth, weights = dataset.truth[held], None if dataset.weights is None else dataset.weights[held]
+    offsets = fitted[0].offsets if len(fitted) == 1 else None
+    trust = np.concatenate([x.trust or [1.0] * len(x.names) for x in fitted])
+    calibrator = Calibrator(scores, truth, labels, offsets is not None, trust)
+    # A row whose class its fold never met is scored, but would teach the blend to distrust all.
+    telling = ~lonely_rows(labels.cells(dataset.truth), dataset.groups)[held]
+
+    def fit(among: np.ndarray, strict: bool) -> tuple[BlendWeights, np.ndarray, Decision]:
+        rows = np.flatnonzero(among & telling if np.count_nonzero(among & telling) > 1 else among)
+        blend = calibrator.fit(rows := resampled(rows, weights))
+        logits = blend.apply(scores)
+        own = None if offsets is None else offsets * blend.weights[0]
+        rule = fit_decision(logits[rows], truth[rows], labels, options, own, strict=strict)
+        return blend, logits, rule
 
     def answer(inside: np.ndarray) -> Outcome:
-        _, logits, rule = fit(np.flatnonzero(~inside if not inside.all() else inside), False)
-        chosen, confidence = rule.choose(logits[inside])
-        return Outcome(logits[inside], chosen, confidence, confidence < rule.review_below)
+        _, logits, rule = fit(inside if inside.all() else ~inside, False)
+        logits = logits[inside]
+        return Outcome(logits, *rule.choose(logits), np.zeros(len(logits), bool))
 
-    mix, _, decision = fit(np.arange(len(held)), True)
+    blend, _, decision = fit(np.ones(len(held), bool), True)
     # Cross-fitting: each part is answered by a blend and thresholds fitted on the other parts.
-    part = np.unique(dataset.groups[held], return_inverse=True)[1] % _PARTS
-    answers = parallel_map(answer, [part == number for number in np.unique(part)])
-    order = np.argsort(np.argsort(part, kind="stable"))
-    outcome = Outcome(*(np.concatenate(column)[order] for column in zip(*answers, strict=True)))
-    texts = [dataset.batch.texts[row] for row in held.tolist()]
-    validated = ScoredRows(texts, dataset.rows[held], labels, truth, outcome, options.beta or 1.0)
+    parts = crossing_parts(dataset, held, _PARTS, options.seed)
+    answers = Outcome.join(parallel_map(answer, [parts == part for part in np.unique(parts)]))
+    order = np.argsort(np.argsort(parts, kind="stable"))
+    validated = ScoredRows(
+        [dataset.batch.texts[row] for row in held.tolist()],
+        dataset.rows[held],
+        labels,
+        truth,
+        Outcome(*(column[order] for column in answers)),
+        options.to_json(),
+        weights,
+        split.folds[held],
+        parts,
+        file_rows=dataset.origin.file_rows,
+    )
+    if (goal := options.auto_accuracy) is not None:
+        point = confidence_threshold(validated.correct, validated.outcome.confidence, goal, weights)
+        decision = replace(decision, review_below=point.threshold)
+        doubtful = validated.outcome.needs_review | ~validated.passing(goal)
+        validated = replace(validated, outcome=validated.outcome._replace(needs_review=doubtful))
 
-    scorers, bias, first = [], mix.bias.copy(), 0
-    for learners in fitted:
-        own, shift = learners.build(mix.weights[first : first + len(learners.names)])
+    scorers, bias, names = [], blend.bias.copy(), list[str]()
+    for each in fitted:
+        own, shift = each.build(blend.weights[len(names) : len(names) + len(each.names)])
         scorers += own
         bias += shift
-        first += len(learners.names)
-    names = [name for learners in fitted for name in learners.names]
-    about = {
-        "rows": len(dataset.truth),
-        "columns": {},
-        "options": options.to_json(),
-        "learners": _compare(names, scores if offsets is None else scores + offsets, truth, mix),
-        "kiwi": _kiwi_version() if dataset.batch.used_kiwi else None,
-        "split": split.name,
-        "validation": validated.scores,
-    }
-    familiarity = Familiarity.learn(dataset.batch.normalized())
-    seen = np.unique(dataset.hashes)
-    parts = Classifier(
-        labels, scorers, bias, decision, familiarity, seen, options.mask, options.user_words, about
-    )
-    return TrainingRun(Model(parts), validated, dataset, split, options)
-
-
-def _kiwi_version() -> str:
-    from gallae.text.kiwi import kiwi_version
-
-    return kiwi_version()
-
-
-def _compare(
-    names: list[str], scores: np.ndarray, truth: np.ndarray, mix: BlendWeights
-) -> list[dict[str, Any]]:
-    """Each learner's held-out macro-F1 by its own plain decision, and its share of the blend."""
-    labels = scores.shape[2]
-    sample = scores[:: len(scores) * labels // 200_000 + 1]
-    pulls = (sample * mix.weights).std(axis=0).mean(axis=1)
-    compared = []
-    for number, name in enumerate(names):
-        if truth.ndim == 2:
-            chosen = scores[:, number] > 0
-            hits, sizes = (chosen & truth).sum(axis=0), chosen.sum(axis=0) + truth.sum(axis=0)
-        else:
-            chosen = scores[:, number].argmax(axis=1)
-            hits = np.bincount(truth, chosen == truth, labels)
-            sizes = np.bincount(np.concatenate([truth, chosen]), minlength=labels)
-        f1, share = ratio(2 * hits.astype(float), sizes), ratio(pulls[number], pulls.sum())
-        compared.append(
-            {
-                "name": name,
-                "macro_f1": float(ratio(f1.sum(), (sizes > 0).sum())),
-                "share": float(share),
-            }
-        )
-    return compared
-
-
-def train_model(dataset: Dataset, options: Options, progress: Progress = silent) -> TrainingRun:
-    positive_number(options, dataset.labels)  # a misspelt label is refused before the long work
-    profile = Profile.of(dataset.batch.normalized(), len(dataset.labels))
-    recipe = choose_recipe(profile, options) if options.method == "auto" else None
-    split = choose_split(dataset, options, recipe.folds if recipe else 5)
-    fitted = []
-    if options.encoder is not None:
-        from gallae.training.learners.encoder import fit_encoder_learners
-
-        fitted.append(fit_encoder_learners(dataset, split, options, progress))
-    if recipe is None:
-        from gallae.training.learners.method import fit_method
-
-        fitted.insert(0, fit_method(dataset, split, options, progress))
-    else:
-        counted = count_views(dataset, recipe, progress)
-        fitted.insert(0, fit_ngram_learners(dataset, counted, recipe, split, progress))
-        del counted
-    progress("Blending and validating")
-    return finish(dataset, split, fitted, options)
+        names += each.names
+    plain = scores if offsets is None else scores + offsets
+    compared = compare_learners(names, plain, truth, labels, blend)
+    return Blended(scorers, bias, decision, compared), validated

@@ -1,11 +1,13 @@
 """Which rows are held out, and when."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gallae.evaluation.splits import TRAIN_ONLY, holdout, kfold, time_split
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import note
 from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 
@@ -14,20 +16,40 @@ _HELD_SHARE = 0.2
 _MOST_SCORES = 8_000_000
 
 
+class Fold(NamedTuple):
+    """Row numbers. With ``groups``, the two are the same rows, each scored without its group."""
+
+    train: np.ndarray
+    held: np.ndarray
+    groups: np.ndarray | None = None
+
+
 class Split(NamedTuple):
-    """Each row's fold, or TRAIN_ONLY. ``name`` says in words how they were chosen."""
+    """Each row's fold, or TRAIN_ONLY. ``name`` says in words how they were chosen.
+
+    Rows that are ``unscored`` stay out of their fold's training, and don't count in the scores.
+    """
 
     folds: np.ndarray
     name: str
+    leave_one_out: bool = False
+    unscored: np.ndarray | None = None
 
     @property
     def size(self) -> int:
-        return int(self.folds.max()) + 1
+        return int(self.folds.max(initial=TRAIN_ONLY)) + 1
 
     @property
     def held(self) -> np.ndarray:
-        """The rows that are scored, in order."""
+        """The rows that learners score, in order."""
         return np.flatnonzero(self.folds != TRAIN_ONLY)
+
+    def each_fold(self, rows: np.ndarray | None = None) -> list[Fold]:
+        """``rows`` are the numbers of the rows that were split, if those are not all."""
+        rows = np.arange(len(self.folds)) if rows is None else rows
+        if self.leave_one_out:
+            return [Fold(rows, rows, self.folds)]
+        return [Fold(rows[self.folds != n], rows[self.folds == n]) for n in range(self.size)]
 
 
 def choose_split(dataset: Dataset, options: Options, folds: int = 5) -> Split:
@@ -38,13 +60,43 @@ def choose_split(dataset: Dataset, options: Options, folds: int = 5) -> Split:
             raise GallaeValueError(
                 "--time holds out the latest rows, once. Leave out --validation and --folds."
             )
-        return Split(time_split(dataset.times, _HELD_SHARE, groups), "the latest rows")
+        return _latest_rows(dataset.times, dataset.given_groups)
     if options.validation == "loo":
-        return Split(groups, "leave-one-out")
+        return Split(groups, Message("leave-one-out"), leave_one_out=True)
     cells = len(truth) * len(dataset.labels)
     unasked = options.validation is None and options.folds is None
     if options.validation == "holdout" or (unasked and (folds == 1 or cells > _MOST_SCORES)):
         share = min(_HELD_SHARE, _MOST_SCORES / cells)
-        return Split(holdout(truth, share, groups, options.seed), "a holdout")
+        return Split(holdout(truth, share, groups, options.seed), Message("a holdout"))
     split = kfold(truth, options.folds or (folds if folds > 1 else 5), groups, options.seed)
-    return Split(split, f"{split.max() + 1} folds")
+    return Split(split, Message("{count} folds", count=int(split.max()) + 1))
+
+
+def _latest_rows(times: list[Any], groups: np.ndarray | None) -> Split:
+    """A later copy of an earlier text is scored, as in use. A group's later rows are not."""
+    split = Split(time_split(times, _HELD_SHARE), Message("the latest rows"))
+    if groups is None:
+        return split
+    late = split.folds != TRAIN_ONLY
+    unscored = late & np.isin(groups, groups[~late])
+    if np.count_nonzero(late & ~unscored) < 2:
+        raise GallaeValueError(
+            "The latest rows belong to groups that have earlier rows too, so none can be scored. "
+            "Leave out --group or --time."
+        )
+    if unscored.any():
+        note(
+            f"{np.count_nonzero(unscored):,} of the latest rows aren't scored, because their "
+            "groups have earlier rows."
+        )
+    return split._replace(unscored=unscored)
+
+
+def crossing_parts(dataset: Dataset, rows: np.ndarray, parts: int, seed: int) -> np.ndarray:
+    """Deal these rows' groups into parts at random, with each class spread evenly."""
+    _, first, group = np.unique(dataset.groups[rows], return_index=True, return_inverse=True)
+    classes = np.zeros(len(first), np.int64)
+    places, numbers = dataset.labels.cells(dataset.truth[rows[first]])
+    classes[places] = numbers
+    order = np.lexsort([np.random.default_rng([seed, parts]).random(len(first)), classes])
+    return np.argsort(order)[group] % parts

@@ -1,17 +1,19 @@
 """One audit: a validated training run, and every check on its rows and labels."""
 
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from gallae.model.model import classifier_of
+from gallae.evaluation.splits import lonely_rows
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 from gallae.training.audit.duplicates import members, similar_groups
 from gallae.training.audit.label_faults import Giveaway, find_giveaways, find_spellings
 from gallae.training.dataset import RARE, Dataset
-from gallae.training.learners.base import Progress, silent
 from gallae.training.options import Options
 from gallae.training.run import train_model
 
@@ -88,23 +90,26 @@ class Audit:
         return f"<gallae audit: {', '.join(sizes)}>"
 
 
-def run_audit(dataset: Dataset, options: Options, progress: Progress = silent) -> Audit:
+def run_audit(dataset: Dataset, options: Options) -> Audit:
     rows, classes = len(dataset.truth), len(dataset.labels)
     if rows * classes > MOST_SCORES:
         raise GallaeValueError(
             f"{rows:,} rows with {classes:,} labels need {rows * classes:,} scores, and an audit's "
             f"limit is {MOST_SCORES:,}. Audit the rows in parts."
         )
-    run = train_model(dataset, replace(options, validation="kfold"), progress)
-    held, name = run.validated, classifier_of(run.model).name
+    run = train_model(dataset, replace(options, validation="kfold"), warn_rare=False)
+    held, name = run.validated, dataset.labels.decode
     doubts, suggested = doubt_labels(held.truth, held.probabilities)
     ranking = list(
         map(Suspect, held.rows.tolist(), name(held.truth), name(suggested), doubts.tolist())
     )
+    # Nothing can speak for or against the only example of a class.
+    lonely = lonely_rows(dataset.labels.cells(dataset.truth), dataset.groups)[run.split.held]
+    ranking = list(compress(ranking, ~lonely))
     ranking.sort(key=lambda suspect: -suspect.doubt)
     found = Audit(ranking, [x for x in ranking if x.doubt >= LIKELY_WRONG], skipped=dataset.skipped)
 
-    progress("Looking for duplicates")
+    progress(Message("Looking for duplicates"))
     given = name(dataset.truth)
 
     def copies(group: np.ndarray) -> Copies:
@@ -122,7 +127,9 @@ def run_audit(dataset: Dataset, options: Options, progress: Progress = silent) -
     rare = np.flatnonzero(counts < max(RARE, _RARE_SHARE * np.median(counts)))
     found.rare_classes = [RareClass(labels[x], int(counts[x])) for x in rare]
     found.rare_classes.sort(key=lambda rare_class: rare_class.size)
-    pairs = find_spellings(labels, counts, _confusion(held.truth, held.outcome.chosen, classes))
+    pairs = find_spellings(
+        labels.names, counts, _confusion(held.truth, held.outcome.chosen, classes)
+    )
     found.spellings = [Spelling(labels[odd], labels[usual]) for odd, usual in pairs]
     found.giveaways = find_giveaways(dataset)
     return found

@@ -82,7 +82,7 @@ def find_giveaways(dataset: Dataset) -> list[Giveaway]:
     present = sparse.csr_matrix(
         (np.ones(len(indices), np.int32), indices, indptr), (rows, learnt.vocabulary.size)
     )
-    cells = np.nonzero(dataset.truth) if dataset.multilabel else (np.arange(rows), dataset.truth)
+    cells = dataset.labels.cells(dataset.truth)
     classes = sparse.csr_matrix((np.ones(len(cells[0]), np.int32), cells[::-1]), (len(sizes), rows))
     both = (classes @ present).tocoo()
     holders = learnt.document_frequencies[both.col]

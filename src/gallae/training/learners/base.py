@@ -1,34 +1,34 @@
-"""What a recipe hands to the blend."""
+"""What a learner is asked, and what it hands to the blend."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from gallae.model.scorers import Scorer
-
-Progress = Callable[[str], None]
+from gallae.runtime.messages import Message
+from gallae.training.dataset import Dataset
+from gallae.training.splitting import Split
 
 NAMES = {
-    "nb": "naive Bayes",
-    "knn": "kNN",
-    "svm": "SVM",
-    "logistic": "logistic regression",
-    "nbsvm": "NB-SVM",
+    "nb": Message("naive Bayes"),
+    "knn": Message("kNN"),
+    "svm": Message("SVM"),
+    "logistic": Message("logistic regression"),
+    "nbsvm": Message("NB-SVM"),
 }
-
-
-def silent(_: str) -> None:
-    """The progress callback that shows nothing."""
 
 
 @dataclass(eq=False)
 class HeldOutScores:
-    """HeldOutScores that were fitted once without each fold, and once on all rows.
+    """Learners that were fitted once without each fold, and once on all rows.
 
     ``scores[held-out row, learner, label]`` come from the fits that left the row out. ``build``
     takes the blend's ``weights[learner, label]`` and gives the scorers and the bias whose sum is
-    the weighted sum of the fits on all rows.
+    the weighted sum of the fits on all rows. It may give no scorer for weights of 0.
+
+    ``trust`` is each learner's claim on the blend before any row is seen, by default 1.
 
     A method that a user chose by name has one learner and gives ``offsets``: it keeps its own
     decision, the largest of score plus offset, and calibration only scales its scores.
@@ -38,3 +38,20 @@ class HeldOutScores:
     scores: np.ndarray
     build: Callable[[np.ndarray], tuple[list[Scorer], np.ndarray]]
     offsets: np.ndarray | None = None
+    trust: Sequence[float] | None = None
+
+
+class Learner(Protocol):
+    """One way to score texts. ``learners/choice.py`` decides which of them a run uses."""
+
+    def fit(
+        self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
+    ) -> HeldOutScores | None:
+        """Fit without each fold and on all rows, or give None to stay out of the blend.
+
+        ``earlier`` holds the scores of the learners before this one.
+        """
+
+
+def learner_name(method: str, features: str) -> str:
+    return Message("{method} on {features}", method=method, features=features)

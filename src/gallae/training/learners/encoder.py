@@ -1,5 +1,8 @@
 """The learners on a sentence encoder's vectors."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
@@ -8,39 +11,52 @@ from gallae.classify.anchors import Anchors, KernelRidge, blocks, kernel_feature
 from gallae.features.encoders.reference import Reference
 from gallae.model.encoder import EncoderScorer
 from gallae.model.scorers import Scorer
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 from gallae.runtime.threads import thread_count
 from gallae.training.dataset import Dataset
-from gallae.training.learners.base import HeldOutScores, Progress
-from gallae.training.options import Options
+from gallae.training.learners.base import HeldOutScores, learner_name
 from gallae.training.splitting import Split
 
 # The anchors take at most this much of a model.
 _ANCHOR_BYTES = 8_000_000
 _KERNEL_ANCHORS = 2048
 # The blend chooses between a close fit, for clean labels, and a smooth one, for noisy labels.
-_PENALTIES = {"close": 0.1, "smooth": 3.0}
+_PENALTIES = {Message("close kernel ridge"): 0.1, Message("smooth kernel ridge"): 3.0}
 
 
-def fit_encoder_learners(
-    dataset: Dataset, split: Split, options: Options, progress: Progress
-) -> HeldOutScores:
-    assert options.encoder is not None
-    progress("Loading the encoder")
-    reference, encoder = Reference.choose(options.encoder)
+@dataclass(frozen=True)
+class EncoderLearner:
+    encoder: str
+    seed: int
+
+    def fit(
+        self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
+    ) -> HeldOutScores:
+        return _fit(dataset, split, self.encoder, self.seed)
+
+
+def _fit(dataset: Dataset, split: Split, name: str, seed: int) -> HeldOutScores:
+    progress(Message("Loading the encoder"))
+    reference, encoder = Reference.choose(name)
     vectors = encoder.vectors(
         dataset.batch.normalized(lowercase=False),
         keep=True,
-        progress=lambda share: progress(f"Encoding the texts: {share:.0%}"),
+        progress=lambda share: progress(Message("Encoding the texts"), share),
     )
-    members = _members(dataset)
-    rows = _anchor_rows(members, options.seed)[: _ANCHOR_BYTES // vectors.shape[1]]
-    anchors = Anchors.of(vectors.mean(axis=0), vectors[rows], members[rows], dataset.multilabel)
+    cells, shape = dataset.labels.cells(dataset.truth), (len(vectors), len(dataset.labels))
+    members = sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), shape)
+    rows = _anchor_rows(members, seed)[: _ANCHOR_BYTES // vectors.shape[1]]
+    anchors = Anchors.of(
+        vectors.mean(axis=0), vectors[rows], members[rows], dataset.labels.multilabel
+    )
     penalties, held = tuple(_PENALTIES.values()), split.held
     scores = np.empty((len(held), 1 + len(penalties), len(dataset.labels)), np.float32)
+    stage = Message("Fitting the encoder's learners on {split}", split=split.name)
     with threadpool_limits(thread_count(), "blas"):
         ridge = KernelRidge(anchors.first(_KERNEL_ANCHORS), vectors, members)
         for fold in range(split.size):
-            progress(f"Fitting the encoder's learners on {split.name}: {fold / split.size:.0%}")
+            progress(stage, fold / split.size)
             places = np.flatnonzero(split.folds[held] == fold)
             fitted, voting = ridge.fit(held[places], penalties), split.folds[rows] != fold
             for block in blocks(places):
@@ -56,14 +72,8 @@ def fit_encoder_learners(
         scorer = EncoderScorer(reference, kept, blend[0].astype(np.float32), total)
         return [scorer], np.zeros(len(dataset.labels))
 
-    names = ["neighbours", *(f"{name} kernel ridge" for name in _PENALTIES)]
-    return HeldOutScores([f"{name} on the encoder" for name in names], scores, build)
-
-
-def _members(dataset: Dataset) -> sparse.csr_matrix:
-    if dataset.multilabel:
-        return sparse.csr_matrix(dataset.truth, dtype=np.float32)
-    return sparse.identity(len(dataset.labels), np.float32, "csr")[dataset.truth]
+    names = [learner_name(x, Message("the encoder")) for x in (Message("neighbours"), *_PENALTIES)]
+    return HeldOutScores(names, scores, build)
 
 
 def _anchor_rows(members: sparse.csr_matrix, seed: int) -> np.ndarray:

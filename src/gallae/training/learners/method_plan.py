@@ -8,13 +8,14 @@ import numpy as np
 
 from gallae.classify import naive_bayes, neighbors
 from gallae.classify.linear import class_weights
+from gallae.evaluation.labels import Labels
 from gallae.features.checks import check_choice, check_number
 from gallae.features.counting import TermLimits
 from gallae.features.weighting import Scheme
 from gallae.model.neighbors import MOST_NEIGHBORS
-from gallae.model.views import View, make_view
+from gallae.model.views import View, make_view, view_names
 from gallae.runtime.errors import GallaeValueError
-from gallae.training.learners.base import NAMES
+from gallae.training.learners.base import NAMES, learner_name
 from gallae.training.options import check_names
 from gallae.training.recipe import Profile, asked_analyzers, default_range
 
@@ -62,8 +63,16 @@ class MethodPlan:
     features: FeaturePlan
     classifier: dict[str, Any]
 
-    def __str__(self) -> str:
-        return f"{NAMES[self.method]} on {' + '.join(map(str, self.features.views))}"
+    #: As in ``Recipe``.
+    folds = 5
+
+    @property
+    def views(self) -> list[View]:
+        return list(self.features.views)
+
+    @property
+    def name(self) -> str:
+        return learner_name(NAMES[self.method], view_names(self.views))
 
 
 def setting_names(method: str) -> tuple[str, ...]:
@@ -71,7 +80,7 @@ def setting_names(method: str) -> tuple[str, ...]:
 
 
 def plan_method(
-    method: str, settings: Mapping[str, Any], profile: Profile, labels: list[Any]
+    method: str, settings: Mapping[str, Any], profile: Profile, labels: Labels | None
 ) -> MethodPlan:
     check_names(settings, setting_names(method), method)
     own = {name: settings.get(name, usual) for name, usual in _DEFAULTS[method].items()}
@@ -83,6 +92,11 @@ def plan_method(
         own["class_weight"] = _class_weight(own["class_weight"], labels)
     if "alpha" in own:
         check_number("alpha", own["alpha"], 0, above=method == "nbsvm")
+    if own.get("cutoff") and labels is not None and labels.multilabel:
+        raise GallaeValueError(
+            "cutoff chooses one label, and these rows have several, each of which gets its own "
+            "threshold. Leave cutoff out."
+        )
     if "k" in own:
         neighbors.check_k(own["k"])
         check_number("k", own["k"], 1, MOST_NEIGHBORS)
@@ -99,11 +113,13 @@ def _by_size(name: str, profile: Profile) -> float:
     )
 
 
-def _class_weight(setting: Any, labels: list[Any]) -> Any:
+def _class_weight(setting: Any, labels: Labels | None) -> Any:
     """None, "balanced", or each label's weight. A file's and the command's labels are strings."""
     if not isinstance(setting, Mapping):
         check_choice("class_weight", setting, (None, "balanced"))
         return setting
+    if labels is None:
+        return None
     names, given = list(map(str, labels)), {str(name): x for name, x in setting.items()}
     if strays := [name for name in given if name not in names]:
         raise GallaeValueError(

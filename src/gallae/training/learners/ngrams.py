@@ -1,7 +1,7 @@
 """The default recipe's learners: fitted in every fold, then folded into one table a view."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from typing import NamedTuple
@@ -19,11 +19,26 @@ from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
 from gallae.model.views import View
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
-from gallae.training.learners.base import NAMES, HeldOutScores, Progress
+from gallae.training.learners.base import NAMES, HeldOutScores, learner_name
 from gallae.training.recipe import Recipe
 from gallae.training.splitting import Split
+
+# Weights are rounded to no finer a step than this, in logits.
+_FINEST = 0.004
+
+
+@dataclass(frozen=True)
+class NgramLearner:
+    recipe: Recipe
+
+    def fit(
+        self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
+    ) -> HeldOutScores:
+        return _fit(dataset, count_views(dataset, self.recipe), self.recipe, split)
 
 
 class ViewCounts(NamedTuple):
@@ -35,10 +50,10 @@ class ViewCounts(NamedTuple):
     min_df: int
 
 
-def count_views(dataset: Dataset, recipe: Recipe, progress: Progress) -> list[ViewCounts]:
+def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
     learnt = []
     for view, _ in recipe.parts:
-        progress(f"Counting {view}")
+        progress(Message("Counting {features}", features=view.name))
         learnt.append(learn_vocabulary(view.ngrams, view.read(dataset.batch), recipe.tuning.min_df))
     counted = []
     for (view, _), most in zip(recipe.parts, _shares(learnt, recipe.most_terms), strict=True):
@@ -76,29 +91,26 @@ def _commonest(learnt: CorpusTerms, most: int, min_df: int) -> tuple[CorpusTerms
     return (learnt if kept.all() else learnt.select(np.flatnonzero(kept))), min_df
 
 
-# Weights are rounded to no finer a step than this, in logits.
-_FINEST = 0.004
-
-
-def fit_ngram_learners(
-    dataset: Dataset, counted: list[ViewCounts], recipe: Recipe, split: Split, progress: Progress
+def _fit(
+    dataset: Dataset, counted: list[ViewCounts], recipe: Recipe, split: Split
 ) -> HeldOutScores:
     linear = _Linear(dataset, counted, recipe, split)
     names, tasks, network = linear.names, linear.tasks(), None
     if recipe.network is not None:
         network = _Network(dataset, counted, recipe.network, split)
-        names, tasks = [*names, "network"], network.tasks() + tasks
+        names, tasks = [*names, Message("network")], network.tasks() + tasks
     done = count(1)
+    stage = Message("Fitting {count} learners on {split}", count=len(names), split=split.name)
 
     def run(task: Callable[[], None]) -> None:
         task()
-        progress(f"Fitting {len(names)} learners on {split.name}: {next(done) / len(tasks):.0%}")
+        progress(stage, next(done) / len(tasks))
 
     parallel_map(run, tasks)
     scores = linear.scores() if network is None else np.hstack([linear.scores(), network.scores])
 
     def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
-        blend, centre = blend.astype(np.float32), not dataset.multilabel
+        blend, centre = blend.astype(np.float32), not dataset.labels.multilabel
         top = network.scaled(blend[-1]) if network is not None and blend[-1].any() else None
 
         def fold_up(number: int) -> TableScorer:
@@ -116,31 +128,27 @@ def fit_ngram_learners(
     return HeldOutScores(names, np.ascontiguousarray(scores), build)
 
 
-def _members(dataset: Dataset) -> np.ndarray:
-    if dataset.multilabel:
-        return dataset.truth
-    return dataset.truth[:, None] == np.arange(len(dataset.labels))
-
-
 class _Linear:
     """Each view's linear learners. Two classes are one problem, which counts half for each."""
 
     def __init__(
         self, dataset: Dataset, counted: list[ViewCounts], recipe: Recipe, split: Split
     ) -> None:
-        self.binary = len(dataset.labels) == 2 and not dataset.multilabel
-        members = _members(dataset)[:, int(self.binary) :]
+        self.labels = dataset.labels
+        members = dataset.members[:, self.labels.problems[0] :]
         trains = split.folds[:, None] != np.arange(split.size + 1)
-        complement = not (self.binary or dataset.multilabel)
-        self.panels = [
+        complement = self.labels.many_exclusive
+        self.solvers = [
             OneVsRest(
                 each.rows, trains, members, complement, replace(recipe.tuning, min_df=each.min_df)
             )
             for each in counted
         ]
-        parallel_map(OneVsRest.prepare, self.panels)
+        parallel_map(OneVsRest.prepare, self.solvers)
         self.learners = [(v, name) for v, each in enumerate(recipe.parts) for name in each.learners]
-        self.names = [f"{NAMES[name]} on {counted[view].view}" for view, name in self.learners]
+        self.names = [
+            learner_name(NAMES[name], counted[view].view.name) for view, name in self.learners
+        ]
         self.held, problems = split.held, members.shape[1]
         self.places = [np.flatnonzero(split.folds[self.held] == fold) for fold in range(split.size)]
         self._scores = np.empty((problems, len(self.learners), len(self.held)), np.float32)
@@ -152,16 +160,16 @@ class _Linear:
     def tasks(self) -> list[Callable[[], None]]:
         """The longest come first, so that the threads finish together."""
         sizes = [
-            len(self.panels[view].rows.indices) * (1 if name == "nb" else 5)
+            len(self.solvers[view].rows.indices) * (1 if name == "nb" else 5)
             for view, name in self.learners
         ]
-        blocks = range(len(self.panels[0].blocks))
+        blocks = range(len(self.solvers[0].blocks))
         return [partial(self._fit, n, block) for n in np.argsort(sizes)[::-1] for block in blocks]
 
     def _fit(self, number: int, block: int) -> None:
         view, name = self.learners[number]
-        table, bias, scores = self.panels[view].fit(block, name)
-        for lane, (problem, fold) in enumerate(zip(*self.panels[view].blocks[block], strict=True)):
+        table, bias, scores = self.solvers[view].fit(block, name)
+        for lane, (problem, fold) in enumerate(zip(*self.solvers[view].blocks[block], strict=True)):
             if fold == len(self.places):
                 self._weights[number][problem] = table[:, lane]
                 self._biases[number, problem] = bias[lane]
@@ -170,13 +178,13 @@ class _Linear:
                 self._scores[problem, number, places] = scores[self.held[places], lane]
 
     def _by_label(self, by_problem: np.ndarray) -> np.ndarray:
-        return np.concatenate([-by_problem / 2, by_problem / 2]) if self.binary else by_problem
+        return self.labels.by_label(by_problem, 0)
 
     def scores(self) -> np.ndarray:
         return self._by_label(self._scores).T
 
     def weights(self, view: int, blend: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(self._scores), self.panels[view].rows.terms), np.float32)
+        total = np.zeros((len(self._scores), self.solvers[view].rows.terms), np.float32)
         for number, (owner, _) in enumerate(self.learners):
             if owner == view and blend[number].any():
                 total += self._weights[number] * blend[number, : len(total), None]
@@ -192,7 +200,7 @@ class _Network:
         self, dataset: Dataset, counted: list[ViewCounts], shape: NetworkSettings, split: Split
     ) -> None:
         self.bags = TermBags([each.rows for each in counted], [each.min_df for each in counted])
-        self.members, self.exclusive = _members(dataset), not dataset.multilabel
+        self.members, self.exclusive = dataset.members, not dataset.labels.multilabel
         self.shape, self.split = shape, split
         self.scores = np.empty((len(split.held), 1, len(dataset.labels)), np.float32)
         self.final: NetworkWeights

@@ -5,18 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from gallae.evaluation.splits import TRAIN_ONLY, holdout
+from gallae.evaluation.splits import TRAIN_ONLY, holdout, sample_rows
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 from gallae.runtime.threads import parallel_map
 from gallae.training.dataset import Dataset
-from gallae.training.learners.base import Progress, silent
-from gallae.training.learners.method import Fold, FoldScorer
+from gallae.training.learners.choice import choose_plan
+from gallae.training.learners.method import FoldScorer
 from gallae.training.learners.method_features import FoldFeatures, TermCounts
 from gallae.training.learners.method_plan import MethodPlan, plan_method
 from gallae.training.options import Options
-from gallae.training.recipe import Profile, choose_recipe
+from gallae.training.recipe import Profile, Recipe
 from gallae.training.search.metric import Metric
+from gallae.training.splitting import Fold
 
 _COSTS = (0.001, 0.01, 0.03, 0.1, 0.3, 1, 3, 10)
 _CURVES: dict[str, tuple[str, tuple[float, ...]]] = {
@@ -32,17 +35,17 @@ _WORK = 1_200_000
 _TOLERANCE = 0.05
 
 
-def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -> dict[str, Any]:
+def fit_curve(dataset: Dataset, options: Options) -> dict[str, Any]:
     """Macro-F1 on a sample of ``rows`` rows, a quarter of which are held out.
 
     ``chosen`` is the model's own value. The default model has none: its curve is that of one SVM.
     """
-    progress("Comparing training and validation scores")
-    labels = len(dataset.labels)
-    profile = Profile.of(dataset.batch.normalized(), labels)
-    plan = _plan(dataset, options, profile)
+    progress(Message("Comparing training and validation scores"))
+    labels, profile = dataset.labels, dataset.profile
+    own = choose_plan(profile, options, labels)
+    plan = own if isinstance(own, MethodPlan) else _one_machine(own, profile)
     parameter, values = _CURVES[plan.method]
-    chosen = None if options.method == "auto" else plan.classifier[parameter]
+    chosen = plan.classifier[parameter] if plan is own else None
     rows = _sample(dataset, profile, options.seed)
     held = _hold_out(dataset, rows, options.seed)
     if any(isinstance(view.tokens, str) for view in plan.features.views):
@@ -52,7 +55,7 @@ def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -
         counter = TermCounts(TextBatch([dataset.batch.texts[row] for row in rows.tolist()]))
         truth, numbers = dataset.truth[rows], np.arange(len(rows))
     fold = Fold(numbers[~held], numbers[held])
-    shown = fold.train[:: len(fold.train) // _TRAINING_ROWS + 1]
+    shown = fold.train[sample_rows(len(fold.train), _TRAINING_ROWS)]
     if parameter == "k":
         values = tuple(k for k in values if k <= len(fold.train))
     # On a logarithmic axis, alpha = 0 has no place.
@@ -65,12 +68,12 @@ def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -
         varied = replace(plan, classifier=plan.classifier | {parameter: value})
         scores = scorer.scores(varied, options.seed, _TOLERANCE, int(tried[-1]))
         validation, training = np.split(scores, [len(fold.held)])
-        return Metric().both((truth[shown], training), (truth[fold.held], validation))
+        return Metric().both((truth[shown], training), (truth[fold.held], validation), labels)
 
     pairs = list(map(score, tried)) if parameter == "k" else parallel_map(score, tried)
     return {
         "parameter": parameter,
-        "learner": str(plan),
+        "learner": plan.name,
         "values": [np.asarray(value).item() for value in tried],
         "training": [training for training, _ in pairs],
         "validation": [validation for _, validation in pairs],
@@ -79,13 +82,11 @@ def fit_curve(dataset: Dataset, options: Options, progress: Progress = silent) -
     }
 
 
-def _plan(dataset: Dataset, options: Options, profile: Profile) -> MethodPlan:
-    if options.method != "auto":
-        return plan_method(options.method, options.settings, profile, dataset.labels)
-    views = [each.view for each in choose_recipe(profile, options).parts]
+def _one_machine(recipe: Recipe, profile: Profile) -> MethodPlan:
+    views = recipe.views
     letters = [view for view in views if view.ngrams.unit == "char" and not view.crop]
     main = letters[0] if letters and (profile.wide > 0.1 or not profile.long) else views[0]
-    plan = plan_method("svm", {}, profile, dataset.labels)
+    plan = plan_method("svm", {}, profile, None)
     return replace(plan, features=replace(plan.features, views=(main,)))
 
 

@@ -12,11 +12,12 @@ from gallae.evaluation.splits import TRAIN_ONLY
 from gallae.features.checks import check_choice, check_number
 from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 from gallae.training.blending import positive_number
-from gallae.training.dataset import Dataset
-from gallae.training.learners.base import Progress, silent
-from gallae.training.learners.method import fit_method, folds_of, plan_for
-from gallae.training.learners.method_plan import MethodPlan
+from gallae.training.dataset import Dataset, require_examples, warn_of_rare
+from gallae.training.learners.method import MethodLearner
+from gallae.training.learners.method_plan import MethodPlan, plan_method
 from gallae.training.options import Options
 from gallae.training.recipe import Profile
 from gallae.training.run import TrainingRun, finish
@@ -72,18 +73,21 @@ def run_search(
     dataset: Dataset,
     options: Options,
     request: SearchRequest,
-    progress: Progress = silent,
     spread: Spread = nullcontext,
 ) -> SearchRun:
     """``spread`` gives what runs the trials. By default they run in this process."""
     metric = Metric(request.metric, positive_number(options, dataset.labels), options.beta or 1.0)
-    profile = Profile.of(dataset.batch.normalized(), len(dataset.labels))
+    profile = dataset.profile
+    require_examples(dataset)
+    warn_of_rare(dataset.labels, dataset.counts)
     space = _space(request, options, profile)
     search = request.search or strategies.choose_search(space)
     grid = strategies.whole_grid(space, search) if search in ("manual", "grid") else None
 
     def plan(settings: Settings) -> MethodPlan:
-        return plan_for(dataset, _options_of(settings, options), profile)
+        return plan_method(
+            settings["method"], _options_of(settings, options).settings, profile, dataset.labels
+        )
 
     # Planning these refuses a bad value now, and not after an hour of other trials.
     expected = [plan(settings).features for settings in grid or space.each_value()]
@@ -93,9 +97,11 @@ def run_search(
             "Leave out journal."
         )
     outer, rows, inner = _splits(dataset, options)
-    folds, labels = folds_of(inner, rows), len(dataset.labels)
-    local = TrialRunner(dataset.batch, dataset.truth, labels, folds, metric, options.seed, expected)
-    journal = Journal(request.journal, fingerprint(local, dataset.labels))
+    folds, labels = inner.each_fold(rows), dataset.labels
+    local = TrialRunner(
+        dataset.batch, dataset.truth, labels, folds, metric, options.seed, expected, dataset.weights
+    )
+    journal = Journal(request.journal, fingerprint(local))
     earlier = set(journal.scores)
     most = request.trials or (
         len(grid) if grid else MOST_TRIALS if request.seconds else _USUAL_TRIALS
@@ -112,7 +118,7 @@ def run_search(
             rounds = strategies.random_rounds(space, options.seed)
         else:
             rounds = strategies.bayes_rounds(space, options.seed, runner.width, score)
-        tried = _try(rounds, plan, runner, journal, most, request.seconds, progress)
+        tried = _try(rounds, plan, runner, journal, most, request.seconds)
     ranked = sorted(enumerate(tried, 1), key=lambda pair: -score(pair[1]))
     trials = [
         {"number": number, "settings": _plain(settings, options)}
@@ -121,7 +127,7 @@ def run_search(
         for number, settings in ranked
     ]
     winner = _options_of(ranked[0][1], options)
-    fitted = fit_method(dataset, outer, winner, progress, local.counter)
+    fitted = MethodLearner(plan(ranked[0][1]), options.seed, local.counter).fit(dataset, outer, [])
     about = {
         "search": search,
         "metric": metric.name,
@@ -154,10 +160,9 @@ def _splits(dataset: Dataset, options: Options) -> tuple[Split, np.ndarray, Spli
     """The rows set aside, the numbers of the others, and how the search splits those."""
     outer = choose_split(dataset, replace(options, validation="holdout", folds=None))
     rows = np.flatnonzero(outer.folds == TRAIN_ONLY)
-    times = dataset.times and [dataset.times[row] for row in rows.tolist()]
-    rest = replace(dataset, truth=dataset.truth[rows], groups=dataset.groups[rows], times=times)
-    inner = choose_split(rest, options)
-    return outer._replace(name=f"{outer.name} that the search never saw"), rows, inner
+    inner = choose_split(dataset.take(rows), options)
+    name = Message("{split} that the search never saw", split=outer.name)
+    return outer._replace(name=name), rows, inner
 
 
 def _try(
@@ -167,13 +172,11 @@ def _try(
     journal: Journal,
     most: int,
     seconds: float | None,
-    progress: Progress,
 ) -> list[Settings]:
     """The trials that have scores when the budget ends, in the order of their proposal."""
     deadline = time.monotonic() + (seconds or np.inf)
-    goal = "" if most == MOST_TRIALS else f" of {most:,}"
     proposed: list[Settings] = []
-    progress("Searching")
+    progress(Message("Searching"))
     for batch in rounds:
         batch = batch[: most - len(proposed)]
         proposed += batch
@@ -184,9 +187,15 @@ def _try(
                     results, len(proposed) - len(waiting) + 1
                 ):
                     journal.add(key_of(waiting[position]), scores)
-                    progress(f"Searching: {done:,}{goal} trials")
+                    progress(_counted(done, most))
                     if time.monotonic() >= deadline:
                         return [each for each in proposed if key_of(each) in journal.scores]
         if len(proposed) == most:
             break
     return proposed
+
+
+def _counted(done: int, most: int) -> str:
+    if most == MOST_TRIALS:
+        return Message("Searching: {done:,} trials", done=done)
+    return Message("Searching: {done:,} of {most:,} trials", done=done, most=most)

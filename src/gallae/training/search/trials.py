@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from gallae.evaluation.labels import Labels
 from gallae.files.atomic import PathLike, as_path, atomic_write, check_output
 from gallae.files.decoding import parse_json
 from gallae.model.batch import TextBatch
@@ -22,10 +23,11 @@ from gallae.runtime.reporter import warn
 from gallae.runtime.threads import parallel_map, parallel_stream
 from gallae.runtime.version import __version__
 from gallae.text.kiwi import kiwi_version
-from gallae.training.learners.method import Fold, FoldScorer
+from gallae.training.learners.method import FoldScorer
 from gallae.training.learners.method_features import FoldFeatures, TermCounts
 from gallae.training.learners.method_plan import FeaturePlan, MethodPlan
 from gallae.training.search.metric import Metric
+from gallae.training.splitting import Fold
 
 # An SVM solved this exactly changes about one prediction in 500, and scores within 0.001.
 TOLERANCE = 0.05
@@ -65,11 +67,12 @@ class TrialRunner:
 
     batch: TextBatch
     truth: np.ndarray
-    labels: int
+    labels: Labels
     folds: list[Fold]
     metric: Metric
     seed: int
     expected: list[FeaturePlan]
+    weights: np.ndarray | None = None
     width = 1
 
     def __getstate__(self) -> dict[str, Any]:
@@ -94,7 +97,7 @@ class TrialRunner:
 
         def prepare(fold: Fold) -> FoldScorer:
             own = FoldFeatures(counter, features, fold.train)
-            return FoldScorer(own, fold, self.truth, self.labels, self._shown(fold))
+            return FoldScorer(own, fold, self.truth, self.labels, self._shown(fold), self.weights)
 
         def score(task: tuple[int, FoldScorer]) -> tuple[int, np.ndarray]:
             number, scorer = task
@@ -118,21 +121,22 @@ class TrialRunner:
         validation, training = map(np.concatenate, zip(*parts, strict=True))
         held = np.concatenate([fold.held for fold in self.folds])
         shown = np.concatenate([self._shown(fold) for fold in self.folds])
-        return TrialScores(
-            *self.metric.both((self.truth[shown], training), (self.truth[held], validation))
-        )
+        pairs = (self.truth[shown], training), (self.truth[held], validation)
+        weights = tuple(None if self.weights is None else self.weights[x] for x in (shown, held))
+        return TrialScores(*self.metric.both(*pairs, self.labels, weights))
 
 
 _KIND = "gallae trials"
 _MOST_BYTES = 32 << 20
 
 
-def fingerprint(local: TrialRunner, labels: list[Any]) -> str:
+def fingerprint(local: TrialRunner) -> str:
     """A digest of all that decides a trial's scores, apart from its own settings."""
-    about = [__version__, kiwi_version(), labels, local.seed, vars(local.metric)]
+    about = [__version__, kiwi_version(), local.labels.names, local.seed, vars(local.metric)]
     about += [local.batch.user_words, local.truth.shape, local.batch.texts]
     digest = hashlib.sha256(json.dumps(about, default=repr).encode())
-    for array in [local.truth, *(rows for fold in local.folds for rows in fold)]:
+    weights = [] if local.weights is None else [local.weights]
+    for array in [local.truth, *(rows for fold in local.folds for rows in fold), *weights]:
         digest.update(hashlib.sha256(b"" if array is None else np.ravel(array).tobytes()).digest())
     return digest.hexdigest()
 

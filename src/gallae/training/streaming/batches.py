@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gallae.evaluation.labels import MOST_LABELS, Labels, rename
 from gallae.files.tables.documents import Documents
 from gallae.model.batch import check_lengths
 from gallae.model.familiarity import text_hashes
-from gallae.model.labels import rename
 from gallae.runtime.errors import GallaeValueError
 from gallae.text.masking import mask
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed, join, pack
-from gallae.training.dataset import MOST_LABELS, label_names
+from gallae.training.dataset import NO_LABEL, NO_TEXT
 from gallae.training.memory import Budget, size_text
 from gallae.training.options import Options
 
@@ -57,7 +57,7 @@ class RowSummary:
         for reason, places in other.places.items():
             self.places[reason] = (self.places.get(reason, []) + places)[:_NAMED_ROWS]
         if len(self.labels) > MOST_LABELS:
-            label_names(self.labels, self.multilabel)  # refuses before the rest is read
+            Labels.of(self.labels, self.multilabel)  # refuses before the rest is read
 
     def skipped_notes(self) -> list[str]:
         return [
@@ -128,7 +128,7 @@ def make_piece(
     labels = documents.labels
     if documents.multilabel:
         labels = [[label] if isinstance(label, str) else label for label in labels]
-    labels = rename(labels, options.label_map, documents.multilabel)
+    labels = rename(labels, options.label_map)
     normalized = normalize(texts)
     empty = np.diff(normalized.offsets) == 0
     unlabelled = np.array([label is None for label in labels], bool)
@@ -142,7 +142,7 @@ def make_piece(
     order = rows.tolist()
     kept = [labels[row] for row in order]
     piece = RowBatch(pack([texts[row] for row in order]), kept, hashes[rows], keys[rows], rows)
-    skipped = {"no text": empty, "no label": unlabelled & ~empty}
+    skipped: dict[str, np.ndarray] = {NO_TEXT: empty, NO_LABEL: unlabelled & ~empty}
     return piece, summarize_rows(documents, kept, piece.keys, len(piece.texts.values), skipped)
 
 

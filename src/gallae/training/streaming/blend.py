@@ -13,8 +13,10 @@ from gallae.features.vocabulary import Vocabulary
 from gallae.model.scorers import Scorer
 from gallae.model.views import View
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 from gallae.runtime.threads import thread_count
-from gallae.training.learners.base import NAMES, HeldOutScores, Progress
+from gallae.training.learners.base import NAMES, HeldOutScores, learner_name
 from gallae.training.learners.ngrams import table_scorer
 from gallae.training.memory import Budget
 from gallae.training.options import Options
@@ -63,16 +65,15 @@ def sharded_recipe(profile: Profile, options: Options) -> Recipe:
 
 
 def fit_blend_learners(
-    engine: Engine, corpus: ShardedRows, recipe: Recipe, budget: Budget, progress: Progress
+    engine: Engine, corpus: ShardedRows, recipe: Recipe, budget: Budget
 ) -> HeldOutScores:
-    problems, multilabel = corpus.problems, corpus.summary.multilabel
-    binary = len(problems) < len(corpus.labels)
+    labels, problems = corpus.labels, corpus.labels.problems
     room = min(recipe.most_terms, budget.terms(len(problems), thread_count()))
     share = _SAMPLE_CHARACTERS / corpus.summary.characters
     sampled = corpus.training[: ceil(share * len(corpus.training))]
     names, scores, fitted = [], [], []
     for number, (view, learners) in enumerate(recipe.parts):
-        progress(f"Counting {view}")
+        progress(Message("Counting {features}", features=view.name))
         tally = engine.fold(
             partial(merge_tallies, budget.tallied_terms), tally_shard, sampled, view
         )
@@ -82,9 +83,9 @@ def fit_blend_learners(
         if not (vocabulary := engine.fetch(chosen)).size:
             continue
         room -= vocabulary.size
-        plan = _ViewPlan(learners, problems, not (binary or multilabel), recipe.tuning)
-        held_out, weights = _fit_view(engine, corpus, view, chosen, plan, progress)
-        names += [f"{NAMES[name]} on {view}" for name in plan.learners]
+        plan = _ViewPlan(learners, problems, labels.many_exclusive, recipe.tuning)
+        held_out, weights = _fit_view(engine, corpus, view, chosen, plan)
+        names += [learner_name(NAMES[name], view.name) for name in plan.learners]
         scores.append(held_out)
         fitted.append((view, vocabulary, weights))
     if not fitted:
@@ -92,21 +93,18 @@ def fit_blend_learners(
             f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
         )
 
-    def spread(columns: np.ndarray) -> np.ndarray:
-        return np.concatenate([-columns / 2, columns / 2], axis=-1) if binary else columns
-
     def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
         scorers: list[Scorer] = []
         bias, first = np.zeros(len(corpus.labels)), 0
         for view, vocabulary, weights in fitted:
             own = blend[first : first + weights.shape[1], problems].astype(np.float32)
-            total = spread(np.einsum("tlp,lp->tp", weights, own))
-            scorers.append(table_scorer(view, vocabulary, total[:-1].T, not multilabel))
+            total = labels.by_label(np.einsum("tlp,lp->tp", weights, own))
+            scorers.append(table_scorer(view, vocabulary, total[:-1].T, not labels.multilabel))
             bias += total[-1]
             first += len(own)
         return scorers, bias
 
-    return HeldOutScores(names, spread(np.concatenate(scores, axis=1)), build)
+    return HeldOutScores(names, labels.by_label(np.concatenate(scores, axis=1)), build)
 
 
 def _fit_view(
@@ -115,7 +113,6 @@ def _fit_view(
     view: View,
     vocabulary: Handle,
     plan: _ViewPlan,
-    progress: Progress,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The sample's ``scores[row, learner, problem]``, and ``weights[term, learner, problem]``."""
 
@@ -128,7 +125,7 @@ def _fit_view(
             # A few small shards cost little, and need more passes to settle.
             max(_PASSES, plan.tuning.passes // len(blocks)),
             plan.tuning.seed,
-            lambda done: progress(f"{stage}: {done:.0%}"),
+            lambda done: progress(stage, done),
         )
         return engine.run(_with_bayes, weights, sums, plan)
 
@@ -137,9 +134,13 @@ def _fit_view(
         for shards in (corpus.training, corpus.held, [corpus.sample_shard])
     )
     sums = engine.fold(_add, _sum_up, training, plan.problems)
-    scores = engine.run(_score, sample, fit(training, sums, f"Fitting {view} for validation"))
+    scores = engine.run(
+        _score,
+        sample,
+        fit(training, sums, Message("Fitting {what} for validation", what=view.name)),
+    )
     sums = engine.run(_add, sums, engine.fold(_add, _sum_up, held, plan.problems))
-    weights = fit(training + held, sums, f"Fitting {view} on all rows")
+    weights = fit(training + held, sums, Message("Fitting {what} on all rows", what=view.name))
     shape = -1, len(plan.learners), len(plan.problems)
     return engine.fetch(scores).reshape(shape), engine.fetch(weights).reshape(shape)
 

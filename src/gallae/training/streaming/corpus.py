@@ -8,13 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.evaluation.metrics import encode_label_sets, encode_labels
+from gallae.evaluation.labels import Labels
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
-from gallae.runtime.reporter import warn
 from gallae.text.packing import Packed, pack, unpack
-from gallae.training.dataset import Dataset, label_names, warn_of_rare
+from gallae.training.dataset import Dataset, Origin, warn_of_rare
 from gallae.training.memory import Budget
 from gallae.training.options import Options
 from gallae.training.streaming.batches import Extent, RowBatch, RowSummary, join_pieces
@@ -49,28 +47,26 @@ class ShardedRows:
     sample_shard: Handle
 
     @property
-    def labels(self) -> list[Any]:
+    def labels(self) -> Labels:
         return self.sample.labels
-
-    @property
-    def problems(self) -> np.ndarray:
-        """The labels that get a machine. Two classes are one problem."""
-        binary = len(self.labels) == 2 and not self.summary.multilabel
-        return np.arange(int(binary), len(self.labels))
 
 
 class _Coding(NamedTuple):
-    labels: list[Any]
-    multilabel: bool
+    labels: Labels
     user_words: tuple[Any, ...]
 
 
 def arrange(
-    engine: Engine, pieces: list[Handle], summary: RowSummary, options: Options, budget: Budget
+    engine: Engine,
+    pieces: list[Handle],
+    summary: RowSummary,
+    options: Options,
+    budget: Budget,
+    origin: Origin,
 ) -> ShardedRows:
-    labels = label_names(summary.labels, summary.multilabel)
+    labels = Labels.of(summary.labels, summary.multilabel)
     warn_of_rare(labels, np.array([summary.labels[label] for label in labels]))
-    coding = _Coding(labels, summary.multilabel, options.user_words)
+    coding = _Coding(labels, options.user_words)
     rows, characters = summary.rows, summary.characters
     most_held = budget.held_rows(len(labels), characters / rows)
     cut = _cut(summary.extents, min(_HELD_SHARE, most_held / rows))
@@ -103,10 +99,8 @@ def arrange(
     shard = _shard(coding, sample)
     groups = np.unique(sample.keys, return_inverse=True)[1]
     dataset = Dataset(
-        shard.batch(), shard.truth, labels, sample.positions, sample.hashes, groups, None, {}
+        shard.batch(), shard.truth, labels, sample.positions, sample.hashes, groups, origin=origin
     )
-    if missing := [str(x) for x, n in zip(labels, dataset.counts, strict=True) if not n]:
-        warn(f"No held-out row has the label {listed(missing, 10)}, so none was validated.")
     training = deal([(count, e.rows) for count, e in zip(held, summary.extents, strict=True)])
     aside = deal([(0, count) for count in held])
     return ShardedRows(summary, training, aside, dataset, engine.store(_shard, coding, sample))
@@ -182,9 +176,5 @@ def _deal(
 
 def _shard(coding: _Coding, *parts: RowBatch) -> Shard:
     piece = join_pieces(*parts)
-    if coding.multilabel:
-        lists = [row if isinstance(row, list) else [row] for row in piece.labels]
-        truth = encode_label_sets(lists, coding.labels)[0]
-    else:
-        truth = encode_labels(piece.labels, coding.labels)[0]
+    truth = coding.labels.encode(piece.labels)
     return Shard(piece.texts, truth, coding.user_words)

@@ -7,19 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from gallae.classify.linear import LinearModel, class_weights
+from gallae.classify.linear import LinearModel
 from gallae.classify.naive_bayes import BayesModel
 from gallae.classify.one_vs_rest import log_count_ratios
 from gallae.classify.rows import Rows
+from gallae.evaluation.labels import Labels
 from gallae.features.vocabulary import Vocabulary
 from gallae.features.weighting import Weighting, fit_weighting
 from gallae.model.features import Block, Features, side_by_side, text_lengths
 from gallae.model.linear import LinearScorer
 from gallae.model.scorers import Scorer
+from gallae.model.views import view_names
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.reporter import warn
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress, warn
 from gallae.runtime.threads import thread_count
-from gallae.training.learners.base import NAMES, HeldOutScores, Progress
+from gallae.training.learners.base import NAMES, HeldOutScores
+from gallae.training.learners.method import label_weights
 from gallae.training.learners.method_plan import FeaturePlan, MethodPlan
 from gallae.training.memory import Budget
 from gallae.training.streaming.corpus import Shard, ShardedRows
@@ -128,7 +132,6 @@ class _ClassSums(NamedTuple):
     sizes: np.ndarray
     rows: int
     squares: float
-    multilabel: bool
 
     def pairs(self) -> Any:
         """For each label, the term sums and the sizes of the other rows and of its own."""
@@ -143,10 +146,9 @@ def fit_method_learner(
     plan: MethodPlan,
     budget: Budget | None,
     seed: int,
-    progress: Progress,
 ) -> HeldOutScores:
     """Without a ``budget``, every term is counted, however many there are."""
-    progress(f"Counting {' + '.join(map(str, plan.features.views))}")
+    progress(Message("Counting {features}", features=view_names(plan.views)))
     vocabularies = _vocabularies(engine, corpus, plan, budget)
     training, held, (sample,) = (
         [engine.store(count_shard, shard, plan.features, *vocabularies) for shard in shards]
@@ -154,25 +156,33 @@ def fit_method_learner(
     )
 
     def fit(counted: list[Handle], stage: str) -> tuple[Handle, Handle]:
-        progress(stage := f"Fitting {NAMES[plan.method]} {stage}")
+        progress(stage)
         usage = engine.fold(add_usage, measure_usage, counted)
         choices = engine.run(choose_terms, usage, plan.features)
         blocks = [engine.store(weigh, each, choices, False) for each in counted]
         sums = engine.fold(_add, _sum_up, blocks, len(corpus.labels))
         if plan.method == "nb":
-            return choices, engine.run(_bayes, sums, plan)
+            return choices, engine.run(_bayes, sums, plan, corpus.labels)
         weights = descend(
             engine,
-            engine.run(_solver, sums, plan, corpus.problems),
+            engine.run(_solver, sums, plan, corpus.labels),
             blocks,
             max(_PASSES, _PASSES_OF_ONE_SHARD // len(blocks)),
             seed,
-            lambda done: progress(f"{stage}: {done:.0%}"),
+            lambda done: progress(stage, done),
         )
         return choices, engine.run(_linear, weights, len(corpus.labels))
 
-    scores = engine.fetch(engine.run(_score, sample, *fit(training, "for validation")))
-    choices, fitted = fit(training + held, "on all rows")
+    scores = engine.fetch(
+        engine.run(
+            _score,
+            sample,
+            *fit(training, Message("Fitting {what} for validation", what=NAMES[plan.method])),
+        )
+    )
+    choices, fitted = fit(
+        training + held, Message("Fitting {what} on all rows", what=NAMES[plan.method])
+    )
     model: LinearModel = engine.fetch(fitted)
     terms = engine.fetch(engine.run(model_features, choices, plan.features, *vocabularies))
 
@@ -180,7 +190,7 @@ def fit_method_learner(
         weights = model.coef * blend[0].astype(np.float32)
         return [LinearScorer(terms, weights)], model.intercept * blend[0].astype(np.float64)
 
-    return HeldOutScores([str(plan)], scores[:, None], build, np.zeros(len(corpus.labels)))
+    return HeldOutScores([plan.name], scores[:, None], build, np.zeros(len(corpus.labels)))
 
 
 def _vocabularies(
@@ -220,35 +230,32 @@ def _sum_up(block: ShardRows, labels: int) -> _ClassSums:
         members.sum(axis=0, dtype=np.float64),
         len(members),
         float(np.einsum("i,i->", rows.values, rows.values, dtype=np.float64)),
-        block.truth.ndim == 2,
     )
 
 
 def _add(first: _ClassSums, second: _ClassSums) -> _ClassSums:
-    return _ClassSums._make([*map(add, first[:-1], second[:-1]), first.multilabel])
+    return _ClassSums._make(map(add, first, second))
 
 
-def _bayes(sums: _ClassSums, plan: MethodPlan) -> LinearModel:
+def _bayes(sums: _ClassSums, plan: MethodPlan, labels: Labels) -> LinearModel:
     def fit(counts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         model = BayesModel(**plan.classifier, term_counts=counts, class_counts=sizes)
         table = np.vstack(model.linear)
         return table - table.mean(axis=1, keepdims=True)
 
-    if sums.multilabel:
-        table = np.column_stack([2 * fit(*pair)[:, 1] for pair in sums.pairs()])
-    else:
-        table = fit(sums.inside, sums.sizes)
+    tasks = sums.pairs() if labels.multilabel else [(sums.inside, sums.sizes)]
+    table = labels.from_tasks([fit(*task) for task in tasks])
     return LinearModel(table[:-1].astype(np.float32), table[-1].copy())
 
 
-def _solver(sums: _ClassSums, plan: MethodPlan, problems: np.ndarray) -> Solver:
-    own, terms = _class_weights(sums, plan.classifier["class_weight"]), len(sums.everywhere)
-    binary = len(problems) < len(own)
+def _solver(sums: _ClassSums, plan: MethodPlan, labels: Labels) -> Solver:
+    own, terms = label_weights(plan, labels, sums.sizes, sums.rows), len(sums.everywhere)
+    binary, problems = labels.binary, labels.problems
     # Each machine's or regression's cost of the other rows, and of its label's.
     costs = plan.classifier["C"] * (own[:, None] if binary else np.stack([np.ones_like(own), own]))
     if plan.method == "logistic":
         # scikit-learn penalises the difference of two classes: twice what their columns cost.
-        paired = binary or sums.multilabel
+        paired = not labels.many_exclusive
         scale = float(0.1 * sums.squares / sums.rows) or 1.0
         return Regressions(terms, costs.T / 2 if paired else costs[1:], scale)
     squares = np.ones((terms, len(problems)), np.float32)
@@ -259,15 +266,6 @@ def _solver(sums: _ClassSums, plan: MethodPlan, problems: np.ndarray) -> Solver:
                 log_count_ratios(pair, pair[:, ::-1], plan.classifier["alpha"])[:, 1] ** 2
             )
     return Machines(problems, squares, costs.astype(np.float32), 1.0, _TOLERANCE)
-
-
-def _class_weights(sums: _ClassSums, setting: Any) -> np.ndarray:
-    if isinstance(setting, np.ndarray):
-        return setting
-    if sums.multilabel and setting == "balanced":
-        return np.maximum(sums.rows - sums.sizes, 1) / np.maximum(sums.sizes, 1)
-    numbers = np.arange(len(sums.sizes))
-    return class_weights(setting, numbers.tolist(), numbers, sums.sizes)
 
 
 def _linear(weights: np.ndarray, labels: int) -> LinearModel:

@@ -13,15 +13,16 @@ from gallae.files.tables.documents import stream_documents
 from gallae.files.tables.labels import spelling_notes
 from gallae.files.tables.reading import Sources, expand_sources
 from gallae.model.familiarity import Familiarity
-from gallae.model.model import classifier_of
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import note, progress
 from gallae.training.blending import positive_number
-from gallae.training.learners.base import Progress, silent
-from gallae.training.learners.method_plan import plan_method
-from gallae.training.memory import Budget, check_whole_files, without_labels
+from gallae.training.dataset import Origin
+from gallae.training.learners.choice import choose_plan
+from gallae.training.memory import Budget, check_whole_files
 from gallae.training.options import Options
-from gallae.training.recipe import Profile
-from gallae.training.run import TrainingRun, finish
+from gallae.training.recipe import Profile, Recipe
+from gallae.training.run import TrainingRun, TrainingTexts, finish
 from gallae.training.splitting import Split
 from gallae.training.streaming.batches import RowBatch, RowSummary, make_piece
 from gallae.training.streaming.blend import fit_blend_learners, sharded_recipe
@@ -49,10 +50,7 @@ def check_options(options: Options, flag: str, time: str | None = None) -> None:
             raise GallaeValueError(f"{reason}, so it doesn't go with {flag}. Leave one out.")
     # Settings are checked against stand-ins for the data, so that a slip costs no reading.
     profile = Profile(rows=1, labels=2, length=1, hangul=0, wide=0)
-    if options.method == "auto":
-        sharded_recipe(profile, options)
-    else:
-        plan_method(options.method, without_labels(options.settings), profile, [])
+    choose_plan(profile, options)
 
 
 def run_sharded(
@@ -61,37 +59,30 @@ def run_sharded(
     summary: RowSummary,
     options: Options,
     budget: Budget,
-    progress: Progress,
+    origin: Origin,
     *,
     every_term: bool = False,
 ) -> TrainingRun:
     """``pieces`` is emptied, to free their space. ``every_term`` lets a named method keep all."""
-    progress("Shuffling")
-    corpus = arrange(engine, pieces, summary, options, budget)
+    progress(Message("Shuffling"))
+    corpus = arrange(engine, pieces, summary, options, budget, origin)
     seen = engine.fetch(engine.fold(_lowest, _hashes, pieces))
     pieces.clear()
     sample, labels = corpus.sample, corpus.labels
     positive_number(options, labels)
     profile, familiarity = engine.fetch(engine.run(_look_at, corpus.training[0], len(labels)))
     profile = profile._replace(rows=summary.rows, length=summary.characters / summary.rows)
-    if options.method == "auto":
-        recipe = sharded_recipe(profile, options)
-        views = [each.view for each in recipe.parts]
-        learners = fit_blend_learners(engine, corpus, recipe, budget, progress)
+    plan = choose_plan(profile, options, labels)
+    if isinstance(plan, Recipe):
+        plan = sharded_recipe(profile, options)
+        fitted = fit_blend_learners(engine, corpus, plan, budget)
     else:
-        plan = plan_method(options.method, options.settings, profile, labels)
-        limit, views = None if every_term else budget, list(plan.features.views)
-        learners = fit_method_learner(engine, corpus, plan, limit, options.seed, progress)
-    progress("Blending and validating")
-    split = Split(np.zeros(len(sample.truth), np.int64), "a held-out sample")
-    run = finish(sample, split, [learners], options)
-    parts = classifier_of(run.model)
-    parts.about["rows"], parts.seen, parts.familiarity = summary.rows, seen, familiarity
-    if profile.hangul and any(isinstance(view.tokens, str) for view in views):
-        from gallae.text.kiwi import kiwi_version
-
-        parts.about["kiwi"] = kiwi_version()
-    return run
+        limit = None if every_term else budget
+        fitted = fit_method_learner(engine, corpus, plan, limit, options.seed)
+    analysed = profile.hangul and any(isinstance(view.tokens, str) for view in plan.views)
+    texts = TrainingTexts(summary.rows, seen, familiarity, bool(analysed))
+    split = Split(np.zeros(len(sample.truth), np.int64), Message("a held-out sample"))
+    return finish(sample, split, [fitted], options, texts)
 
 
 def _hashes(piece: RowBatch) -> np.ndarray:
@@ -121,20 +112,24 @@ class FileTraining:
     group: str | None = None
     time: str | None = None
     memory: int | None = None
-    progress: Progress = silent
-    note: Callable[[str], None] = silent
     chosen: Callable[[list[str], list[str]], None] = lambda text, label: None
+
+    def origin(self, text: list[str], label: list[str]) -> Origin:
+        self.chosen(text, label)
+        separator = self.reading.get("label_separator")
+        columns = {"text": text, "label": label, "label_separator": separator}
+        return Origin(columns | {"group": self.group, "time": self.time})
 
     def report(self, summary: RowSummary, first_file: str) -> None:
         if not (given := sum(extent.given for extent in summary.extents)):
             raise no_rows(first_file)
-        read = f"Read {given:,} rows with {len(summary.labels):,} labels."
-        for line in [
-            *spelling_notes(list(map(str, summary.labels))),
-            read,
-            *summary.skipped_notes(),
-        ]:
-            self.note(line)
+        read = Message(
+            "Read {rows:,} rows with {labels:,} labels.", rows=given, labels=len(summary.labels)
+        )
+        for line in [*spelling_notes(list(map(str, summary.labels))), read]:
+            note(line)
+        for line in summary.skipped_notes():
+            note(line)
 
 
 class FileRun(NamedTuple):
@@ -147,28 +142,26 @@ def train_streaming(job: FileTraining) -> FileRun:
     budget, paths = Budget.of(job.memory, job.options), expand_sources(job.source)
     check_whole_files((path for path in map(as_path, paths) if path.is_file()), budget.room)
     with disk_engine() as engine:
-        summary, rows = RowSummary(), 0
+        summary, origin = RowSummary(), Origin()
         pieces: list[Handle] = []
         notes: list[str] = []
         for documents in stream_documents(
             paths, **job.reading, labelled=True, batch_rows=budget.batch_rows
         ):
-            _pass_on(notes := documents.notes, job.note)
+            _pass_on(notes := documents.notes)
             if not pieces:
-                job.chosen(documents.text_columns, documents.label_columns)
+                origin = job.origin(documents.text_columns, documents.label_columns)
             made = make_piece(documents, job.group, job.options, budget)
             pieces.append(engine.store(getitem, made, 0))
             summary.add(made[1])
-            job.progress(f"Reading: {(rows := rows + len(documents)):,} rows")
+            progress(Message("Reading: {rows:,} rows", rows=summary.rows))
             del documents, made
-        _pass_on(notes, job.note)
+        _pass_on(notes)
         job.report(summary, paths[0])
-        return FileRun(
-            run_sharded(engine, pieces, summary, job.options, budget, job.progress), summary
-        )
+        return FileRun(run_sharded(engine, pieces, summary, job.options, budget, origin), summary)
 
 
-def _pass_on(notes: list[str], note: Callable[[str], None]) -> None:
+def _pass_on(notes: list[str]) -> None:
     for line in notes:
         note(line)
     notes.clear()

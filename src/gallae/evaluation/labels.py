@@ -1,0 +1,302 @@
+"""A task's labels, and every question whose answer depends on their shape.
+
+Rows are labelled in arrays called ``truth`` and ``chosen``: class numbers when a row has one label,
+and a 0/1 matrix ``[row, label]`` when it may have several.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gallae.classify.decision import probabilities_of
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message, listed
+from gallae.text.packing import is_missing
+
+MOST_LABELS = 2000
+PATH_SEPARATOR = " > "
+
+_LISTS = (list, tuple, set, frozenset, np.ndarray)
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Sequence[Any]):
+    """The names of the classes, in the order of their numbers.
+
+    In a hierarchy, ``levels`` names the levels, the broadest first. Each class is then a leaf, and
+    its name is its entry in ``paths``, joined by `` > ``.
+    """
+
+    names: list[Any]
+    multilabel: bool = False
+    descriptions: dict[Any, str] = field(default_factory=dict)
+    levels: tuple[str, ...] = ()
+    paths: tuple[tuple[str, ...], ...] = ()
+
+    @classmethod
+    def of(cls, found: Iterable[Any], multilabel: bool = False) -> "Labels":
+        """The distinct labels in a fixed order, if a classifier can be trained on so many."""
+        names = sorted(set(found), key=lambda label: (isinstance(label, str), label))
+        if not names:
+            raise GallaeValueError("No row has both a text and a label. Check the chosen columns.")
+        if len(names) == 1 and not multilabel:
+            raise GallaeValueError(
+                f"Every row has the label {names[0]!r}, so there is only one class. Add rows of "
+                "another class, or name another column with --label."
+            )
+        if len(names) > MOST_LABELS:
+            raise GallaeValueError(
+                f"There are {len(names):,} different labels, and the limit is {MOST_LABELS:,}. "
+                "Check that --label names the right column, or merge classes with --label-map."
+            )
+        return cls(names, multilabel)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __getitem__(self, number: Any) -> Any:
+        return self.names[number]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.names)
+
+    @cached_property
+    def _numbers(self) -> dict[Any, int]:
+        spelt = {spelling(name): number for number, name in enumerate(self.names)}
+        return spelt | {name: number for number, name in enumerate(self.names)}
+
+    def find(self, label: Any) -> int | None:
+        """A label's number. A file's labels are strings, also where a model was given numbers."""
+        number = self._numbers.get(label)
+        return self._numbers.get(spelling(label)) if number is None else number
+
+    def number(self, label: Any, where: str) -> int:
+        """As ``find``, for a label that the user named in ``where``, and that must exist."""
+        if (number := self.find(label)) is None:
+            raise GallaeValueError(
+                Message(
+                    "{where} names {label!r}, which is not in the data. Its labels are {labels}.",
+                    where=where,
+                    label=label,
+                    labels=listed(list(map(str, self.names))),
+                )
+            )
+        return number
+
+    def each(self, row: Any) -> list[Any]:
+        """One row's labels as a list."""
+        return row if isinstance(row, list) else [row]
+
+    def including(self, rows: Iterable[Any]) -> "Labels":
+        """These labels, followed by those of ``rows`` that they lack."""
+        found = dict.fromkeys(label for row in rows for label in self.each(row))
+        new = list({spelling(x): x for x in found if self.find(x) is None}.values())
+        paths = tuple(split_path(label, len(self.levels)) for label in new if self.levels)
+        return replace(self, names=[*self.names, *new], paths=self.paths + paths)
+
+    def encode(self, rows: Sequence[Any]) -> np.ndarray:
+        if not self.multilabel:
+            return np.array(list(map(self.find, rows)), np.int64)
+        truth = np.zeros((len(rows), len(self)), bool)
+        for own, row in zip(truth, rows, strict=True):
+            own[np.array(list(map(self.find, self.each(row))), np.int64)] = True
+        return truth
+
+    def decode(self, chosen: np.ndarray) -> list[Any]:
+        """Each row's label, or list of labels."""
+        if chosen.ndim == 1:
+            return [self.names[number] for number in chosen.tolist()]
+        return [[self.names[number] for number in np.flatnonzero(row)] for row in chosen]
+
+    def widen(self, chosen: np.ndarray) -> np.ndarray:
+        """Answers from a model that has only the first of these labels."""
+        missing = len(self) - chosen.shape[-1]
+        return np.pad(chosen, ((0, 0), (0, missing))) if self.multilabel else chosen
+
+    def members(self, truth: np.ndarray) -> np.ndarray:
+        """Whether each row has each label."""
+        return truth if self.multilabel else truth[:, None] == np.arange(len(self))
+
+    def has(self, truth: np.ndarray, number: int) -> np.ndarray:
+        return truth[:, number].astype(bool) if self.multilabel else truth == number
+
+    def cells(self, truth: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The rows and the label numbers at which ``members`` is true."""
+        return np.nonzero(truth) if self.multilabel else (np.arange(len(truth)), truth)
+
+    def counts(self, truth: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """The number of rows with each label, or the sum of their weights."""
+        rows, numbers = self.cells(truth)
+        return np.bincount(numbers, None if weights is None else weights[rows], len(self))
+
+    def hits(self, truth: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, ...]:
+        """As ``cells``, for the labels that were rightly chosen."""
+        if self.multilabel:
+            return np.nonzero(np.logical_and(truth, chosen))
+        rows = np.flatnonzero(truth == chosen)
+        return rows, truth[rows]
+
+    def tally(
+        self, truth: np.ndarray, chosen: np.ndarray, weights: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each label, the rows that rightly got it, that have it, and that got it."""
+        rows, numbers = self.hits(truth, chosen)
+        hits = np.bincount(numbers, None if weights is None else weights[rows], len(self))
+        return hits, self.counts(truth, weights), self.counts(chosen, weights)
+
+    def correct(self, truth: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Which rows are right: with several labels a row, in every label."""
+        return (truth == chosen).all(axis=1) if self.multilabel else truth == chosen
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return probabilities_of(logits, self.multilabel)
+
+    def plain_choice(self, scores: np.ndarray) -> np.ndarray:
+        """What raw scores choose, with no threshold or offset."""
+        return scores > 0 if self.multilabel else scores.argmax(axis=1)
+
+    def contrast(self, number: int) -> np.ndarray:
+        """The factors of the logits that give a label's score: rivals count against it."""
+        factors = np.full(len(self), 0.0 if self.multilabel else -1 / len(self))
+        factors[number] += 1
+        return factors
+
+    @property
+    def binary(self) -> bool:
+        return len(self) == 2 and not self.multilabel
+
+    @property
+    def many_exclusive(self) -> bool:
+        """Whether these are three or more classes that exclude each other."""
+        return not (self.binary or self.multilabel)
+
+    @property
+    def problems(self) -> np.ndarray:
+        """The labels that are each set against the rest. Two classes are one problem."""
+        return np.arange(int(self.binary), len(self))
+
+    def by_label(self, by_problem: np.ndarray, axis: int = -1) -> np.ndarray:
+        """From a number for each problem. That of two classes counts half for each."""
+        halves = (-by_problem / 2, by_problem / 2) if self.binary else ()
+        return np.concatenate(halves, axis) if halves else by_problem
+
+    def tasks(self, truth: np.ndarray) -> list[tuple[np.ndarray, int]]:
+        """Class numbers and their count: once, or a no and a yes for each of several labels."""
+        if self.multilabel:
+            return [(column.astype(np.int64), 2) for column in truth.T]
+        return [(truth, len(self))]
+
+    def from_tasks(self, results: list[np.ndarray]) -> np.ndarray:
+        """Join the ``tasks``' arrays ``[..., class]`` into one ``[..., label]``."""
+        if self.multilabel:
+            return np.stack([pair[..., 1] - pair[..., 0] for pair in results], axis=-1)
+        return results[0]
+
+    def level(self, depth: int) -> tuple["Labels", np.ndarray]:
+        """The labels of the first ``depth`` levels, and each leaf's number among them."""
+        cut = [path[:depth] for path in self.paths]
+        numbers = {path: number for number, path in enumerate(dict.fromkeys(cut))}
+        names = list(map(PATH_SEPARATOR.join, numbers))
+        above = Labels(names, levels=self.levels[:depth], paths=tuple(numbers))
+        return above, np.array([numbers[path] for path in cut])
+
+    @cached_property
+    def branches(self) -> dict[str, np.ndarray]:
+        """For each path that stops above the leaves, which leaves lie under it."""
+        found: dict[str, np.ndarray] = {}
+        for number, path in enumerate(self.paths):
+            for depth in range(1, len(path)):
+                name = PATH_SEPARATOR.join(path[:depth])
+                found.setdefault(name, np.zeros(len(self), bool))[number] = True
+        return found
+
+    def under(self, label: Any, where: str) -> np.ndarray:
+        """Which classes a label that the user named stands for: itself, or a branch's leaves."""
+        if label in self.branches:
+            return self.branches[label]
+        ends = [number for number, path in enumerate(self.paths) if path[-1] == label]
+        return np.arange(len(self)) == (ends[0] if len(ends) == 1 else self.number(label, where))
+
+
+def spelling(label: Any) -> str:
+    """A label as a file would hold it, so that 1, 1.0 and "1" are one."""
+    if isinstance(label, float) and label.is_integer():
+        return str(int(label))
+    text = str(label)
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
+def split_path(label: Any, levels: int) -> tuple[str, ...]:
+    return tuple(str(label).split(PATH_SEPARATOR, levels - 1))
+
+
+def as_labels(labels: Iterable[Any], rows: int) -> tuple[list[Any], bool]:
+    """Plain labels, with None for a missing one, and whether each row has a list of them."""
+    if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
+        raise GallaeTypeError(
+            f"Expected a list of labels, but got {type(labels).__name__}. Pass one for each text."
+        )
+    if len(shape := getattr(labels, "shape", ())) > 1:
+        if shape[1:] != (1,):
+            raise GallaeTypeError(
+                f"The labels are a table of shape {shape}. Pass one label, or one list of labels, "
+                "for each text."
+            )
+        labels = np.asarray(labels, dtype=object).ravel()
+    values = list(labels)
+    if len(values) != rows:
+        raise GallaeValueError(
+            f"There are {rows:,} texts but {len(values):,} labels. Pass one label for each text."
+        )
+    kinds = set(map(type, values))
+    if kinds <= {str}:
+        return [value or None for value in values], False
+    if any(issubclass(kind, _LISTS) for kind in kinds):
+        _refuse_indicators([row for row in values if isinstance(row, _LISTS)])
+        return list(map(_plain_list, values)), True
+    values = list(map(_plain, values))
+    if {int, float} <= set(map(type, values)):
+        values = [int(x) if isinstance(x, float) and x.is_integer() else x for x in values]
+    return values, False
+
+
+def _plain(label: Any) -> Any:
+    if is_missing(label):
+        return None
+    label = label.item() if isinstance(label, np.generic) else label
+    if not isinstance(label, str | int | float) or label in (np.inf, -np.inf):
+        raise GallaeTypeError(f"The label {label!r:.60} is not a string, a number or a boolean.")
+    return None if label == "" else label
+
+
+def _plain_list(row: Any) -> list[Any] | None:
+    if not isinstance(row, _LISTS):
+        return None if _plain(row) is None else [_plain(row)]
+    return [label for label in dict.fromkeys(map(_plain, row)) if label is not None]
+
+
+def _refuse_indicators(rows: list[Any]) -> None:
+    """Equally long rows of 0 and 1 mark columns. As lists of labels they would all be alike."""
+    width = len(rows[0])
+    if width > 1 and all(
+        len(row) == width and all(_plain(x) in (0, 1) for x in row) for row in rows
+    ):
+        raise GallaeTypeError(
+            f"The labels are rows of {width} zeros and ones. Pass each row's label, or its list "
+            "of labels, by name or by number."
+        )
+
+
+def rename(labels: list[Any], label_map: Iterable[Any]) -> list[Any]:
+    """Apply the (old, new) pairs of a label map."""
+    if not (new := dict(label_map)):
+        return labels
+    return [
+        list(dict.fromkeys(new.get(x, x) for x in row))
+        if isinstance(row, list)
+        else new.get(row, row)
+        for row in labels
+    ]

@@ -1,0 +1,103 @@
+"""What a model is made of, and the way from texts to its answers."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gallae.classify.decision import Decision
+from gallae.evaluation.labels import Labels
+from gallae.model.batch import Columns, TextBatch, check_lengths, checked_columns
+from gallae.model.explanation import Explanation, gather
+from gallae.model.familiarity import Familiarity
+from gallae.model.scorers import Scorer
+from gallae.runtime.threads import balanced_ranges
+from gallae.text.packing import as_texts
+
+# Characters scored at a time, which bounds the working memory.
+_BLOCK = 2_000_000
+
+
+class Outcome(NamedTuple):
+    """A model's answers as arrays. ``chosen`` is as in ``Labels``."""
+
+    logits: np.ndarray
+    chosen: np.ndarray
+    confidence: np.ndarray
+    needs_review: np.ndarray
+
+    @classmethod
+    def join(cls, pieces: Sequence["Outcome"]) -> "Outcome":
+        if len(pieces) == 1:
+            return pieces[0]
+        return cls(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+class HeldOutAnswers(NamedTuple):
+    """For each validated row, by its position, the answer of a fit that never saw it."""
+
+    rows: np.ndarray
+    folds: np.ndarray
+    truth: np.ndarray
+    chosen: np.ndarray
+    confidence: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """All that a model is made of. The public ``Model`` shows the part that is kept for ever.
+
+    ``seen`` holds the sorted hashes of the training texts. ``about`` is JSON: the ``options`` of
+    the training run, its ``validation`` scores, its ``columns`` and the like.
+    """
+
+    labels: Labels
+    scorers: list[Scorer]
+    bias: np.ndarray
+    decision: Decision
+    familiarity: Familiarity
+    seen: np.ndarray
+    mask: bool
+    user_words: tuple[Any, ...]
+    about: dict[str, Any]
+    held_out: HeldOutAnswers | None = None
+
+    def batches(self, texts: Iterable[str], columns: Columns | None = None) -> Iterator[TextBatch]:
+        texts = as_texts(texts)
+        cells, ranges = checked_columns(columns, len(texts)), [(0, len(texts))]
+        if sum(map(len, texts)) > _BLOCK:
+            check_lengths(texts)
+            ranges = balanced_ranges(np.cumsum([0, *map(len, texts)]), _BLOCK)
+        for start, stop in ranges:
+            own = {name: values[start:stop] for name, values in cells.items()}
+            yield TextBatch.of(texts[start:stop], self.mask, self.user_words, own or None)
+
+    def logits(self, batch: TextBatch) -> np.ndarray:
+        if not batch.texts:
+            return np.empty((0, len(self.labels)))
+        logits = self.bias + self.scorers[0].scores(batch)
+        for scorer in self.scorers[1:]:
+            logits += scorer.scores(batch)
+        return logits
+
+    def answer(self, batch: TextBatch) -> Outcome:
+        logits = self.logits(batch)
+        chosen, confidence = self.decision.choose(logits)
+        doubtful = self.familiarity.unfamiliar(batch.normalized())
+        doubtful |= confidence < self.decision.review_below
+        return Outcome(logits, chosen, confidence, doubtful)
+
+    def outcome(self, texts: Iterable[str], columns: Columns | None = None) -> Outcome:
+        return Outcome.join(list(map(self.answer, self.batches(texts, columns))))
+
+    def explain(self, batch: TextBatch, number: int | None) -> Explanation:
+        """The score of a label, by default the predicted one, for a batch of one text."""
+        if number is None:
+            logits = self.logits(batch)
+            members = self.labels.members(self.decision.pick(logits))
+            number = int(np.lexsort([logits[0], members[0]])[-1])
+        contrast = self.labels.contrast(number)
+        accounts = [scorer.evidence(batch, contrast) for scorer in self.scorers]
+        bias = float(self.bias @ contrast)
+        return gather(batch.texts[0], self.labels[number], bias, accounts, self.mask)
