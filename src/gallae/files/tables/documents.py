@@ -16,6 +16,7 @@ from gallae.files.tables.columns import (
     parted_lines,
     require_column,
 )
+from gallae.files.tables.guesses import guessed_columns, total_rows, without_guesses
 from gallae.files.tables.labels import filled_cells, read_labels, spelling_notes
 from gallae.files.tables.names import stated_separator
 from gallae.files.tables.reading import Sources, expand_sources, open_table
@@ -28,7 +29,8 @@ from gallae.runtime.messages import Message, joined, listed
 class Documents:
     """One entry a row in ``texts``, ``labels``, ``files`` and ``rows``.
 
-    A label is a string, a list of strings if ``multilabel``, or None where the cell is blank.
+    A label is a string, a list of strings if ``multilabel``, or None where the cell is blank
+    or holds a guess of ``fill`` that nobody confirmed. A row of totals has no text and no label.
     ``rows`` are numbered as in Excel, or by line in formats that Excel doesn't open.
     """
 
@@ -42,6 +44,9 @@ class Documents:
     notes: list[str] = field(default_factory=list)
     #: Where the first file's table lies, if that file is a workbook.
     sheet: SheetPlace | None = None
+    #: The labels in each column of a hierarchy that was asked for, the broadest first.
+    levels: dict[str, list[Any]] = field(default_factory=dict)
+    _titles: dict[str, str] = field(default_factory=dict, compare=False)
     _parts: list[tuple[str, list[str], Batch]] = field(default_factory=list, compare=False)
 
     def __len__(self) -> int:
@@ -98,7 +103,10 @@ def gather_documents(source: Sources, request: "ColumnRequest", options: ReadOpt
     for part in _read(source, request, options, whole.notes, streaming=False):
         if not whole._parts:
             whole.text_columns, whole.label_columns = part.text_columns, part.label_columns
-            whole.sheet = part.sheet
+            whole.sheet, whole._titles = part.sheet, part._titles
+            whole.levels = {level: [] for level in part.levels}
+        for gathered, level in zip(whole.levels.values(), part.levels.values(), strict=True):
+            gathered += level
         whole.multilabel |= part.multilabel
         for name in ("texts", "labels", "files", "rows", "_parts"):
             getattr(whole, name).extend(getattr(part, name))
@@ -146,6 +154,7 @@ class ColumnRequest:
     labelled: bool | None
     prefer_text: tuple[str, ...]
     prefer_label: tuple[str, ...]
+    levels: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -180,9 +189,8 @@ class ColumnRequest:
         """The text columns and the label columns. The choice goes into the table's notes."""
         chooser = ColumnChooser(table, batches)
         texts = chooser.given(self.text, self.prefer_text, "--text")
-        labels = chooser.given(
-            self.label, () if self.labelled is False else self.prefer_label, "--label"
-        )
+        remembered = self.prefer_label or guessed_columns(table.columns)[-1:]
+        labels = chooser.given(self.label, () if self.labelled is False else remembered, "--label")
         texts = texts or [chooser.text(labels, self.prefer_text)]
         if not labels and self.labelled is not False:
             labels = chooser.label(texts, required=bool(self.labelled))
@@ -245,7 +253,9 @@ def _read(
                     labelled=True if labels else request.labelled,
                 )
             for batch in chain(seen, table.batches):
-                part = batch_documents(table, batch, texts, labels, request.label_separator, notes)
+                part = batch_documents(
+                    table, batch, texts, labels, request.label_separator, notes, request.levels
+                )
                 _move(table.notes, notes)
                 yield part
             _move(table.notes, notes)
@@ -263,9 +273,23 @@ def batch_documents(
     labels: list[str],
     separator: str | None,
     notes: list[str],
+    levels: tuple[str, ...] = (),
 ) -> Documents:
     separator = separator or (stated_separator(labels[0]) if labels else None)
-    found = read_labels(table, batch, labels, separator)
+    nested = [require_column(table.name, table.columns, name, "--level") for name in levels]
+    typed = without_guesses(table, batch, nested or labels, levels=bool(nested))
+    found = read_labels(table, typed, labels, separator)
+    paths = {column: read_labels(table, typed, [column], None) for column in nested}
+    written = [*read_texts(table, batch, texts)]
+    for row in total_rows(table, batch):
+        written[row] = ""
+        for column in (found, *paths.values()):
+            column[row] = None
+        notes.append(
+            Message(
+                "{name}: row {row} is a total, not a text.", name=table.name, row=batch.numbers[row]
+            )
+        )
     files, rows = [table.name] * len(batch), batch.numbers
     if table.format == "folder":
         files, rows = (
@@ -273,7 +297,7 @@ def batch_documents(
             [1] * len(rows),
         )
     return Documents(
-        texts=read_texts(table, batch, texts),
+        texts=written,
         labels=found,
         files=files,
         rows=rows,
@@ -282,6 +306,8 @@ def batch_documents(
         multilabel=len(labels) > 1 or bool(labels and separator) or list in set(map(type, found)),
         notes=notes,
         sheet=table.sheet,
+        levels=paths,
+        _titles=table.titles,
         _parts=[(table.name, table.columns, batch)],
     )
 

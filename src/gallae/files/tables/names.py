@@ -43,13 +43,14 @@ _BOOKKEEPING = _words(
     번호 순번 연번 날짜 일자 일시 접수번호 접수일 접수일자 작성일 등록일
     updatedat leadtime annotator ipaddress progress finished durationinseconds
     distributionchannel userlanguage fileupload
-    predicted confidence needsreview"""
+    predicted confidence needsreview filled checked"""
 )
 _BOOKKEEPING_ENDINGS = _words("id date 번호 일자 일시")
 _REPLIES = _words("답변 답변내용 처리내용 조치내용 reply answer response")
 _REPLY = re.compile(
     "답변|답글|답장|회신|처리|조치|상담원|상담사|담당자|repl[yi]|answer|respon[sd]|resol|agent|staff"
 )
+_ADDED = ("filled_", "predicted_", "confidence_")
 _POSITION = re.compile(r"column([1-9][0-9]{0,5})")
 _LONGEST = 200
 
@@ -69,6 +70,8 @@ def text_rank(name: str) -> int | None:
 
 
 def label_rank(name: str) -> int | None:
+    if name.startswith(_ADDED):
+        return None
     rank = _rank(name, _LABEL)
     if rank is None:
         return 2 if _ends(name, _LABEL_ENDINGS) else None
@@ -76,7 +79,7 @@ def label_rank(name: str) -> int | None:
 
 
 def is_bookkeeping(name: str) -> bool:
-    return key(name) in _BOOKKEEPING or _ends(name, _BOOKKEEPING_ENDINGS)
+    return key(name) in _BOOKKEEPING or _ends(name, _BOOKKEEPING_ENDINGS) or name.startswith(_ADDED)
 
 
 def is_reply(name: str) -> bool:
