@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from gallae import GallaeError, GallaeWarning
-from gallae.features.encoders import cache
-from gallae.features.encoders.cache import VectorCache, text_key
-from gallae.features.encoders.fingerprint import weights_fingerprint
-from gallae.features.encoders.pieces import cut
+from gallae.features.encoders import encoder
+from gallae.features.encoders.encoder import VectorCache, text_key
+from gallae.features.encoders.folders import weights_fingerprint
+from gallae.features.encoders.network import cut
 
 KEYS = [text_key(str(number)) for number in range(1200)]
 VECTORS = np.random.default_rng(0).random((1200, 8), np.float32)
@@ -64,7 +64,7 @@ os._exit(0)
 
 
 def test_the_oldest_vectors_make_room(monkeypatch):
-    monkeypatch.setattr(cache, "MOST_BYTES", VECTORS[:100].nbytes)
+    monkeypatch.setattr(encoder, "MOST_BYTES", VECTORS[:100].nbytes)
     VectorCache("x").write(KEYS, VECTORS)
     assert VectorCache("x").read(KEYS).keys() == set(KEYS[-100:])
 

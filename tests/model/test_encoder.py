@@ -17,7 +17,7 @@ from gallae.features.encoders.encoder import open_encoder
 from gallae.features.encoders.network import EncoderNetwork
 from gallae.files.archive import write_archive
 from gallae.model.storage import read_model_archive
-from gallae.training import encoder_learners
+from gallae.training.learners import encoder as encoder_learners
 
 FIXTURE = Path(__file__).parent / "format1" / "encoder"
 MODEL = FIXTURE / "model.gallae"
@@ -236,3 +236,20 @@ def test_a_real_encoder_helps_with_few_rows(tickets, tmp_path):
     test = [column[80:200] for column in tickets]
     plain = train(tickets, None).evaluate(*test)["accuracy"]
     assert gallae.load(tmp_path / "model").evaluate(*test)["accuracy"] > plain + 0.05
+
+
+@neural
+@pytest.mark.parametrize("place", ["2_Dense", "deep/er"])
+def test_a_modules_pickle_is_never_loaded(tickets, tiny, place):
+    import torch
+
+    dense = tiny / place
+    dense.mkdir(parents=True)
+    (dense / "config.json").write_text('{"in_features": 16, "out_features": 4}')
+    weights = {"linear.weight": torch.ones(4, 16), "linear.bias": torch.ones(4)}
+    torch.save(weights, dense / "pytorch_model.bin")
+    module = {"idx": 2, "name": "2", "path": place, "type": "sentence_transformers.models.Dense"}
+    edit_json(tiny / "modules.json", lambda old: [*old, module])
+    with pytest.raises(gallae.GallaeError, match="can run code"):
+        train(tickets, tiny)
+    assert torch.load(dense / "pytorch_model.bin").keys() == weights.keys()

@@ -9,9 +9,11 @@ from scipy import sparse
 from gallae.classify.anchors import Anchors, blocks, kernel_features
 from gallae.features.encoders.encoder import Encoder
 from gallae.features.encoders.reference import Reference
+from gallae.files.archive import saved_array
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data
+from gallae.runtime.messages import Message
 
 
 class EncoderScorer:
@@ -60,7 +62,8 @@ class EncoderScorer:
         return None
 
     def describe(self) -> dict[str, Any]:
-        return {"name": f"encoder {self.reference.name}", "fingerprint": self.reference.fingerprint}
+        name = Message("encoder {name}", name=self.reference.name)
+        return {"name": name, "fingerprint": self.reference.fingerprint}
 
     def to_data(self) -> Data:
         reference, anchors = self.reference, self.anchors
@@ -83,21 +86,20 @@ class EncoderScorer:
     def from_data(
         cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], labels: int
     ) -> "EncoderScorer":
-        directions, pairs, coefficients = (
-            arrays[x] for x in ("anchors", "members", "coefficients")
-        )
+        directions = saved_array(arrays, "anchors", np.int8, [None, None])
         count, width = directions.shape
+        # A row for the bias, after one for each of the first anchors.
+        rows = int(np.clip(len(arrays.get("coefficients", ())), 1, count + 1))
         for name, dtype, shape in [
-            ("probe", np.float32, (width,)),
-            ("centre", np.float32, (width,)),
-            ("anchors", np.int8, (max(count, 1), max(width, 1))),
-            ("members", np.int32, (2, pairs.size // 2)),
-            ("vote_weights", np.float32, (labels,)),
-            ("coefficients", np.float32, (np.clip(len(coefficients), 1, count + 1), labels)),
+            ("probe", np.float32, [width]),
+            ("centre", np.float32, [width]),
+            ("anchors", np.int8, [max(count, 1), max(width, 1)]),
+            ("members", np.int32, [2, None]),
+            ("vote_weights", np.float32, [labels]),
+            ("coefficients", np.float32, [rows, labels]),
         ]:
-            array = arrays[name]
-            if array.dtype != dtype or array.shape != shape or not np.isfinite(array).all():
-                raise ValueError(f"the encoder's array {name!r} doesn't match the others")
+            saved_array(arrays, name, dtype, shape)
+        pairs, coefficients = arrays["members"], arrays["coefficients"]
         ones = np.ones(pairs.shape[1], np.float32)
         members = sparse.csr_matrix((ones, tuple(pairs)), (count, labels))
         return cls(

@@ -2,15 +2,24 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from gallae.features.encoders.encoder import Encoder, open_encoder
-from gallae.features.encoders.folders import download, find_folder
+from gallae.features.encoders.folders import (
+    ONNX,
+    download,
+    find_folder,
+    installed_formats,
+    runnable_formats,
+)
 from gallae.files.atomic import as_path
 from gallae.runtime.errors import GallaeError
-from gallae.runtime.extras import require_extra
+from gallae.runtime.messages import Message, joined
+from gallae.runtime.reporter import note
 from gallae.text.packing import pack
 
 MOVED_VARIABLE = "GALLAE_ENCODER"
@@ -18,6 +27,22 @@ MOVED_VARIABLE = "GALLAE_ENCODER"
 _PROBE = "The Parcel hasn't arrived yet. 택배가 아직 안 왔어요!"
 # Processors round differently, by far less than this distance between unit vectors.
 _TOLERANCE = 0.01
+AUTO = "auto"
+# docs/encoder.md has the comparison that chose these.
+ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
+ENGLISH_ONNX = "Xenova/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# An English encoder can't read other scripts at all, so a small share of them decides.
+_FOREIGN_SHARE = 0.05
+_OTHER_SCRIPT = re.compile(r"[^\W\d_\0-\u024f]")
+
+
+def best_encoder(texts: Sequence[str]) -> str:
+    """The name of the best tested encoder for the language of these texts."""
+    sample = texts[:: len(texts) // 2000 + 1]
+    if sum(bool(_OTHER_SCRIPT.search(text)) for text in sample) > _FOREIGN_SHARE * len(sample):
+        return MULTILINGUAL
+    return ENGLISH_ONNX if ONNX in installed_formats(Message("An encoder")) else ENGLISH
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +60,17 @@ class Reference:
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not re.fullmatch("[0-9a-f]{16}", self.fingerprint):
-            raise ValueError("its encoder has no name or fingerprint")
+            raise ValueError(Message("its encoder has no name or fingerprint"))
         if self.revision is not None and not re.fullmatch("[0-9a-f]{40}", self.revision):
-            raise ValueError("its encoder's revision is not a commit's hash")
+            raise ValueError(Message("its encoder's revision is not a commit's hash"))
 
     @classmethod
-    def choose(cls, name: str) -> tuple["Reference", Encoder]:
-        """The encoder that a user asked to train with, downloaded if need be."""
-        require_extra("neural", "An encoder", "sentence_transformers")
+    def choose(cls, name: str, texts: Sequence[str] = ()) -> tuple["Reference", Encoder]:
+        """The encoder that a user asked to train with on ``texts``, downloaded if need be."""
+        installed_formats(Message("An encoder"))
+        if name.lower() == AUTO and not as_path(name).is_dir():
+            name = best_encoder(texts)
+            note(Message("Using the encoder {name}.", name=name))
         folder = find_folder(name) or download(name)
         encoder = open_encoder(folder)
         name, revision = (str(folder), None) if as_path(name).is_dir() else (name, folder.name)
@@ -50,42 +78,61 @@ class Reference:
         return cls(name, revision, encoder.fingerprint, probe), encoder
 
     def fetch(self) -> None:
-        require_extra("neural", "This model's encoder", "sentence_transformers")
+        installed_formats(Message("This model's encoder"))
         if self.revision is not None and find_folder(self.name, self.revision) is None:
             download(self.name, self.revision)
 
     def open(self) -> Encoder:
         """Never downloads: a model file alone must not decide what this machine fetches."""
-        require_extra("neural", "This model's encoder", "sentence_transformers")
+        installed_formats(Message("This model's encoder"))
         moved = filter(None, os.environ.get(MOVED_VARIABLE, "").split(os.pathsep))
         places = [(name, None) for name in moved]
-        faults = []
+        faults: list[str] = []
         for name, revision in dict.fromkeys(
             [*places, (self.name, self.revision), (self.name, None)]
         ):
             try:
                 if (folder := find_folder(name, revision)) is not None:
-                    return self._checked(open_encoder(folder))
-                faults.append(f"{name} is missing from this machine.")
+                    return self._checked(folder, pinned=revision is not None)
+                faults.append(Message("{name} is missing from this machine.", name=name))
             except GallaeError as error:
-                faults.append(str(error))
-        fetch = "Fetch it with `gallae warmup MODEL --download`, or set" if self.revision else "Set"
-        raise GallaeError(
-            f"This model needs the encoder {self.name}, with fingerprint {self.fingerprint}. "
-            f"{' '.join(dict.fromkeys(faults))} {fetch} {MOVED_VARIABLE} to a folder that holds "
-            "it, or train again."
+                faults.append(error.args[0])
+        remedy = (
+            Message(
+                "Fetch it with `gallae warmup MODEL --download`, or set GALLAE_ENCODER to a "
+                "folder that holds it, or train again."
+            )
+            if self.revision
+            else Message("Set GALLAE_ENCODER to a folder that holds it, or train again.")
         )
+        need = Message(
+            "This model needs the encoder {name}, with fingerprint {fingerprint}.",
+            name=self.name,
+            fingerprint=self.fingerprint,
+        )
+        raise GallaeError(joined([need, *dict.fromkeys(faults), remedy]))
 
-    def _checked(self, encoder: Encoder) -> Encoder:
-        if encoder.fingerprint != self.fingerprint:
+    def _checked(self, folder: Path, pinned: bool) -> Encoder:
+        """A ``pinned`` folder is the very revision trained with, so any weights in it will do."""
+        for format in runnable_formats(folder):
+            encoder = open_encoder(folder, format)
+            if pinned or encoder.fingerprint == self.fingerprint:
+                break
+        else:
             raise GallaeError(
-                f"The one in {encoder.folder} is different: its weights have fingerprint "
-                f"{encoder.fingerprint}."
+                Message(
+                    "The one in {folder} is different: its weights have fingerprint {fingerprint}.",
+                    folder=encoder.folder,
+                    fingerprint=encoder.fingerprint,
+                )
             )
         probe = encoder.encode([_PROBE])[0]
         if probe.shape != self.probe.shape or not np.linalg.norm(probe - self.probe) < _TOLERANCE:
             raise GallaeError(
-                f"The one in {encoder.folder} is different: it has the same weights, but its "
-                "tokenizer or settings give other vectors."
+                Message(
+                    "The one in {folder} is different: it has the same weights, but its tokenizer "
+                    "or settings give other vectors.",
+                    folder=encoder.folder,
+                )
             )
         return encoder

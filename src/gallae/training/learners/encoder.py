@@ -38,7 +38,7 @@ class EncoderLearner:
 
 def _fit(dataset: Dataset, split: Split, name: str, seed: int) -> HeldOutScores:
     progress(Message("Loading the encoder"))
-    reference, encoder = Reference.choose(name)
+    reference, encoder = Reference.choose(name, dataset.batch.texts)
     vectors = encoder.vectors(
         dataset.batch.normalized(lowercase=False),
         keep=True,

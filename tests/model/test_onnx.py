@@ -1,0 +1,124 @@
+"""Encoders that come as ONNX. The tiny one only looks up a random vector for each token."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gallae
+from gallae.features.encoders import network, reference
+from gallae.features.encoders.encoder import open_encoder
+from gallae.features.encoders.reference import Reference, best_encoder
+from gallae.runtime import extras
+
+onnx = pytest.importorskip("onnx")
+
+TINY = Path(__file__).parent / "format1" / "encoder" / "tiny"
+TABLE = np.random.default_rng(0).normal(size=(1000, 8)).astype(np.float32)
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("GALLAE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("GALLAE_ENCODER", raising=False)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = shutil.copytree(
+        TINY, tmp_path / "tiny", ignore=shutil.ignore_patterns("*.safetensors")
+    )
+    make, types = onnx.helper, onnx.TensorProto
+    graph = make.make_graph(
+        [make.make_node("Gather", ["table", "input_ids"], ["last_hidden_state"])],
+        "lookup",
+        [make.make_tensor_value_info("input_ids", types.INT64, [None, None])],
+        [make.make_tensor_value_info("last_hidden_state", types.FLOAT, [None, None, 8])],
+        [onnx.numpy_helper.from_array(TABLE, "table")],
+    )
+    (folder / "onnx").mkdir()
+    model = make.make_model(graph, ir_version=8, opset_imports=[make.make_opsetid("", 14)])
+    onnx.save(model, folder / "onnx" / "model.onnx")
+    return folder
+
+
+def without(monkeypatch, absent):
+    find = extras.find_spec
+    monkeypatch.setattr(extras, "find_spec", lambda name: None if name == absent else find(name))
+
+
+@pytest.mark.parametrize(
+    ("settings", "pool"),
+    [
+        ({"pooling_mode": "mean"}, lambda rows: rows.mean(axis=0)),
+        ({"pooling_mode": "lasttoken"}, lambda rows: rows[-1]),
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda rows: rows[0]),
+        ({"pooling_mode_max_tokens": True}, lambda rows: rows.max(axis=0)),
+    ],
+)
+def test_padding_changes_no_vector(folder, settings, pool):
+    from tokenizers import Tokenizer
+
+    (folder / "1_Pooling" / "config.json").write_text(json.dumps(settings))
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    texts = ["my card was charged twice", "", "order", "where is the order"]
+    expected = np.array([pool(TABLE[tokenizer.encode(text).ids]) for text in texts])
+    expected /= np.linalg.norm(expected, axis=1, keepdims=True)
+    np.testing.assert_allclose(open_encoder(folder).encode(texts), expected, atol=1e-6)
+
+
+def test_batches_hold_every_piece_once_with_little_padding():
+    chance = random.Random(0)
+    tokens = [min(int(chance.expovariate(1 / 30)) + 2, 512) for _ in range(3000)]
+    batches = list(network.length_batches(tokens))
+    padded = [len(batch) * max(tokens[i] for i in batch) for batch in batches]
+    assert sorted(i for batch in batches for i in batch) == list(range(3000))
+    assert max(padded) <= 1024 and sum(padded) < 1.05 * sum(tokens)
+
+
+def test_it_trains_saves_and_predicts_without_pytorch(folder, english, tmp_path):
+    model = gallae.train(english.texts[:80], english.labels[:80], encoder=folder, effort="fast")
+    model.save(tmp_path / "model")
+    texts = ["Where is it?", "the order " * 200, "\ud800"]
+    script = f"""import gallae, sys
+print([gallae.load(sys.argv[1]).predict_proba({texts!a}).tolist(), int('torch' in sys.modules)])"""
+    out = subprocess.check_output([sys.executable, "-c", script, tmp_path / "model"])
+    chances, imported = json.loads(out)
+    np.testing.assert_allclose(chances, model.predict_proba(texts), atol=1e-5)
+    assert not imported
+
+
+def test_another_or_a_damaged_graph_is_refused(folder):
+    chosen, _ = Reference.choose(str(folder))
+    (folder / "onnx" / "model.onnx").write_bytes(b"cut")
+    with pytest.raises(gallae.GallaeError, match="its weights have fingerprint"):
+        chosen.open()
+    with pytest.raises(gallae.GallaeError, match="can't be loaded"):
+        Reference.choose(str(folder))
+
+
+def test_weights_that_need_the_other_extra_name_it(monkeypatch):
+    without(monkeypatch, "sentence_transformers")
+    with pytest.raises(gallae.GallaeError, match=r"needs sentence_transformers.*\[neural\]"):
+        Reference.choose(str(TINY))
+
+
+def test_auto_follows_the_language_and_the_installed_extra(korean, english, monkeypatch):
+    assert best_encoder(english.texts) == reference.ENGLISH_ONNX
+    assert best_encoder(korean.texts) == reference.MULTILINGUAL
+    assert best_encoder(english.texts + korean.texts[:40]) == reference.MULTILINGUAL
+    monkeypatch.setattr(reference, "installed_formats", lambda _: ["safetensors"])
+    assert best_encoder(["café 🙂", *english.texts]) == reference.ENGLISH
+
+
+@pytest.mark.neural
+def test_a_real_encoder_gives_the_same_vectors_in_both_forms(english):
+    texts = english.texts[:20]
+    light, heavy = Reference.choose("auto", texts)[1], Reference.choose(reference.ENGLISH)[1]
+    assert light.format == "onnx"
+    np.testing.assert_allclose(light.encode(texts), heavy.encode(texts), atol=1e-4)
