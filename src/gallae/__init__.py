@@ -22,8 +22,9 @@ if TYPE_CHECKING:
     from gallae.jobs.comparing import compare as compare
     from gallae.jobs.evaluating import evaluate as evaluate
     from gallae.jobs.keywords import keywords as keywords
-    from gallae.jobs.streaming import train_files as train_files
+    from gallae.jobs.predicting import predict as predict
     from gallae.jobs.training import train as train
+    from gallae.jobs.training import train_files as train_files
     from gallae.jobs.tuning import tune as tune
     from gallae.model.explanation import Explanation as Explanation
     from gallae.model.model import Model as Model
@@ -52,8 +53,9 @@ _EXPORTS = {
     "Prediction": "model.model",
     "load": "model.model",
     "train": "jobs.training",
+    "predict": "jobs.predicting",
     "tune": "jobs.tuning",
-    "train_files": "jobs.streaming",
+    "train_files": "jobs.training",
     "evaluate": "jobs.evaluating",
     "audit": "jobs.auditing",
     "compare": "jobs.comparing",

@@ -43,7 +43,7 @@ def test_json_has_the_same_scores_in_train_evaluate_and_info(cli, folder):
     evaluated = cli("evaluate", trained["model"], "support_ko.csv", "--json")
     assert "also in the training data" in evaluated.err
     assert json.loads(evaluated.out) == trained["test"]
-    assert trained["validation"].keys() == trained["test"].keys()
+    assert trained["validation"].keys() - trained["test"].keys() == {"folds", "unscored_labels"}
     assert trained["validation"]["macro_f1"] < trained["test"]["macro_f1"]
     facts = json.loads(cli("info", trained["model"], "--json").out)
     assert (facts["validation"], facts["format"]) == (trained["validation"], 1)

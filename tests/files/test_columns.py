@@ -1,7 +1,6 @@
 import pytest
 
 from gallae import GallaeError, read_documents
-from gallae.cli.inputs import read_input
 
 
 def sheet(header, rows=30):
@@ -93,9 +92,8 @@ def test_several_label_columns_must_be_flags(saved):
         read_documents(saved("a.csv", "text,a,b\nx,0,0\ny,1,late\n"), label=["a", "b"])
 
 
-def test_the_command_line_hears_the_choice_and_of_look_alike_labels(saved, capsys):
-    read_input([saved("a.csv", "text,label\nw,Late\nx,late.\ny,1\nz,01\nv,-1\n")])
-    out, err = capsys.readouterr()
-    assert not out
+def test_the_command_line_hears_the_choice_and_of_look_alike_labels(saved, cli, tmp_path):
+    data = saved("a.csv", "text,label\nw,Late\nx,late.\ny,1\nz,01\nv,-1\n")
+    err = cli("train", data, "--positive", "absent", "-o", tmp_path / "a.gallae").err
     assert "text from text; labels from label" in err
     assert "labels 'Late', 'late.' are" in err and "labels '1', '01' are" in err

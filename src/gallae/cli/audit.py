@@ -1,78 +1,124 @@
-"""``gallae audit``."""
+"""``gallae audit``. It shows the findings with the source's row numbers."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from typer import Option
 
-from gallae.cli import inputs
-from gallae.cli import training_flags as flags
-from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.audit_summary import audit_json, say_audit
-from gallae.cli.console import note, say, say_json
-from gallae.cli.outputs import check_table
-from gallae.evaluation.labels import rename
-from gallae.files.tables.documents import ColumnRequest, gather_documents
-from gallae.files.tables.table import ReadOptions
-from gallae.files.tables.writing import write_table
-from gallae.jobs.auditing import EFFORT
-from gallae.jobs.training import make_options
-from gallae.runtime.threads import limit_threads
-from gallae.training.audit.findings import run_audit
-from gallae.training.audit.sheet import make_sheet
-from gallae.training.dataset import Dataset
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import new_app, with_flags
+from gallae.cli.console import say, say_json, say_table
+from gallae.files.tables.documents import Documents, place_name, place_names
+from gallae.jobs.auditing import EFFORT, run_auditing
+from gallae.runtime.messages import Message, excerpt, joined
+from gallae.training.audit.findings import Audit, Copies
 
 app = new_app()
 
+_SHOWN = 10
+
 
 @app.command()
+@with_flags(
+    inputs.output(Message("Write every row, ranked, to correct.")),
+    inputs.TEXTS,
+    inputs.LABELS,
+    training_flags.only("use", "label_map", "encoder", "folds", "group", "seed", "memory"),
+    inputs.RAW,
+    inputs.RUNNING,
+)
 def audit(
     data: inputs.Data,
-    output: Annotated[
-        str | None,
-        Option("-o", "--output", metavar="OUT", help="Write every row, ranked, to correct."),
-    ] = None,
-    text: inputs.Text = None,
-    label: inputs.Label = None,
     effort: Annotated[
-        str, Option("--effort", metavar="fast|normal|best", help="Of the model that doubts labels.")
+        str, Option(metavar="fast|normal|best", help=Message("Of the model that doubts labels."))
     ] = EFFORT,
-    encoder: flags.Encoder = None,
-    folds: flags.Folds = None,
-    group: flags.Group = None,
-    label_map: flags.LabelMap = None,
-    label_separator: inputs.LabelSeparator = None,
-    sheet: inputs.Sheet = None,
-    encoding: inputs.Encoding = None,
-    separator: inputs.Separator = None,
-    raw: inputs.Raw = False,
-    seed: flags.TrainingSeed = None,
-    threads: Threads = None,
-    as_json: JsonFlag = False,
+    **flags: Any,
 ) -> None:
-    """Find wrong labels, duplicates and other faults in training data."""
-    options = make_options(
-        effort=effort.lower(), folds=folds, label_map=label_map, encoder=encoder, seed=seed
-    )
-    check_table(output, data, [label_map], as_json)
-    request = ColumnRequest.of(text, label, label_separator, labelled=True)
-    documents = gather_documents(data, request, ReadOptions(sheet, encoding, separator))
-    for line in documents.notes:
-        note(line)
-    groups = documents.column(group) if group else None
-    with limit_threads(threads):
-        dataset = Dataset.of(documents.texts, documents.labels, options, groups)
-        found = run_audit(dataset, options)
-    if output is not None:
-        labels = rename(documents.labels, options.label_map)
-        write_table(output, *make_sheet(documents, labels, found, label_separator), raw)
+    job, as_json = inputs.job_of(data, flags | {"effort": effort})
+    findings, examples, labels = run_auditing(job)
+    documents: Any = examples.documents
     if as_json:
-        say_json(audit_json(found, documents) | {"sheet": output})
-    elif output != "-":
-        say(f"Audited {len(documents):,} rows with {len(dataset.labels):,} labels.")
-        say_audit(found, documents)
+        say_json(_as_json(findings, documents) | {"sheet": job.output})
+    elif job.output != "-":
+        sizes = {"rows": len(documents), "labels": len(labels)}
+        say(Message("Audited {rows:,} rows with {labels:,} labels.", **sizes))
+        _say_findings(findings, documents)
+        say()
         say(
-            f"\nSaved the sheet to {output}. Correct its labels, blank one to drop its row, and "
-            "train on it."
-            if output
-            else "\nAdd -o audit.xlsx for a sheet of all the rows, to correct and train on."
+            Message(
+                "Saved the sheet to {path}. Correct its labels, blank one to drop its row, and "
+                "train on it.",
+                path=job.output,
+            )
+            if job.output
+            else Message("Add -o audit.xlsx for a sheet of all the rows, to correct and train on.")
         )
+
+
+def _as_json(audit: Audit, documents: Documents) -> dict[str, Any]:
+    def place(row: int) -> dict[str, Any]:
+        return {"file": documents.files[row], "row": documents.rows[row]}
+
+    def groups(found: list[Copies]) -> list[dict[str, Any]]:
+        return [{"rows": list(map(place, rows)), "labels": labels} for rows, labels in found]
+
+    return {
+        "rows": len(documents),
+        "scored": len(audit.ranking),
+        "suspects": [
+            x._asdict() | place(x.row) | {"text": documents.texts[x.row]} for x in audit.suspects
+        ],
+        "conflicts": groups(audit.conflicts),
+        "near_duplicates": groups(audit.near_duplicates),
+        "rare_classes": [x._asdict() for x in audit.rare_classes],
+        "spellings": [x._asdict() for x in audit.spellings],
+        "giveaways": [x._asdict() for x in audit.giveaways],
+        "skipped": {reason: list(map(place, rows)) for reason, rows in audit.skipped.items()},
+    }
+
+
+def _say_findings(audit: Audit, documents: Documents) -> None:
+    def text(row: int) -> str:
+        return excerpt(" ".join(documents.texts[row].split()), 50)
+
+    def groups(found: list[Copies]) -> list[list[str]]:
+        return [
+            [place_names(documents, rows, 3), joined(map(_label, labels[:4]), ", "), text(rows[0])]
+            for rows, labels in found
+        ]
+
+    where, label, suggestion = Message("where"), Message("label"), Message("suggestion")
+    suspects = [
+        [place_name(documents, row), _label(given), _label(suggested), doubt, text(row)]
+        for row, given, suggested, doubt in audit.suspects
+    ]
+    header = [where, label, suggestion, Message("doubt"), Message("text")]
+    _section(Message("Likely wrong labels"), header, suspects)
+    header = [where, Message("labels"), Message("text")]
+    _section(Message("Texts that have different labels"), header, groups(audit.conflicts))
+    _section(Message("Groups of near-duplicates"), header, groups(audit.near_duplicates))
+    _section(Message("Rare classes"), [label, Message("rows")], audit.rare_classes)
+    title = Message("Labels that may be spellings of another")
+    _section(title, [label, suggestion], audit.spellings)
+    header = [label, Message("term"), Message("precision"), Message("recall")]
+    _section(Message("Terms that give a label away"), header, audit.giveaways)
+    if audit.giveaways:
+        say(Message("If new texts won't have such a term, remove it from the training texts."))
+    for reason, rows in audit.skipped.items():
+        facts = {"reason": reason, "rows": len(rows), "places": place_names(documents, rows)}
+        say()
+        say(Message("Rows with {reason}: {rows:,} ({places})", **facts))
+
+
+def _section(title: str, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    count: Any = f"{len(rows):,}" if rows else Message("none")
+    if len(rows) > _SHOWN:
+        count = Message("{rows:,}, of which the first {shown} are", rows=len(rows), shown=_SHOWN)
+    say()
+    say(joined([title, count], ": "))
+    if rows:
+        say_table(header, rows[:_SHOWN])
+
+
+def _label(label: Any) -> str:
+    return (" + ".join(label) or Message("(none)")) if isinstance(label, list) else label

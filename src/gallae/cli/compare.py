@@ -1,124 +1,180 @@
 """``gallae compare``."""
 
-from typing import Annotated, Any
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from gallae.cli import inputs
-from gallae.cli import training_flags as flags
-from gallae.cli.app import JsonFlag, Seed, Threads, new_app
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import Seed, new_app, with_flags
 from gallae.cli.console import say, say_json, say_table
-from gallae.cli.outputs import check_table
-from gallae.files.tables.documents import Documents, place_columns, place_name
-from gallae.files.tables.table import counted
-from gallae.files.tables.writing import write_table
-from gallae.jobs import comparing
-from gallae.model.model import classifier_of, load
-from gallae.runtime.messages import excerpt, listed
+from gallae.cli.evaluate import FailUnder, fail_for
+from gallae.runtime.messages import Message, excerpt, listed
+
+if TYPE_CHECKING:
+    from gallae.jobs.comparing import Compared
 
 app = new_app()
 
 _VERDICTS = {
-    "better": "The new model is better than the old one.",
-    "worse": "The new model is worse than the old one.",
-    "mixed": "The new model is better by one score and worse by the other.",
-    "unclear": "Neither model is clearly better on these rows.",
+    "better": Message("The new model is better than the old one."),
+    "worse": Message("The new model is worse than the old one."),
+    "mixed": Message("The new model is better by one score and worse by the other."),
+    "unclear": Message("Neither model is clearly better on these rows."),
 }
-_ANSWERS = ("label", "old", "new")
+_NO_VERDICT = Message("There is no verdict, because too few of these rows are new to both models.")
+_WORDS = {
+    word: word
+    for word in (
+        Message("better"),
+        Message("worse"),
+        Message("unclear"),
+        Message("broken"),
+        Message("fixed"),
+        Message("still wrong"),
+        Message("unlabelled"),
+    )
+}
 _CLASSES, _ROWS = 20, 10
 
 
+class FailingVerdict(StrEnum):
+    worse = "worse"
+    not_better = "not-better"
+
+
 @app.command()
+@with_flags(
+    inputs.output(Message("Write the rows whose answers differ.")),
+    inputs.TEXTS,
+    inputs.LABELS,
+    training_flags.only("label_map"),
+    inputs.RAW,
+    inputs.RUNNING,
+)
 def compare(
-    old: Annotated[str, Argument(metavar="OLD", help="The model in use.")],
-    new: Annotated[str, Argument(metavar="NEW", help="The model that may replace it.")],
+    old: Annotated[str, Argument(metavar="OLD", help=Message("The model in use."))],
+    new: Annotated[str, Argument(metavar="NEW", help=Message("The model that may replace it."))],
     data: inputs.Data,
-    output: Annotated[
-        str | None,
-        Option("-o", "--output", metavar="OUT", help="Write the rows whose answers differ."),
+    fail_if: Annotated[
+        FailingVerdict | None,
+        Option(
+            "--fail-if",
+            metavar="worse|not-better",
+            help=Message("Exit with status 1 on this verdict about the new model, or on none."),
+        ),
     ] = None,
-    text: inputs.Text = None,
-    label: inputs.Label = None,
-    label_map: flags.LabelMap = None,
-    label_separator: inputs.LabelSeparator = None,
-    sheet: inputs.Sheet = None,
-    encoding: inputs.Encoding = None,
-    separator: inputs.Separator = None,
-    raw: inputs.Raw = False,
+    fail_under: FailUnder = None,
     seed: Seed = 0,
-    threads: Threads = None,
-    as_json: JsonFlag = False,
+    **flags: Any,
 ) -> None:
-    """Say whether a new model is better than an old one, for which classes and in which rows."""
-    check_table(output, data, [old, new, label_map], as_json)
-    before, after = load(old), load(new)
-    earlier, later = (classifier_of(model).about["columns"] for model in (before, after))
-    own = inputs.remembered(earlier | {key: x for key, x in later.items() if x}, label_separator)
-    rows = inputs.read_input(
-        data, text, label, sheet=sheet, encoding=encoding, separator=separator, **own
-    )
-    result = comparing.compare(
-        before, after, rows.texts, rows.labels, label_map=label_map, seed=seed, threads=threads
-    )
-    changes, mark = result["changes"], own["label_separator"] or "|"
-    if output is not None:
-        places = place_columns(rows)
-        table = (
-            [*(column[x["row"]] for column in places.values()), *_cells(x, rows, mark)]
-            for x in changes
-        )
-        write_table(output, [*places, "change", *_ANSWERS, "text"], table, raw)
+    from gallae.jobs.comparing import run_comparison
+    from gallae.jobs.evaluating import Minimum
+
+    minimums = list(map(Minimum.parse, fail_under or []))
+    job, as_json = inputs.job_of(data, flags | {"seed": seed})
+    compared = run_comparison(job, old, new)
+    result, changes = compared.result, compared.result["changes"]
+    rows: Any = compared.examples.documents
     if as_json:
         placed = [x | {"file": rows.files[x["row"]], "row": rows.rows[x["row"]]} for x in changes]
-        say_json(result | {"changes": placed, "output": output})
-    elif output != "-":
-        _say_scores(result)
-        _say_changes(result, rows, mark)
-        if output is not None:
-            say(f"\nSaved {counted(len(changes), 'changed row')} to {output}.")
+        say_json(result | {"changes": placed, "output": job.output})
+    elif job.output != "-":
+        say(_verdict(result))
+        if result["judged"]:
+            _say_scores(result)
+        _say_labels(result)
+        _say_changes(compared)
+        if job.output is not None:
+            say()
+            say(
+                Message(
+                    "Saved {rows:,} changed {rows:row|rows} to {path}.",
+                    rows=len(changes),
+                    path=job.output,
+                )
+            )
+    if fail_if or minimums:
+        fail_for(_shortfalls(result, fail_if, minimums))
 
 
-def _cells(change: dict[str, Any], rows: Documents, mark: str) -> list[Any]:
-    answers = (change[name] for name in _ANSWERS)
-    joined = (mark.join(map(str, x)) if isinstance(x, list) else x for x in answers)
-    return [change["change"], *joined, rows.texts[change["row"]]]
+def _verdict(result: dict[str, Any]) -> str:
+    return _VERDICTS[result["verdict"]] if result["judged"] else _NO_VERDICT
+
+
+def _shortfalls(result: dict[str, Any], fail_if: str | None, minimums: list[Any]) -> Iterator[str]:
+    passing = {"worse": ("better", "unclear"), "not-better": ("better",)}
+    if not result["judged"] or (fail_if and result["verdict"] not in passing[fail_if]):
+        yield _verdict(result)
+    if result["judged"]:
+        yield from (minimum.shortfall(result["new_scores"]) for minimum in minimums)
 
 
 def _say_scores(result: dict[str, Any]) -> None:
     def cells(entry: dict[str, Any]) -> list[Any]:
-        change = "{:+.3f} ({:+.3f} to {:+.3f})".format(entry["difference"], *entry["interval"])
-        return [entry["old"], entry["new"], change, entry["verdict"]]
+        low, high = entry["interval"]
+        change = Message(
+            "{by:+.3f} ({low:+.3f} to {high:+.3f})", by=entry["difference"], low=low, high=high
+        )
+        return [entry["old"], entry["new"], change, _WORDS[entry["verdict"]]]
 
-    header = ["old", "new", "change (95% interval)", "verdict"]
-    say(f"{_VERDICTS[result['verdict']]}\n")
-    scores = {"accuracy": result["accuracy"], "macro-F1": result["macro_f1"]}
-    say_table([counted(result["rows"], "row"), *header], ([x, *cells(scores[x])] for x in scores))
+    header = [Message("old"), Message("new"), Message("change (95% interval)"), Message("verdict")]
+    scores = {Message("accuracy"): result["accuracy"], Message("macro-F1"): result["macro_f1"]}
+    size = Message("{rows:,} {rows:row|rows}", rows=result["rows"])
+    say()
+    say_table([size, *header], ([name, *cells(entry)] for name, entry in scores.items()))
     classes = result["classes"]
     telling = sorted(classes, key=lambda x: (x["verdict"] == "unclear", -abs(x["difference"])))
     shown = sorted(telling[:_CLASSES], key=lambda x: x["difference"])
-    say(f"\nF1 of the {_CLASSES} classes that changed most" if len(classes) > _CLASSES else "\nF1")
-    say_table(
-        ["class", "rows", *header], ([str(x["label"]), x["support"], *cells(x)] for x in shown)
+    most = Message("F1 of the {classes} classes that changed most", classes=_CLASSES)
+    say()
+    say(most if len(classes) > _CLASSES else "F1")
+    rows = ([str(x["label"]), x["support"], *cells(x)] for x in shown)
+    say_table([Message("class"), Message("rows"), *header], rows)
+
+
+def _say_labels(result: dict[str, Any]) -> None:
+    renamed = [f"{source} → {target}" for source, target in result["renamed"].items()]
+    added, removed, merged = (
+        listed(list(map(str, labels)), 10)
+        for labels in (result["added_labels"], result["removed_labels"], renamed)
     )
-    lists = {
-        "Only the new model has": result["added_labels"],
-        "Only the old model has": result["removed_labels"],
-        "Counted as one, by a label map": [f"{a} → {b}" for a, b in result["renamed"].items()],
-    }
-    for title, labels in lists.items():
-        if labels:
-            say(f"{title}: {listed(list(map(str, labels)), 10)}.")
+    if added:
+        say(Message("Only the new model has: {labels}.", labels=added))
+    if removed:
+        say(Message("Only the old model has: {labels}.", labels=removed))
+    if merged:
+        say(Message("Counted as one, by a label map: {labels}.", labels=merged))
 
 
-def _say_changes(result: dict[str, Any], rows: Documents, mark: str) -> None:
-    changes = result["changes"]
+def _say_changes(compared: "Compared") -> None:
+    from gallae.files.tables.documents import place_name
+
+    changes = compared.result["changes"]
+    documents: Any = compared.examples.documents
+    kinds = [change["change"] for change in changes]
+    say()
     say(
-        f"\n{counted(len(changes), 'answer')} changed: {result['fixed']:,} became right and "
-        f"{result['broken']:,} became wrong."
+        Message(
+            "{changed:,} {changed:answer|answers} changed: {fixed:,} became right and {broken:,} "
+            "became wrong.",
+            changed=len(changes),
+            fixed=kinds.count("fixed"),
+            broken=kinds.count("broken"),
+        )
     )
     if len(changes) > _ROWS:
-        say(f"These are the first {_ROWS}. -o FILE writes them all.")
+        say(Message("These are the first {rows}. -o FILE writes them all.", rows=_ROWS))
     if changes:
-        cells = ((place_name(rows, x["row"]), _cells(x, rows, mark)) for x in changes[:_ROWS])
-        table = ([place, *each[:-1], excerpt(each[-1], 50)] for place, each in cells)
-        say_table(["where", "change", *_ANSWERS, "text"], table)
+        header = [Message("where"), Message("change"), Message("label"), Message("old")]
+        rows = (
+            [
+                place_name(documents, change["row"]),
+                _WORDS[change["change"]],
+                *compared.cells(change),
+                excerpt(documents.texts[change["row"]], 50),
+            ]
+            for change in changes[:_ROWS]
+        )
+        say_table([*header, Message("new"), Message("text")], rows)

@@ -1,62 +1,61 @@
 """``gallae evaluate``."""
 
-from gallae.cli import inputs
-from gallae.cli import training_flags as flags
-from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.console import asked_language, say, say_json
+from collections.abc import Iterable
+from typing import Annotated, Any
+
+import typer
+
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import new_app, with_flags
+from gallae.cli.console import note, say, say_json
 from gallae.cli.scores import say_scores
-from gallae.files.atomic import check_output
-from gallae.files.tables.reading import STDIN, expand_sources
-from gallae.model.model import classifier_of, load
-from gallae.model.scoring import score_rows
-from gallae.runtime.threads import limit_threads
+from gallae.runtime.messages import Message
 
 app = new_app()
 
+FailUnder = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--fail-under",
+        metavar="[SCORE=]X",
+        help=Message(
+            "Exit with status 1 if macro-F1 is under X. Other scores are named, as in "
+            "accuracy=0.9 or recall:LABEL=0.8. Repeatable."
+        ),
+    ),
+]
+
 
 @app.command()
+@with_flags(
+    training_flags.REPORT,
+    inputs.TEXTS,
+    inputs.LABELS,
+    training_flags.only("weight", "beta"),
+    inputs.RUNNING,
+)
 def evaluate(
-    model_file: flags.ModelFile,
-    data: inputs.Data,
-    text: inputs.Text = None,
-    label: inputs.Label = None,
-    report: flags.Report = None,
-    no_examples: flags.NoExamples = False,
-    beta: flags.Beta = None,
-    label_separator: inputs.LabelSeparator = None,
-    sheet: inputs.Sheet = None,
-    encoding: inputs.Encoding = None,
-    separator: inputs.Separator = None,
-    threads: Threads = None,
-    as_json: JsonFlag = False,
+    model_file: inputs.ModelFile, data: inputs.Data, fail_under: FailUnder = None, **flags: Any
 ) -> None:
-    """Score a model on labelled texts."""
-    lang = asked_language.get()
-    if report is not None:
-        from gallae.report.page import check_language, write_report
+    from gallae.jobs.evaluating import Minimum, run_evaluation
 
-        check_language(lang)
-        check_output(report, [model_file, *(x for x in expand_sources(data) if x != STDIN)])
-    model = load(model_file)
-    about = classifier_of(model).about
-    own = inputs.remembered(about["columns"], label_separator)
-    rows = inputs.read_input(
-        data, text, label, sheet=sheet, encoding=encoding, separator=separator, **own
-    )
-    beta = (about["options"]["beta"] or 1.0) if beta is None else beta
-    with limit_threads(threads):
-        tested = score_rows(
-            classifier_of(model),
-            rows.texts,
-            rows.labels,
-            beta=beta,
-            file_rows=inputs.file_rows(rows),
-        )
-        if report is not None:
-            write_report(report, model, tested=tested, lang=lang, examples=not no_examples)
+    minimums, beta = list(map(Minimum.parse, fail_under or [])), flags.pop("beta")
+    job, as_json = inputs.job_of(data, flags)
+    scores = run_evaluation(job, model_file, beta).scores
     if as_json:
-        say_json(tested.scores)
-        return
-    say_scores(f"Scores on {', '.join(data)}", tested.scores, details=True)
-    if report is not None:
-        say(f"\nSaved the report to {report}.")
+        say_json(scores)
+    else:
+        say_scores(Message("Scores on {data}", data=", ".join(data)), scores, details=True)
+        if job.report is not None:
+            say()
+            say(Message("Saved the report to {path}.", path=job.report))
+    fail_for(minimum.shortfall(scores) for minimum in minimums)
+
+
+def fail_for(shortfalls: Iterable[str | None]) -> None:
+    """Exit with status 1, which a CI job can tell from the 2 of a mistake, if there is any."""
+    found = list(filter(None, shortfalls))
+    for shortfall in found:
+        note(Message("Failed: {shortfall}", shortfall=shortfall))
+    if found:
+        raise typer.Exit(1)

@@ -5,43 +5,63 @@ from typing import Any
 
 from gallae.cli.app import JsonFlag, new_app
 from gallae.cli.console import say, say_json, say_table
-from gallae.cli.scores import say_headline, say_thresholds
-from gallae.cli.training_flags import ModelFile
+from gallae.cli.inputs import ModelFile
+from gallae.cli.scores import say_headline, say_thresholds, say_title, validated_on
 from gallae.model.model import from_archive
 from gallae.model.storage import read_model_archive
+from gallae.runtime.messages import Message
 
 app = new_app()
+
+# Of these options only the size is shown.
+_TABLES = ("label_map", "rules", "costs", "classes")
 
 
 @app.command()
 def info(model_file: ModelFile, as_json: JsonFlag = False) -> None:
-    """Describe a saved model."""
     archive = read_model_archive(model_file)
-    size = Path(model_file).stat().st_size
+    size = Path(model_file).expanduser().stat().st_size
     facts = from_archive(archive).info()
     facts |= {"format": archive.version, "fingerprint": archive.fingerprint, "bytes": size}
     if as_json:
         say_json(facts)
         return
-    version = f"format {archive.version}, fingerprint {archive.fingerprint}"
-    say(f"{model_file}: {size / 1e6:.1f} MB, {version}")
-    say(f"Trained by gallae {facts['gallae']} on {facts['rows']:,} rows.")
-    kind = "Labels, several a row" if facts["multi_label"] else "Labels"
-    say(f"{kind}: {_words(facts['labels'])}")
+    say(
+        Message(
+            "{path}: {size:.1f} MB, format {format}, fingerprint {fingerprint}",
+            path=model_file,
+            size=size / 1e6,
+            **facts,
+        )
+    )
+    say(Message("Trained by gallae {gallae} on {rows:,} rows.", **facts))
+    if facts["multi_label"]:
+        say(Message("Labels, several a row: {labels}", labels=_words(facts["labels"])))
+    else:
+        say(Message("Labels: {labels}", labels=_words(facts["labels"])))
     options = dict(facts["options"], kiwi=facts["kiwi"], user_words=facts["user_words"])
-    options |= options.pop("settings") | {"label_map": len(options["label_map"])}
-    for title, values in (("Columns", facts["columns"]), ("Settings", options)):
-        if pairs := [f"{name} {_words(value)}" for name, value in values.items() if value]:
-            say(f"{title}: {'; '.join(pairs)}")
+    options |= options.pop("settings") | {name: len(options.get(name, ())) for name in _TABLES}
+    if columns := _pairs(facts["columns"]):
+        say(Message("Columns: {columns}", columns=columns))
+    say(Message("Settings: {settings}", settings=_pairs(options)))
     say_thresholds(facts)
     say()
-    say_table(["view", "terms"], [[view["name"], view.get("terms")] for view in facts["views"]])
+    views = [[view["name"], view.get("terms")] for view in facts["views"]]
+    say_table([Message("view"), Message("terms")], views)
     say()
-    learners = [[each["name"], each["macro_f1"], each["share"]] for each in facts["learners"]]
-    say_table(["learner", "macro-F1 alone", "share of the blend"], learners)
-    say(f"\nValidated on {facts['split']} ({facts['validation']['rows']:,} rows)\n")
-    say_headline(facts["validation"])
+    say_table(
+        [Message("learner"), Message("macro-F1 alone"), Message("share of the blend")],
+        [[each["name"], each["macro_f1"], each["share"]] for each in facts["learners"]],
+    )
+    if facts["validation"] is not None:
+        say()
+        say_title(validated_on(facts), facts["validation"])
+        say_headline(facts["validation"])
+
+
+def _pairs(values: dict[str, Any]) -> str:
+    return "; ".join(f"{name} {_words(value)}" for name, value in values.items() if value)
 
 
 def _words(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

@@ -1,75 +1,96 @@
-"""The arguments and options of commands that read or write tables."""
+"""The arguments and flags of commands that read or write tables."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from gallae.cli.console import note
+from gallae.cli.app import JsonFlag, Threads
+from gallae.cli.console import asked_language
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
-if TYPE_CHECKING:
-    from gallae.files.tables.documents import Documents
-    from gallae.files.tables.reading import Sources
 
-_FORMATS = "CSV, TSV, Excel, JSON, JSON Lines, Parquet, text lines, or a folder of text files"
+def flag(kind: Any, names: str, metavar: str | None, help: str, **limits: Any) -> Any:
+    """The annotation of a flag that is None unless it is given. ``names`` may be "-o --output"."""
+    return Annotated[kind | None, Option(*names.split(), metavar=metavar, help=help, **limits)]
 
-Data = Annotated[list[str], typer.Argument(metavar="DATA...", help=f"{_FORMATS}.")]
+
+def switch(name: str, help: str) -> Any:
+    return Annotated[bool, Option(name, help=help)]
+
+
+def output(help: str, metavar: str = "OUT") -> dict[str, Any]:
+    return {"output": flag(str, "-o --output", metavar, help)}
+
+
+ModelFile = Annotated[
+    str, Argument(metavar="MODEL", help=Message("A file that gallae train saved."))
+]
+Data = Annotated[
+    list[str],
+    Argument(
+        metavar="DATA...",
+        help=Message(
+            "CSV, TSV, Excel, JSON, JSON Lines, Parquet, text lines, or a folder of files."
+        ),
+    ),
+]
 OptionalData = Annotated[
-    str | None, typer.Argument(metavar="[DATA]", help=f"{_FORMATS}; - is standard input.")
+    str | None,
+    Argument(metavar="[DATA]", help=Message("A table, or a folder of files; - is standard input.")),
 ]
 Text = Annotated[
     list[str] | None,
-    typer.Option("--text", metavar="COL", help="The column of texts. Repeat it to join several."),
-]
-Label = Annotated[
-    list[str] | None,
-    typer.Option("--label", metavar="COL", help="The column of labels. Repeat for 0/1 columns."),
+    Option(
+        "--text", metavar="COL", help=Message("The column of texts. Repeat it to join several.")
+    ),
 ]
 Sheet = Annotated[
-    str | None, typer.Option("--sheet", metavar="NAME", help="A sheet's name, or number from 1.")
+    str | None, Option("--sheet", metavar="NAME", help=Message("A sheet's name, or number from 1."))
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option("--encoding", metavar="NAME", help="Such as utf-8 or cp949. Default: detected."),
+    Option(
+        "--encoding", metavar="NAME", help=Message("Such as utf-8 or cp949. Default: detected.")
+    ),
 ]
 Separator = Annotated[
     str | None,
-    typer.Option("--separator", metavar="CHAR", help="A character, or tab. Default: detected."),
-]
-LabelSeparator = Annotated[
-    str | None,
-    typer.Option("--label-separator", metavar="CHAR", help="What parts several labels in a cell."),
-]
-Raw = Annotated[
-    bool, typer.Option("--raw", help="Put no ' before CSV and TSV cells that look like formulas.")
+    Option("--separator", metavar="CHAR", help=Message("A character, or tab. Default: detected.")),
 ]
 
-
-def read_input(
-    data: "Sources",
-    text: list[str] | None = None,
-    label: list[str] | None = None,
-    *,
-    labelled: bool | None = True,
-    **options: Any,
-) -> "Documents":
-    """Call ``read_documents``, and say on standard error what it read."""
-    from gallae.files.tables.documents import read_documents
-
-    documents = read_documents(data, text, label, labelled=labelled, **options)
-    for line in documents.notes:
-        note(line)
-    return documents
-
-
-def remembered(columns: dict[str, Any], label_separator: str | None = None) -> dict[str, Any]:
-    """The keywords with which ``read_documents`` prefers a model's own columns."""
-    return {
-        "prefer_text": columns.get("text"),
-        "prefer_label": columns.get("label"),
-        "label_separator": label_separator or columns.get("label_separator"),
-    }
+#: Groups for ``with_flags``. Their names are keywords of ``Job.of``.
+TEXTS = {"text": Text, "sheet": Sheet, "encoding": Encoding, "separator": Separator}
+LABELS = {
+    "label": flag(
+        list[str], "--label", "COL", Message("The column of labels. Repeat for 0/1 columns.")
+    ),
+    "level": flag(
+        list[str],
+        "--level",
+        "COL",
+        Message("A column for each level of a hierarchy. Repeat it, the broadest first."),
+    ),
+    "label_separator": flag(
+        str, "--label-separator", "CHAR", Message("What parts several labels in a cell.")
+    ),
+}
+RAW = {
+    "raw": switch("--raw", Message("Put no ' before CSV and TSV cells that look like formulas."))
+}
+RUNNING = {"threads": Threads, "as_json": JsonFlag}
 
 
-def file_rows(documents: "Documents") -> list[int] | None:
-    """The rows' numbers in their file, unless they come from several."""
-    return documents.rows if len(set(documents.files)) == 1 else None
+def job_of(data: Any, flags: dict[str, Any]) -> tuple[Any, bool]:
+    """The ``Job`` that a command's flags describe, and whether its result is wanted as JSON."""
+    from gallae.jobs.job import Job
+    from gallae.training.options import parse_settings
+
+    given = dict(flags)
+    as_json = given.pop("as_json")
+    if as_json and given.get("output") == "-":
+        raise GallaeValueError(
+            Message("-o - and --json both need standard output. Give -o a file.")
+        )
+    given |= {"examples": not given.pop("no_examples", False), "lang": asked_language.get()}
+    return Job.of(data, set=parse_settings(given.pop("settings", None) or []), **given), as_json

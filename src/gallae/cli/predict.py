@@ -1,116 +1,67 @@
 """``gallae predict``."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-import typer
+from typer import Argument
 
-from gallae.cli import inputs
-from gallae.cli.app import JsonFlag, Threads, new_app
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import new_app, with_flags
 from gallae.cli.console import note
+from gallae.cli.inputs import flag, switch
 from gallae.cli.say import say_answer
-from gallae.cli.training_flags import Cluster, ModelFile
-from gallae.files.atomic import check_output
-from gallae.model.answers import answer_columns
 from gallae.model.model import load
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.threads import limit_threads
+from gallae.runtime.messages import Message
 
 app = new_app()
 
+_WANTED = {
+    "top_k": flag(int, "--top-k", "N", Message("Add the N likeliest labels."), min=1),
+    "explain": switch("--explain", Message("Add the evidence, or a named method's steps.")),
+    "keep_workbook": switch(
+        "--keep-workbook", Message("Write into a copy of the XLSX file, with all its formatting.")
+    ),
+}
 
-@app.command()
+
+@app.command(help=Message("Label new texts. Every row and column is kept, and answers are added."))
+@with_flags(
+    {"say": flag(list[str], "--say", "TEXT", Message("Label this text."))},
+    inputs.output(Message("Its ending picks the format. Default: CSV on standard output.")),
+    _WANTED,
+    inputs.TEXTS,
+    inputs.RAW,
+    training_flags.CLUSTER,
+    inputs.RUNNING,
+)
 def predict(
-    model_file: ModelFile,
+    model_file: inputs.ModelFile,
     data: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[DATA]...", help="Files or a folder; - is standard input."),
+        Argument(metavar="[DATA]...", help=Message("Files or a folder; - is standard input.")),
     ] = None,
-    say: Annotated[
-        list[str] | None, typer.Option("--say", metavar="TEXT", help="Label this text.")
-    ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="OUT",
-            help="Its ending picks the format. Default: CSV on standard output.",
-        ),
-    ] = None,
-    top_k: Annotated[
-        int | None, typer.Option("--top-k", min=1, metavar="N", help="Add the N likeliest labels.")
-    ] = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Add the evidence.")] = False,
-    text: inputs.Text = None,
-    sheet: inputs.Sheet = None,
-    encoding: inputs.Encoding = None,
-    separator: inputs.Separator = None,
-    raw: inputs.Raw = False,
-    cluster: Cluster = None,
-    threads: Threads = None,
-    as_json: JsonFlag = False,
+    **flags: Any,
 ) -> None:
-    """Label new texts. Every row and column is kept, and the answers are added."""
-    if bool(data) == bool(say):
-        raise GallaeValueError("Give either a file to label, - for standard input, or --say TEXT.")
-    if cluster is not None:
-        if say:
-            raise GallaeValueError("--cluster labels files, and --say needs none. Leave one out.")
-        from gallae.cluster.prediction import AnswerColumns, predict_on_cluster
-        from gallae.files.tables.table import ReadOptions
-
-        asked, layout = AnswerColumns(top_k, explain, raw), ReadOptions(sheet, encoding, separator)
-        with limit_threads(threads):
-            done = predict_on_cluster(
-                load(model_file), data or [], output, cluster, asked, text, layout, note
-            )
-        _sum_up(done.rows, done.doubtful, output)
-        return
-    if output not in (None, "-"):
-        check_output(output, [model_file])
-    model = load(model_file)
-    if say and output is None:
-        for each in say:
-            say_answer(model, each, top_k, explain, as_json)
-        return
-    from gallae.files.tables.annotate import annotate
-    from gallae.files.tables.writing import output_format, write_table
-
-    default = "jsonl" if as_json else "csv"
-    flat = output_format(output, default) != "jsonl"
-    if say:
-        columns = {"text": say} | answer_columns(
-            model, say, top_k=top_k, explain=explain, flat=flat
+    texts, as_json, output = flags.pop("say"), flags.pop("as_json"), flags["output"]
+    top_k, explain, keep_workbook = map(flags.pop, _WANTED)
+    if bool(data) == bool(texts):
+        raise GallaeValueError(
+            Message("Give either a file to label, - for standard input, or --say TEXT.")
         )
-        write_table(
-            output, list(columns), zip(*columns.values(), strict=True), raw, stdout_format=default
-        )
+    if texts and output is None and flags["cluster"] is None:
+        model = load(model_file)
+        for text in texts:
+            say_answer(model, text, top_k, explain, as_json)
         return
-    doubtful = 0
+    from gallae.jobs.examples import Examples
+    from gallae.jobs.job import Job
+    from gallae.jobs.predicting import Wanted, run_prediction
 
-    def compute(texts: list[str]) -> dict[str, list[object]]:
-        nonlocal doubtful
-        columns = answer_columns(model, texts, top_k=top_k, explain=explain, flat=flat)
-        doubtful += sum(columns["needs_review"])
-        return columns
-
-    with limit_threads(threads):
-        rows = annotate(
-            data or [],
-            output,
-            compute,
-            text=text,
-            prefer_text=model.info()["columns"].get("text"),
-            sheet=sheet,
-            encoding=encoding,
-            separator=separator,
-            raw=raw,
-            stdout_format=default,
-            note=note,
-        )
-    _sum_up(rows, doubtful, output)
-
-
-def _sum_up(rows: int, doubtful: int, output: str | None) -> None:
-    place = "" if output in (None, "-") else f" into {output}"
-    note(f"Labelled {rows:,} rows{place}. Marked for review: {doubtful:,}.")
+    wanted = Wanted(top_k, explain, keep_workbook, "jsonl" if as_json else "csv")
+    job = Job.of(data, **flags) if data else Job.of(Examples(texts), **flags | {"text": None})
+    rows, doubtful = run_prediction(job, model_file, wanted)
+    if output in (None, "-"):
+        said = Message("Labelled {rows:,} rows.", rows=rows)
+    else:
+        said = Message("Labelled {rows:,} rows into {path}.", rows=rows, path=output)
+    note(Message("{said} Marked for review: {doubtful:,}.", said=said, doubtful=doubtful))

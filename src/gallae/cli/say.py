@@ -1,8 +1,11 @@
-"""The answer to ``gallae predict --say``."""
+"""The answer to ``gallae predict --say``. Nothing slow to import belongs here."""
+
+from typing import Any
 
 from gallae.cli.console import say, say_json, say_table
 from gallae.model.answers import answer_columns, excerpt
 from gallae.model.model import Model
+from gallae.runtime.messages import Message
 
 
 def say_answer(
@@ -13,38 +16,43 @@ def say_answer(
     if as_json:
         say_json({"text": text} | row)
         return
-    label = (
-        (", ".join(map(str, row["predicted"])) or "(no label)")
-        if model.multilabel
-        else row["predicted"]
-    )
-    review = ", needs review" if row["needs_review"] else ""
-    say(f"{label} (confidence {row['confidence']:.3f}{review})")
+    label = row["predicted"]
+    if isinstance(label, list):
+        label = ", ".join(map(str, label)) or Message("(no label)")
+    answer = {"label": label, "confidence": row["confidence"]}
+    if row["needs_review"]:
+        say(Message("{label} (confidence {confidence:.3f}, needs review)", **answer))
+    else:
+        say(Message("{label} (confidence {confidence:.3f})", **answer))
     if ranks := range(1, min(top_k or 0, len(model.labels)) + 1):
         say()
         say_table(
-            ["label", "probability"],
+            [Message("label"), Message("probability")],
             [[str(row[f"label_{n}"]), row[f"probability_{n}"]] for n in ranks],
         )
-    for found in (
-        (row["explanation"] if model.multilabel else [row["explanation"]]) if explain else []
-    ):
-        say()
-        if found["neighbors"]:
-            near = [
-                [str(n["label"]), n["distance"], n["vote"], excerpt(n["text"])]
-                for n in found["neighbors"]
-            ]
-            say_table(["neighbour's label", "distance", "vote", "text"], near)
-            continue
-        parts = [
-            [
-                excerpt(p["text"]) if p["source"] == "word" else f"({p['source']})",
-                p["start"],
-                p["end"],
-                p["share"],
-            ]
-            for p in found["parts"]
-        ]
-        ends = [["(bias)", None, None, found["bias"]], ["(score)", None, None, found["score"]]]
-        say_table([f"evidence for {found['label']}", "start", "end", "share"], parts + ends)
+    if explain:
+        for found in row["explanation"] if model.multilabel else [row["explanation"]]:
+            say()
+            (_say_neighbors if found["neighbors"] else _say_evidence)(found)
+
+
+def _say_neighbors(found: dict[str, Any]) -> None:
+    say_table(
+        [Message("neighbour's label"), Message("distance"), Message("vote"), Message("text")],
+        [
+            [str(n["label"]), n["distance"], n["vote"], excerpt(n["text"])]
+            for n in found["neighbors"]
+        ],
+    )
+
+
+def _say_evidence(found: dict[str, Any]) -> None:
+    rows = [[_source(part), part["start"], part["end"], part["share"]] for part in found["parts"]]
+    rows += [[Message("(bias)"), None, None, found["bias"]]]
+    rows += [[Message("(score)"), None, None, found["score"]]]
+    title = Message("evidence for {label}", label=found["label"])
+    say_table([title, Message("start"), Message("end"), Message("share")], rows)
+
+
+def _source(part: dict[str, Any]) -> str:
+    return excerpt(part["text"]) if part["source"] == "word" else f"({part['source']})"

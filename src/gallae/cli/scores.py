@@ -3,36 +3,48 @@
 from typing import Any
 
 from gallae.cli.console import say, say_table
+from gallae.runtime.messages import Message, listed
 
 # The confusion matrix is printed up to this many labels. --json always has it.
 _MATRIX_LABELS = 12
+_AVERAGES = {
+    "macro": Message("(macro average)"),
+    "weighted": Message("(weighted average)"),
+    "micro": Message("(micro average)"),
+}
+
+
+def validated_on(info: dict[str, Any]) -> str:
+    return Message("Validated on {split}", split=info["split"])
+
+
+def say_title(title: str, scores: dict[str, Any]) -> None:
+    say(Message("{title} ({rows:,} {rows:row|rows})", title=title, rows=scores["rows"]))
+    say()
 
 
 def say_scores(title: str, scores: dict[str, Any], details: bool = False) -> None:
     """Print the classes and the headline scores. ``details`` adds all else that was measured."""
-    say(f"{title} ({scores['rows']:,} rows)\n")
-    columns = {"precision": "precision", "recall": "recall", "F1": "f1"}
+    say_title(title, scores)
+    columns = {Message("precision"): "precision", Message("recall"): "recall", "F1": "f1"}
     if scores["beta"] != 1:
         columns[f"F{scores['beta']:g}"] = "fbeta"
     if details:
-        columns |= {
-            "FP rate": "false_positive_rate",
-            "ROC AUC": "roc_auc",
-            "PR AUC": "average_precision",
-        }
+        columns[Message("FP rate")] = "false_positive_rate"
+        columns |= {"ROC AUC": "roc_auc", "PR AUC": "average_precision"}
     rows = [
         [str(c["label"]), c["support"], *(c[key] for key in columns.values())]
         for c in scores["classes"]
     ]
-    for name in ("macro", "weighted", "micro") if details else ():
+    for name, shown in _AVERAGES.items() if details else ():
         values = (scores if name == "macro" else {}) | scores["averages"][name]
-        rows.append([f"({name} average)", None, *(values.get(key) for key in columns.values())])
-    say_table(["label", "rows", *columns], rows)
+        rows.append([shown, None, *(values.get(key) for key in columns.values())])
+    say_table([Message("label"), Message("rows"), *columns], rows)
     say()
     if details and not scores["multi_label"] and len(scores["labels"]) <= _MATRIX_LABELS:
         names = list(map(str, scores["labels"]))
         matrix = zip(names, scores["confusion"], strict=True)
-        say_table(["true \\ predicted", *names], [[name, *row] for name, row in matrix])
+        say_table([Message("true \\ predicted"), *names], [[name, *row] for name, row in matrix])
         say()
     say_headline(scores)
 
@@ -40,24 +52,71 @@ def say_scores(title: str, scores: dict[str, Any], details: bool = False) -> Non
 def say_headline(scores: dict[str, Any]) -> None:
     baseline = scores["baseline"]
     names = {
-        "macro_f1": "macro-F1",
-        "accuracy": "exact match" if scores["multi_label"] else "accuracy",
+        "macro_f1": Message("macro-F1"),
+        "accuracy": Message("exact match") if scores["multi_label"] else Message("accuracy"),
     }
-    say_table(
-        ["", "score", "95% interval", f"majority baseline ({baseline['label']})"],
-        [
-            [name, scores[key], "{:.3f} to {:.3f}".format(*scores["intervals"][key]), baseline[key]]
-            for key, name in names.items()
-        ],
-    )
+    rows = [
+        [name, scores[key], interval(*scores["intervals"][key]), baseline[key]]
+        for key, name in names.items()
+    ]
+    for level in scores.get("levels", [])[:-1]:
+        title = Message("accuracy in {level}", level=level["level"])
+        rows.append([title, level["accuracy"], interval(*level["intervals"]["accuracy"]), None])
+    others = {
+        "mean_absolute_error": Message("mean absolute error"),
+        "weighted_kappa": Message("weighted kappa"),
+        "mean_cost": Message("mean cost"),
+    }
+    rows += [[name, scores[key], None, None] for key, name in others.items() if key in scores]
+    majority = Message("majority baseline ({label})", label=baseline["label"])
+    say_table(["", Message("score"), Message("95% interval"), majority], rows)
+    if unscored := scores.get("unscored_labels"):
+        say()
+        say(Message("No held-out row has {labels}.", labels=listed(list(map(str, unscored)), 10)))
     if scores["coverage"] < 1:
-        rest = scores["answered_accuracy"]
-        right = "" if rest is None else f", and {rest:.1%} of the others are right"
-        say(f"\n{1 - scores['coverage']:.1%} of the rows need review{right}.")
+        say()
+        say(_review(1 - scores["coverage"], scores["answered_accuracy"]))
+
+
+def interval(low: float, high: float) -> str:
+    return Message("{low:.3f} to {high:.3f}", low=low, high=high)
+
+
+def _review(share: float, right: float | None) -> str:
+    if right is None:
+        return Message("{share:.1%} of the rows need review.", share=share)
+    return Message(
+        "{share:.1%} of the rows need review, and {right:.1%} of the others are right.",
+        share=share,
+        right=right,
+    )
+
+
+def say_automation(scores: dict[str, Any], asked: bool) -> None:
+    """What share could go unreviewed, unless the model was ``asked`` to mark the rest already."""
+    found = scores.get("automation")
+    if asked or found is None:
+        return
+    say()
+    if found["accuracy"] is None:
+        say(
+            Message(
+                "No rows could be automated at {goal:.0%} accuracy yet. Label more of them.",
+                **found,
+            )
+        )
+    else:
+        say(
+            Message(
+                "The surest {share:.0%} of the rows could be automated, and {accuracy:.1%} of "
+                "those are right. --auto-accuracy {goal:g} marks the others for review.",
+                **found,
+            )
+        )
 
 
 def say_thresholds(info: dict[str, Any]) -> None:
     for each in info["thresholds"]:
-        say(f"{each['label']} is chosen from a probability of {each['threshold']:.3f}.")
-    if info["review_below"]:
-        say(f"A row needs review below a confidence of {info['review_below']:.3f}.")
+        say(Message("{label} is chosen from a probability of {threshold:.3f}.", **each))
+    if below := info["review_below"]:
+        say(Message("A row needs review below a confidence of {below:.3f}.", below=below))

@@ -7,7 +7,7 @@ from typer import Option
 
 from gallae.cli.app import Threads, new_app
 from gallae.cli.console import note
-from gallae.cli.training_flags import ModelFile
+from gallae.cli.inputs import ModelFile
 from gallae.model.batch import LONGEST_TEXT
 from gallae.runtime.extras import require_extra
 from gallae.runtime.threads import limit_threads

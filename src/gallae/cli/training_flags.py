@@ -1,89 +1,93 @@
-"""The flags that the commands which train or report have in common."""
+"""The flags of the commands that train, declared once, in groups for ``with_flags``.
 
-from typing import Annotated
+A flag's name here is its keyword in ``Job.of``, which passes it to ``Reading`` or to ``Options``.
+"""
 
-from typer import Argument, Option
+from typing import Any
 
-ModelFile = Annotated[str, Argument(metavar="MODEL", help="A file that gallae train saved.")]
-Output = Annotated[
-    str | None, Option("-o", "--output", metavar="MODEL", help="Default: DATA's name with .gallae.")
-]
-Test = Annotated[
-    str | None, Option("--test", metavar="DATA", help="Also score the model on these rows.")
-]
-Effort = Annotated[
-    str | None, Option("--effort", metavar="fast|normal|best", help="Default: normal.")
-]
-Method = Annotated[
-    str | None,
-    Option("--method", metavar="auto|nb|knn|svm|logistic|nbsvm", help="Default: auto, a blend."),
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A setting of the method, such as k=7."),
-]
-TrainingSeed = Annotated[
-    int | None, Option("--seed", metavar="N", help="Seed of every random choice. Default: 0.")
-]
-Validation = Annotated[
-    str | None,
-    Option("--validation", metavar="holdout|kfold|loo", help="Default: by the data's size."),
-]
-Folds = Annotated[int | None, Option("--folds", metavar="N", help="The number of folds.")]
-Group = Annotated[
-    str | None,
-    Option("--group", metavar="COL", help="Keep rows that share this value in one fold."),
-]
-Time = Annotated[
-    str | None, Option("--time", metavar="COL", help="Validate on the latest rows by this column.")
-]
-Positive = Annotated[
-    str | None, Option("--positive", metavar="LABEL", help="The label that gets a threshold.")
-]
-MinPrecision = Annotated[
-    float | None, Option("--min-precision", metavar="X", help="The precision that it must reach.")
-]
-MinRecall = Annotated[
-    float | None, Option("--min-recall", metavar="X", help="The recall that it must reach.")
-]
-Beta = Annotated[
-    float | None,
-    Option("--beta", metavar="X", help="The β of the F-score; above 1 favours recall."),
-]
-Threshold = Annotated[
-    float | None,
-    Option("--threshold", metavar="X", help="The probability from which it is chosen."),
-]
-AutoAccuracy = Annotated[
-    float | None,
-    Option(
-        "--auto-accuracy",
-        metavar="X",
-        help="Mark rows for review until the rest are this accurate.",
+from gallae.cli.inputs import LABELS, RUNNING, TEXTS, flag, switch
+from gallae.runtime.messages import Message
+
+LEARNING = {
+    "effort": flag(
+        str, "--effort", "fast|normal|best", Message("How hard to try. Default: normal.")
     ),
-]
-LabelMap = Annotated[
-    str | None, Option("--label-map", metavar="FILE", help="A table of old and new labels.")
-]
-UserWords = Annotated[
-    str | None, Option("--user-words", metavar="FILE", help="A Korean user dictionary.")
-]
-Encoder = Annotated[
-    str | None,
-    Option("--encoder", metavar="NAME", help="Add a sentence encoder, by name or folder."),
-]
-Like = Annotated[str | None, Option("--like", metavar="MODEL", help="Reuse this model's settings.")]
-Report = Annotated[str | None, Option("--report", metavar="FILE.html", help="Write a report.")]
-Mask = Annotated[
-    bool | None,
-    Option("--mask/--no-mask", help="Hide phone, card and resident numbers and e-mail addresses."),
-]
-NoExamples = Annotated[bool, Option("--no-examples", help="Leave users' texts out of the report.")]
-Stream = Annotated[bool, Option("--stream", help="Read the files in parts, to save memory.")]
-Memory = Annotated[
-    str | None, Option("--memory", metavar="LIMIT", help="The most memory to use, such as 2GB.")
-]
-Cluster = Annotated[
-    str | None,
-    Option("--cluster", metavar="ADDRESS|local", help="Run on this Dask scheduler, or start one."),
-]
+    "method": flag(
+        str, "--method", "auto|nb|knn|svm|logistic|nbsvm", Message("Default: auto, a blend.")
+    ),
+    "settings": flag(
+        list[str], "--set", "KEY=VALUE", Message("A setting of the method, such as k=7.")
+    ),
+    "encoder": flag(
+        str, "--encoder", "NAME", Message("Add a sentence encoder: auto, a name or a folder.")
+    ),
+    "like": flag(str, "--like", "MODEL", Message("Reuse this model's settings and columns.")),
+    "seed": flag(int, "--seed", "N", Message("Seed of every random choice. Default: 0.")),
+    "memory": flag(str, "--memory", "LIMIT", Message("The most memory to use, such as 2GB.")),
+}
+KNOWLEDGE = {
+    "use": flag(
+        list[str],
+        "--use",
+        "COL",
+        Message("Also learn from this column of categories, numbers or dates. Repeatable."),
+    ),
+    "unlabelled": flag(
+        list[str], "--unlabelled", "DATA", Message("More texts, without labels, to learn from.")
+    ),
+    "weight": flag(str, "--weight", "COL", Message("The column of the rows' weights.")),
+    "label_map": flag(str, "--label-map", "FILE", Message("A table of old and new labels.")),
+    "user_words": flag(str, "--user-words", "FILE", Message("A Korean user dictionary.")),
+    "mask": flag(
+        bool,
+        "--mask/--no-mask",
+        None,
+        Message("Hide phone, card and resident numbers and e-mail addresses."),
+    ),
+}
+VALIDATION = {
+    "validation": flag(
+        str, "--validation", "holdout|kfold|loo", Message("Default: by the data's size.")
+    ),
+    "folds": flag(int, "--folds", "N", Message("The number of folds.")),
+    "group": flag(str, "--group", "COL", Message("Keep rows that share this value in one fold.")),
+    "time": flag(str, "--time", "COL", Message("Validate on the latest rows by this column.")),
+}
+DECISION = {
+    "positive": flag(str, "--positive", "LABEL", Message("The label that gets a threshold.")),
+    "min_precision": flag(
+        float, "--min-precision", "X", Message("The precision that it must reach.")
+    ),
+    "min_recall": flag(float, "--min-recall", "X", Message("The recall that it must reach.")),
+    "beta": flag(float, "--beta", "X", Message("The β of the F-score; above 1 favours recall.")),
+    "threshold": flag(
+        float, "--threshold", "X", Message("The probability from which it is chosen.")
+    ),
+    "auto_accuracy": flag(
+        float,
+        "--auto-accuracy",
+        "X",
+        Message("Mark rows for review until the rest are this accurate."),
+    ),
+}
+REPORT = {
+    "report": flag(str, "--report", "FILE.html", Message("Write a report.")),
+    "no_examples": switch("--no-examples", Message("Leave users' texts out of the report.")),
+}
+TEST = {"test": flag(str, "--test", "DATA", Message("Also score the model on these rows."))}
+CLUSTER = {
+    "cluster": flag(
+        str, "--cluster", "ADDRESS|local", Message("Run on this Dask scheduler, or start one.")
+    )
+}
+
+#: All that shapes a model, and how its table is read.
+TRAINING = TEXTS | LABELS | KNOWLEDGE | LEARNING | VALIDATION | DECISION | RUNNING
+
+
+def only(*names: str) -> dict[str, Any]:
+    return {name: TRAINING[name] for name in names}
+
+
+def without(*names: str) -> dict[str, Any]:
+    return {name: each for name, each in TRAINING.items() if name not in names}

@@ -1,155 +1,80 @@
 """``gallae tune``."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
-from gallae.cli import inputs
-from gallae.cli import training_flags as flags
-from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.console import asked_language, note, say, say_table
-from gallae.cli.training_job import Job
-from gallae.files.atomic import check_output
-from gallae.jobs.training import make_options
-from gallae.jobs.tuning import spread_over
-from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.threads import limit_threads
-from gallae.training.options import parse_settings
-from gallae.training.search.run import SearchRequest, SearchRun, run_search
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import new_app, with_flags
+from gallae.cli.console import say, say_table
+from gallae.cli.inputs import flag
+from gallae.cli.train import MODEL_OUTPUT, saving_job, say_trained
+from gallae.runtime.messages import Message
 
 app = new_app()
 
 _SHOWN_TRIALS = 30
-
-Search = Annotated[
-    str | None,
-    Option("--search", metavar="manual|grid|random|bayes", help="Default: by the space."),
-]
-SpaceFile = Annotated[
-    str | None, Option("--space", metavar="FILE.toml", help="The values to try for each setting.")
-]
-Trials = Annotated[
-    int | None, Option("--trials", metavar="N", help="The most trials. Default: the grid, or 30.")
-]
-Seconds = Annotated[
-    float | None, Option("--seconds", metavar="X", help="Start no trial after this long.")
-]
-MetricName = Annotated[
-    str, Option("--metric", metavar="NAME", help="What ranks the trials, such as accuracy.")
-]
-OneMethod = Annotated[
-    str | None, Option("--method", metavar="nb|knn|svm|logistic|nbsvm", help="Try only this one.")
-]
-Fixed = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Fix a setting in every trial.")
-]
+_SEARCH = {
+    "search": flag(str, "--search", "manual|grid|random|bayes", Message("Default: by the space.")),
+    "space": flag(str, "--space", "FILE.toml", Message("The values to try for each setting.")),
+    "trials": flag(int, "--trials", "N", Message("The most trials. Default: the grid, or 30.")),
+    "seconds": flag(float, "--seconds", "X", Message("Start no trial after this long.")),
+}
+_NARROWING = {
+    "method": flag(str, "--method", "nb|knn|svm|logistic|nbsvm", Message("Try only this one.")),
+    "settings": flag(list[str], "--set", "KEY=VALUE", Message("Fix a setting in every trial.")),
+}
 
 
-@app.command()
+@app.command(
+    help=Message(
+        "Search for the best features, weighting and classifier. Finished trials are kept in "
+        "MODEL.trials, so the same command resumes an interrupted search."
+    )
+)
+@with_flags(
+    MODEL_OUTPUT,
+    _SEARCH,
+    _NARROWING,
+    training_flags.TEST,
+    training_flags.REPORT,
+    training_flags.without("effort", "encoder", "like", "unlabelled"),
+    training_flags.CLUSTER,
+)
 def tune(
     data: inputs.Data,
-    output: flags.Output = None,
-    search: Search = None,
-    space: SpaceFile = None,
-    trials: Trials = None,
-    seconds: Seconds = None,
-    metric: MetricName = "macro_f1",
-    cluster: flags.Cluster = None,
-    text: inputs.Text = None,
-    label: inputs.Label = None,
-    test: flags.Test = None,
-    report: flags.Report = None,
-    no_examples: flags.NoExamples = False,
-    method: OneMethod = None,
-    settings: Fixed = None,
-    validation: flags.Validation = None,
-    folds: flags.Folds = None,
-    group: flags.Group = None,
-    time: flags.Time = None,
-    positive: flags.Positive = None,
-    min_precision: flags.MinPrecision = None,
-    min_recall: flags.MinRecall = None,
-    beta: flags.Beta = None,
-    threshold: flags.Threshold = None,
-    auto_accuracy: flags.AutoAccuracy = None,
-    mask: flags.Mask = None,
-    label_map: flags.LabelMap = None,
-    label_separator: inputs.LabelSeparator = None,
-    user_words: flags.UserWords = None,
-    sheet: inputs.Sheet = None,
-    encoding: inputs.Encoding = None,
-    separator: inputs.Separator = None,
-    seed: flags.TrainingSeed = None,
-    threads: Threads = None,
-    as_json: JsonFlag = False,
+    metric: Annotated[
+        str, Option(metavar="NAME", help=Message("What ranks the trials, such as accuracy."))
+    ] = "macro_f1",
+    **flags: Any,
 ) -> None:
-    """Search for the best features, weighting and classifier.
+    from gallae.jobs.tuning import SearchRequest, run_tuning
 
-    Finished trials are kept in MODEL.trials, so the same command resumes an interrupted search.
-    """
-    options = make_options(
-        method=method and method.lower(),
-        settings=parse_settings(settings or []),
-        seed=seed,
-        validation=validation and validation.lower(),
-        folds=folds,
-        positive=positive,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        beta=beta,
-        threshold=threshold,
-        auto_accuracy=auto_accuracy,
-        mask=mask,
-        label_map=label_map,
-        user_words=user_words,
-    )
-    reading = inputs.remembered({}, label_separator)
-    reading |= {
-        "text": text,
-        "label": label,
-        "sheet": sheet,
-        "encoding": encoding,
-        "separator": separator,
-    }
-    job = Job(
-        data, output, reading, group, time, test, report, asked_language.get(), not no_examples
-    )
-    journal, metric = f"{job.model_path}.trials", metric.lower().replace("-", "_")
+    search, *budget = map(flags.pop, _SEARCH)
+    job, as_json = saving_job(data, flags)
+    space, trials, seconds = budget
+    metric, journal = metric.lower().replace("-", "_"), f"{job.output}.trials"
     request = SearchRequest(search and search.lower(), space, trials, seconds, metric, journal)
-    job.check([label_map, user_words, space])
-    check_output(journal, [*data, test, label_map, user_words, space])
-    if report is not None and Path(report).resolve() == Path(journal).resolve():
-        raise GallaeValueError(f"{report} is where the trials are kept. Give another name.")
-    with limit_threads(threads):
-        dataset = job.read(options)
-        found = run_search(dataset, options, request, spread_over(cluster))
-        _note_budget(found, journal)
-        if not as_json:
-            _say_leaderboard(found)
-        job.conclude(found.run, as_json, found.trials, search=found.about)
+    trained = run_tuning(job, request)
+    if not as_json:
+        _say_leaderboard(trained.search, trained.trials or [])
+    say_trained(job, trained, as_json)
 
 
-def _note_budget(found: SearchRun, journal: str) -> None:
-    if resumed := found.about["resumed"]:
-        note(f"Resumed: took {resumed:,} of the trials from {journal}.")
-    if len(found.trials) < (grid := found.about["grid"] or 0):
-        note(f"The budget ended after {len(found.trials):,} of the {grid:,} trials.")
-
-
-def _say_leaderboard(found: SearchRun) -> None:
-    about, trials = found.about, found.trials
-    say(f"Trials by {about['metric']}, on {about['split']} of {about['rows']:,} rows\n")
+def _say_leaderboard(about: Mapping[str, Any], trials: list[dict[str, Any]]) -> None:
+    facts = {name: about[name] for name in ("metric", "split", "rows")}
+    say(Message("Trials by {metric}, on {split} of {rows:,} rows", **facts))
+    say()
     say_table(
-        ["trial", "training", "validation", "settings"],
+        [Message("trial"), Message("training"), Message("validation"), Message("settings")],
         [
             [each["number"], each["training"], each["validation"], _spell(each["settings"])]
             for each in trials[:_SHOWN_TRIALS]
         ],
     )
-    if len(trials) > _SHOWN_TRIALS:
-        say(f"and {len(trials) - _SHOWN_TRIALS:,} more, which --json and --report list.")
+    if (more := len(trials) - _SHOWN_TRIALS) > 0:
+        say(Message("and {more:,} more, which --json and --report list.", more=more))
 
 
 def _spell(settings: Mapping[str, Any]) -> str:

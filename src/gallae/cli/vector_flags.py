@@ -1,55 +1,47 @@
 """The flags that ``vectorize`` and ``keywords`` share. Each is short for a ``--set``."""
 
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Any
 
-from typer import Option
+from gallae.cli import inputs, training_flags
+from gallae.cli.inputs import flag
+from gallae.runtime.messages import Message
 
-from gallae.training.options import parse_settings
-
-Analyzer = Annotated[
-    str | None,
-    Option(
-        "--analyzer", metavar="NAME", help="word, char, char_wb, jamo, morpheme, lemma or stem."
+VECTORS = {
+    "analyzer": flag(
+        str, "--analyzer", "NAME", Message("word, char, char_wb, jamo, morpheme, lemma or stem.")
     ),
-]
-NgramRange = Annotated[
-    str | None, Option("--ngram-range", metavar="N-M", help="The shortest and longest n-grams.")
-]
-Weighting = Annotated[
-    str | None,
-    Option("--weighting", metavar="NAME", help="SMART letters, bm25, sklearn, or none for counts."),
-]
-MinDf = Annotated[
-    str | None, Option("--min-df", metavar="N", help="Keep terms that this many documents have.")
-]
-MaxFeatures = Annotated[
-    str | None, Option("--max-features", metavar="N", help="Keep the N commonest terms.")
-]
-StopWords = Annotated[
-    str | None,
-    Option("--stop-words", metavar="LIST", help="english, korean, both, none, a,b,c or a file."),
-]
-Pos = Annotated[
-    str | None, Option("--pos", metavar="TAGS", help="Parts of speech to keep, as in NOUN,VERB.")
-]
-Settings = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="A setting of Vectorizer, such as binary=true."),
-]
+    "ngram_range": flag(str, "--ngram-range", "N-M", Message("The shortest and longest n-grams.")),
+    "weighting": flag(
+        str, "--weighting", "NAME", Message("SMART letters, bm25, sklearn, or none for counts.")
+    ),
+    "min_df": flag(str, "--min-df", "N", Message("Keep terms that this many documents have.")),
+    "max_features": flag(str, "--max-features", "N", Message("Keep the N commonest terms.")),
+    "stop_words": flag(
+        str, "--stop-words", "LIST", Message("english, korean, both, none, a,b,c or a file.")
+    ),
+    "pos": flag(str, "--pos", "TAGS", Message("Parts of speech to keep, as in NOUN,VERB.")),
+    **training_flags.only("user_words"),
+    "settings": flag(
+        list[str], "--set", "KEY=VALUE", Message("A setting of Vectorizer, such as binary=true.")
+    ),
+}
 
 
-def read_settings(
-    assignments: list[str] | None, **flags: str | None
-) -> tuple[dict[str, Any], list[str]]:
-    """The keywords of Vectorizer, and the values that may name input files."""
-    given = [f"{name}={value}" for name, value in flags.items() if value is not None]
-    given += assignments or []
-    settings = parse_settings(given)
-    files = {}
+def vector_job(data: list[str], flags: dict[str, Any]) -> tuple[Any, bool, dict[str, Any]]:
+    """As ``job_of``, with the keywords of ``Vectorizer``."""
+    from gallae.training.options import parse_settings
+
+    own = {name: flags.pop(name) for name in VECTORS}
+    assignments = own.pop("settings") or []
+    given = [f"{name}={value}" for name, value in own.items() if value is not None] + assignments
+    settings, verbatim = parse_settings(given), {}
     for name, _, value in (assignment.partition("=") for assignment in given):
-        files[name.strip().replace("-", "_")] = value.strip()
-    if "user_words" in files:
-        settings["user_words"] = files["user_words"]  # a path keeps its case
+        verbatim[name.strip().replace("-", "_")] = value.strip()
+    if "user_words" in verbatim:
+        settings["user_words"] = verbatim["user_words"]  # a path keeps its case
     if settings.get("weighting", "").lower() == "none":
         settings["weighting"] = None
-    return settings, [files[name] for name in ("stop_words", "user_words") if name in files]
+    job, as_json = inputs.job_of(data, flags)
+    files = tuple(verbatim[name] for name in ("stop_words", "user_words") if name in verbatim)
+    return replace(job, inputs=files), as_json, settings

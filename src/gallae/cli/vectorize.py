@@ -1,77 +1,119 @@
 """``gallae vectorize``."""
 
-from typing import Annotated
-
-from typer import Option
+from typing import TYPE_CHECKING, Any
 
 from gallae.cli import inputs
-from gallae.cli import vector_flags as flags
-from gallae.cli.app import JsonFlag, Threads, new_app
-from gallae.cli.console import say, say_json
-from gallae.cli.outputs import check_target
-from gallae.cli.training_flags import UserWords
-from gallae.files.formats.matrices import terms_path, write_matrix
-from gallae.files.tables.documents import place_columns
-from gallae.files.tables.table import counted
-from gallae.runtime.threads import limit_threads
+from gallae.cli.app import new_app, with_flags
+from gallae.cli.console import note, say, say_json, say_table
+from gallae.cli.vector_flags import VECTORS, vector_job
+from gallae.runtime.messages import Message, joined
+
+if TYPE_CHECKING:
+    from gallae.jobs.vectorizing import Vectorized
 
 app = new_app()
 
+_SHOWN_DOCUMENTS, _SHOWN_TERMS = 10, 40
+# More terms than this don't fit across a terminal, so they go down it.
+_TERMS_ACROSS = 12
+_SHOWING = {
+    "transpose": inputs.switch(
+        "--transpose", Message("Give each term a row, and each document a column.")
+    ),
+    "explain": inputs.switch("--explain", Message("Print each term's tf, df, idf and weight.")),
+}
 
-@app.command()
-def vectorize(
-    data: inputs.Data,
-    output: Annotated[
-        str, Option("-o", "--output", metavar="OUT", help=".npz, .mtx, .csv, .tsv or .xlsx.")
-    ],
-    text: inputs.Text = None,
-    analyzer: flags.Analyzer = None,
-    ngram_range: flags.NgramRange = None,
-    weighting: flags.Weighting = None,
-    min_df: flags.MinDf = None,
-    max_features: flags.MaxFeatures = None,
-    stop_words: flags.StopWords = None,
-    pos: flags.Pos = None,
-    user_words: UserWords = None,
-    assignments: flags.Settings = None,
-    transpose: Annotated[
-        bool, Option("--transpose", help="Give each term a row, and each document a column.")
-    ] = False,
-    sheet: inputs.Sheet = None,
-    encoding: inputs.Encoding = None,
-    separator: inputs.Separator = None,
-    raw: inputs.Raw = False,
-    threads: Threads = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Write the document-term matrix of texts. By default: words and word pairs, weighted ltc."""
-    from gallae.jobs.keywords import make_vectorizer
 
-    settings, files = flags.read_settings(
-        assignments,
-        analyzer=analyzer,
-        ngram_range=ngram_range,
-        weighting=weighting,
-        min_df=min_df,
-        max_features=max_features,
-        stop_words=stop_words,
-        pos=pos,
-        user_words=user_words,
+@app.command(
+    help=Message(
+        "Print or write the document-term matrix of texts. By default its terms are words and "
+        "word pairs, weighted ltc."
     )
-    vectorizer, beside = make_vectorizer(settings), terms_path(output)
-    for target in (output, beside):
-        check_target(target, data, files, as_json)
-    documents = inputs.read_input(
-        data, text, labelled=False, sheet=sheet, encoding=encoding, separator=separator
-    )
-    with limit_threads(threads):
-        matrix = vectorizer.fit_transform(documents.texts)
-    terms = vectorizer.get_feature_names_out().tolist()
-    write_matrix(output, matrix, terms, place_columns(documents), transpose=transpose, raw=raw)
+)
+@with_flags(
+    inputs.output(Message(".npz, .mtx, .csv, .tsv or .xlsx. Default: print the matrix's corner.")),
+    _SHOWING,
+    VECTORS,
+    inputs.TEXTS,
+    inputs.RAW,
+    inputs.RUNNING,
+)
+def vectorize(data: inputs.Data, **flags: Any) -> None:
+    from gallae.files.formats.matrices import terms_path
+    from gallae.jobs.vectorizing import run_vectorizing
+
+    transpose, explain = map(flags.pop, _SHOWING)
+    job, as_json, settings = vector_job(data, flags)
+    found = run_vectorizing(job, settings, transpose)
+    (documents, terms), beside = found.matrix.shape, job.output and terms_path(job.output)
+    shown = range(min(documents, _SHOWN_DOCUMENTS))
     if as_json:
-        sizes = {"documents": len(documents), "terms": len(terms), "nonzero": matrix.nnz}
-        say_json(sizes | {"transposed": transpose, "output": output, "terms_file": beside})
-    elif output != "-":
-        axes = [counted(len(documents), "document"), counted(len(terms), "term")]
-        shape = " by ".join(reversed(axes) if transpose else axes)
-        say(f"Saved {shape} to {output}" + (f", and the terms to {beside}." if beside else "."))
+        result = {"documents": documents, "terms": terms, "nonzero": found.matrix.nnz}
+        result |= {"transposed": transpose, "output": job.output, "terms_file": beside}
+        say_json(
+            result | ({"steps": list(map(found.steps, shown))} if explain or not job.output else {})
+        )
+        return
+    if job.output == "-":
+        return
+    if explain:
+        _say_steps(found, shown)
+    elif job.output is None:
+        _say_corner(found, shown, transpose or terms > _TERMS_ACROSS)
+    if job.output is not None:
+        _say_saved(documents, terms, transpose, job.output, beside)
+    elif documents > len(shown) or (terms > _SHOWN_TERMS and not explain):
+        note(
+            Message(
+                "This is only a part of {documents:,} documents by {terms:,} terms. -o FILE "
+                "writes them all.",
+                documents=documents,
+                terms=terms,
+            )
+        )
+
+
+def _name(found: "Vectorized", row: int) -> str:
+    number = Message("row {row}", row=found.places["row"][row])
+    return joined([found.places["file"][row], number]) if "file" in found.places else number
+
+
+def _say_corner(found: "Vectorized", shown: range, terms_down: bool) -> None:
+    """The first documents, with the terms that the most of them have."""
+    corner, terms = found.matrix[: len(shown)], list(found.space.columns)
+    columns = sorted((-corner.getnnz(axis=0)).argsort(kind="stable")[:_SHOWN_TERMS].tolist())
+    values = corner[:, columns].toarray()
+    values = values.astype(int) if (values % 1 == 0).all() else values
+    across, down = [terms[column] for column in columns], [_name(found, row) for row in shown]
+    if terms_down:
+        across, down, values = down, across, values.T
+    say_table(["", *across], ([x, *row] for x, row in zip(down, values.tolist(), strict=True)))
+
+
+def _say_steps(found: "Vectorized", shown: range) -> None:
+    scheme, documents = found.space.weighting.scheme, found.matrix.shape[0]
+    say(
+        Message(
+            "Weighting {name}, over N = {documents:,} documents",
+            name=scheme.name,
+            documents=documents,
+        )
+    )
+    for row in shown:
+        say()
+        header = [_name(found, row), "tf", "df", "idf", Message("weight")]
+        say_table(header, (list(step.values()) for step in found.steps(row)))
+
+
+def _say_saved(documents: int, terms: int, transposed: bool, path: str, beside: str | None) -> None:
+    axes = [
+        Message("{size:,} {size:document|documents}", size=documents),
+        Message("{size:,} {size:term|terms}", size=terms),
+    ]
+    down, across = reversed(axes) if transposed else axes
+    shape = Message("{down} by {across}", down=down, across=across)
+    if beside is None:
+        say(Message("Saved {shape} to {path}.", shape=shape, path=path))
+    else:
+        saved = {"shape": shape, "path": path, "beside": beside}
+        say(Message("Saved {shape} to {path}, and the terms to {beside}.", **saved))

@@ -6,11 +6,11 @@ from typer import Argument, Option
 
 from gallae.cli.app import new_app
 from gallae.cli.console import note
-from gallae.cli.progress import showing_progress
 from gallae.model.answers import warm
 from gallae.model.encoder import EncoderScorer
 from gallae.model.model import classifier_of, load
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.reporter import progress
 
 app = new_app()
 
@@ -36,6 +36,5 @@ def warmup(
     else:
         from gallae.jobs.warming import warm_everything
 
-        with showing_progress() as progress:
-            warm_everything(progress)
+        warm_everything(progress)
     note("The kernels are compiled.")

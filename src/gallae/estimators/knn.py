@@ -3,20 +3,23 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 
-from gallae.classify.neighbors import check_k, fit_neighbors
-from gallae.estimators.validation import check_fitted, check_matrix, check_rows
+from gallae.classify.neighbors import Neighbors, check_k, fit_neighbors
+from gallae.estimators.base import Estimator, check_fitted, check_matrix, check_rows
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 
-class KNN(ClassifierMixin, BaseEstimator):
+class KNN(ClassifierMixin, Estimator):
     """Classify by the vote of the ``k`` nearest training rows, sparse or dense.
 
     ``metric`` is ``"cosine"``, ``"euclidean"`` or ``"manhattan"``. ``vote`` is ``"majority"`` or
     ``"weighted"``. ``cutoff="prior"`` chooses the class whose vote most exceeds its share of the
     training rows. ``scaling`` is None, ``"zscore"`` or ``"minmax"``.
     """
+
+    _fitted = Neighbors
 
     def __init__(
         self,
@@ -61,8 +64,12 @@ class KNN(ClassifierMixin, BaseEstimator):
         check_k(k)
         if k > (most := rows - (X is None)):
             raise GallaeValueError(
-                f"{k} neighbours were asked for, but there are only {most} rows to choose from. "
-                "Give a smaller n_neighbors."
+                Message(
+                    "{k} neighbours were asked for, but there are only {most} rows to choose from. "
+                    "Give a smaller n_neighbors.",
+                    k=k,
+                    most=most,
+                )
             )
         if X is None:
             found = model.index.search(model.points, k, np.arange(rows))

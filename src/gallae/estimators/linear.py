@@ -3,22 +3,25 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 
-from gallae.classify.linear import class_weights, fit_linear
+from gallae.classify.linear import LinearModel, class_weights, fit_linear
 from gallae.classify.logistic import softmax
-from gallae.estimators.validation import check_fitted, check_matrix, check_rows, check_weights
+from gallae.estimators.base import Estimator, check_fitted, check_matrix, check_rows, check_weights
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 
-class LinearClassifier(ClassifierMixin, BaseEstimator):
+class LinearClassifier(ClassifierMixin, Estimator):
     """A linear classifier with an L2 penalty, which is weaker the larger ``C`` is.
 
     ``method`` is ``"svm"``, ``"logistic"`` or ``"nbsvm"``; only ``"logistic"`` has
     ``predict_proba``. ``class_weight`` is None, ``"balanced"`` or a dict from label to weight.
     ``alpha`` smooths the counts behind NB-SVM's ratios.
     """
+
+    _fitted = LinearModel
 
     def __init__(
         self,
@@ -39,7 +42,10 @@ class LinearClassifier(ClassifierMixin, BaseEstimator):
         classes, targets = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise GallaeValueError(
-                f"Every row has the one class {classes.tolist()[0]!r}. Add rows of another."
+                Message(
+                    "Every row has the one class {label!r}. Add rows of another.",
+                    label=classes.tolist()[0],
+                )
             )
         self.model_ = fit_linear(
             X,

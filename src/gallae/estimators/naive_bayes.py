@@ -5,19 +5,22 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 
 from gallae.classify.naive_bayes import BayesModel, fit_naive_bayes
-from gallae.estimators.validation import check_fitted, check_matrix, check_rows, check_weights
+from gallae.estimators.base import Estimator, check_fitted, check_matrix, check_rows, check_weights
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 
-class NaiveBayes(ClassifierMixin, BaseEstimator):
+class NaiveBayes(ClassifierMixin, Estimator):
     """Naive Bayes on counts or term weights.
 
     ``alpha`` is added to every count: 1 is Laplace smoothing, and 0 none. ``variant`` is
     ``"multinomial"``, ``"bernoulli"`` (a term is present or absent) or ``"complement"``.
     """
+
+    _fitted = BayesModel
 
     def __init__(self, alpha: float = 1.0, *, variant: str = "multinomial") -> None:
         self.alpha = alpha
@@ -33,12 +36,17 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
         """Add a batch of rows. The first call needs ``classes``, every label that will occur."""
         first = not hasattr(self, "model_")
         if first and classes is None:
-            raise GallaeValueError("The first partial_fit needs classes: every label to come.")
+            raise GallaeValueError(
+                Message("The first partial_fit needs classes: every label to come.")
+            )
         classes = self.classes_ if classes is None else np.unique(classes)
         if not first and not np.array_equal(classes, self.classes_):
             raise GallaeValueError(
-                f"classes is {classes.tolist()}, but was {self.classes_.tolist()} before. "
-                "Call fit to start again."
+                Message(
+                    "classes is {now}, but was {before} before. Call fit to start again.",
+                    now=classes.tolist(),
+                    before=self.classes_.tolist(),
+                )
             )
         batch = self._count(*check_rows(self, X, y, reset=first), classes, sample_weight)
         self.model_ = batch if first else replace(self.model_ + batch, alpha=self.alpha)
@@ -48,8 +56,12 @@ class NaiveBayes(ClassifierMixin, BaseEstimator):
     def _count(self, X: Any, y: np.ndarray, classes: np.ndarray, weights: Any) -> BayesModel:
         if len(strays := y[~np.isin(y, classes)]):
             raise GallaeValueError(
-                f"The label {strays.tolist()[0]!r} is not among the classes {classes.tolist()}. "
-                "Give every label to the first partial_fit."
+                Message(
+                    "The label {label!r} is not among the classes {classes}. "
+                    "Give every label to the first partial_fit.",
+                    label=strays.tolist()[0],
+                    classes=classes.tolist(),
+                )
             )
         targets, weights = np.searchsorted(classes, y), check_weights(weights, len(y))
         return fit_naive_bayes(X, targets, len(classes), self.variant, self.alpha, weights)

@@ -3,17 +3,17 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
-from gallae.estimators.validation import check_fitted, check_matrix
+from gallae.estimators.base import Estimator, check_fitted, check_matrix
 from gallae.features.checks import check_non_negative
-from gallae.features.weighting import Scheme, fit_weighting
+from gallae.features.weighting import Scheme, Weighting, fit_weighting
 
 
 class TermWeighting(
     OneToOneFeatureMixin,
     TransformerMixin,
-    BaseEstimator,
+    Estimator,
     auto_wrap_output_keys=None,  # type: ignore[call-arg]
 ):
     """Weigh any matrix of counts, giving a sparse matrix.
@@ -23,6 +23,8 @@ class TermWeighting(
     the SMART letters, ``slope`` to the normalisation ``u``, ``length_power`` to the normalisation
     ``b``, and ``k1`` and ``b`` to BM25.
     """
+
+    _fitted = Weighting
 
     def __init__(
         self,

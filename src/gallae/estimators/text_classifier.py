@@ -1,20 +1,33 @@
 """All of ``gallae.train`` as a scikit-learn classifier on raw strings."""
 
+import inspect
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from scipy import sparse
+from sklearn.base import ClassifierMixin
 
-from gallae.estimators.validation import check_fitted
+from gallae.estimators.base import Estimator, check_fitted
+from gallae.files.formats.frames import is_frame
+from gallae.jobs.examples import Examples
+from gallae.jobs.job import Job
+from gallae.jobs.training import run_training
 from gallae.model.model import Model
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import limit_threads
-from gallae.training.dataset import Dataset
-from gallae.training.options import Options
-from gallae.training.run import train_model
+
+# These name labels, and choose among them without changing their probabilities.
+_DECIDING = ("positive", "min_precision", "min_recall", "beta", "threshold", "costs", "order")
+_NAMING_LABELS = ("label_map", "classes", "rules")
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):
+class TextClassifier(ClassifierMixin, Estimator):
     """The parameters are those of ``gallae.train``. ``model_`` is the fitted model.
+
+    So a method's settings are parameters too, and ``GridSearchCV(TextClassifier(method="svm"),
+    {"C": [0.1, 1]})`` searches them. ``random_state`` takes the place of ``seed``. ``X`` is a list
+    of texts, or a data frame whose columns ``text=`` and ``use=`` name.
 
     For several labels a row, ``y`` is a list of lists, or a 0/1 matrix as scikit-learn has it, and
     ``predict`` answers in the same form.
@@ -37,9 +50,11 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         threshold: float | None = None,
         auto_accuracy: float | None = None,
         mask: bool = False,
-        label_map: dict[Any, Any] | None = None,
+        label_map: Any = None,
         user_words: Any = None,
         encoder: str | None = None,
+        random_state: Any = None,
+        **settings: Any,
     ) -> None:
         self.effort = effort
         self.method = method
@@ -58,6 +73,20 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.label_map = label_map
         self.user_words = user_words
         self.encoder = encoder
+        self.random_state = random_state
+        self._settings = settings
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"random_state": None, "_settings": {}} | state)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return super().get_params(deep) | self._settings
+
+    def set_params(self, **params: Any) -> Self:
+        named = self._get_param_names()
+        self._settings = self._settings | {k: x for k, x in params.items() if k not in named}
+        self.__dict__.update({name: x for name, x in params.items() if name in named})
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -65,35 +94,82 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def fit(self, X: Any, y: Any, group: Any = None, time: Any = None) -> Self:
-        given = self.get_params()
-        del given["threads"]
-        options = Options().updated(settings=given.pop("set"), **given)
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        group: Any = None,
+        time: Any = None,
+        *,
+        groups: Any = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """Rows that share a value in ``group``, or ``groups``, are validated together."""
+        given = self.get_params(deep=False)
+        if (state := given.pop("random_state")) is not None:
+            given["seed"] = state.randint(2**31) if hasattr(state, "randint") else state
+        if _labels_are_renumbered():
+            given = _without_label_names(given)
+        y = y.toarray() if sparse.issparse(y) else y
         self._columns = y.shape[1] if len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1 else 0
         if self._columns:
             y = [np.flatnonzero(row).tolist() for row in np.asarray(y)]
-        with limit_threads(self.threads):
-            dataset = Dataset.of(X, y, options, group, time)
-            dataset.warn_of_skipped()
-            self.model_: Model = train_model(dataset, options).model
+        rows = {"group": group, "groups": groups, "time": time, "sample_weight": sample_weight}
+        self.model_: Model = run_training(Job.of_texts(X, y, **rows, **given)).model
         labels = range(self._columns) or self.model_.labels
         self.classes_ = np.array(labels, object if len({*map(type, labels)}) > 1 else None)
         return self
 
     def predict(self, X: Any) -> Any:
-        check_fitted(self)
+        rows = self._rows(X)
         with limit_threads(self.threads):
-            predicted = self.model_.predict(X)
+            predicted = self.model_.predict(rows.texts, columns=rows.columns)
         if self._columns:
             return np.array([np.isin(self.classes_, row) for row in predicted], np.int64)
         return predicted if self.model_.multilabel else np.array(predicted, self.classes_.dtype)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        check_fitted(self)
+        rows = self._rows(X)
         with limit_threads(self.threads):
-            chances = self.model_.predict_proba(X)
+            chances = self.model_.predict_proba(rows.texts, columns=rows.columns)
         if not self._columns:
             return chances
         widened = np.zeros((len(chances), self._columns))
         widened[:, self.model_.labels] = chances
         return widened
+
+    def _rows(self, X: Any) -> Examples:
+        check_fitted(self)
+        if is_frame(X) and len(X.columns) > 1:
+            return Job.of(X).following(self.model_).read(labelled=False)
+        return Examples(X)
+
+
+def _labels_are_renumbered() -> bool:
+    """Whether ``cross_val_predict`` is fitting for probabilities, and so has numbered the labels.
+
+    It passes 0, 1, 2 in their place with no sign of having done so, other than being the caller.
+    """
+    frame = inspect.currentframe()
+    while frame is not None:
+        inside = frame.f_globals.get("__name__", "").startswith("sklearn.")
+        if inside and frame.f_code.co_name == "_fit_and_predict":
+            return frame.f_locals["method"] != "predict"
+        frame = frame.f_back
+    return False
+
+
+def _without_label_names(given: dict[str, Any]) -> dict[str, Any]:
+    named = [name for name in _NAMING_LABELS if given.get(name)]
+    if isinstance(({**(given["set"] or {})} | given).get("class_weight"), dict):
+        named.append("class_weight")
+    if named:
+        raise GallaeValueError(
+            Message(
+                "For probabilities, cross_val_predict turns the labels into 0, 1, 2 and so on, so "
+                "{name} can't find the labels that it names. Leave it out and change y itself, or "
+                "use method='predict'.",
+                name=named[0],
+            )
+        )
+    return {name: value for name, value in given.items() if name not in _DECIDING}

@@ -1,56 +1,21 @@
 """From texts to a weighted document-term matrix, as a scikit-learn transformer."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 
-from gallae.estimators.validation import check_fitted
-from gallae.features.counting import TermLimits
-from gallae.features.vocabulary import Counts, Vocabulary
-from gallae.features.weighting import Scheme, Weighting
-from gallae.model.batch import TextBatch, check_lengths
-from gallae.model.views import Tokenizer, View, make_view
-from gallae.runtime.errors import GallaeValueError
+from gallae.estimators.base import Estimator, check_fitted
+from gallae.jobs.vectorizing import TermSpace, VectorSettings
+from gallae.model.views import Tokenizer
 from gallae.text.packing import as_texts
-from gallae.text.user_words import check_user_words, read_user_words
-
-
-@dataclass(eq=False)
-class _Space:
-    """What fitting learnt, with the settings that were then in force."""
-
-    view: View
-    user_words: tuple[Any, ...]
-    vocabulary: Vocabulary
-    weighting: Weighting
-    binary: bool
-    dtype: np.dtype
-
-    @cached_property
-    def columns(self) -> dict[str, int]:
-        return {term: column for column, term in enumerate(self.vocabulary.terms())}
-
-    def weigh(self, counts: Counts, texts: list[str], queries: bool) -> sparse.csr_matrix:
-        counts = counts._replace(data=counts.data.astype(self.dtype, copy=False))
-        matrix = counts.matrix(self.vocabulary.size, self.binary)
-        if self.weighting.scheme.letters(queries) == "nnn":
-            return matrix
-        lengths = list(map(len, texts)) if self.weighting.scheme.needs_lengths else None
-        self.weighting.apply(matrix, queries=queries, lengths=lengths, in_place=True)
-        if not self.weighting.idf(queries).all():
-            matrix.eliminate_zeros()
-        return matrix
 
 
 class Vectorizer(
     TransformerMixin,
-    BaseEstimator,
+    Estimator,
     auto_wrap_output_keys=None,  # type: ignore[call-arg]
 ):
     """Turn texts into a sparse matrix with a row for each text and a column for each term.
@@ -61,6 +26,8 @@ class Vectorizer(
     A whole ``min_df`` or ``max_df`` is a number of documents, and a float is a share of them.
     ``pos`` lists the universal parts of speech to keep, and ``user_words`` is a Korean dictionary.
     """
+
+    _fitted = TermSpace
 
     def __init__(
         self,
@@ -139,49 +106,15 @@ class Vectorizer(
         check_fitted(self)
         return self.model_.weighting.idf()
 
-    def _learn(self, texts: list[str]) -> Counts:
-        for name in ("binary", "lowercase"):
-            if getattr(self, name) not in (True, False):
-                raise GallaeValueError(f"{name} is {getattr(self, name)!r}. Give True or False.")
-        if self.dtype not in ("float32", "float64", np.float32, np.float64, float):
-            raise GallaeValueError(f"dtype is {self.dtype!r}. Choose float32 or float64.")
-        name = "nnn" if self.weighting is None else self.weighting
-        scheme = Scheme(name, self.log_base, self.slope, self.length_power, self.k1, self.b)
-        limits = TermLimits(self.min_df, self.max_df, self.max_features)
-        view, words, dtype = self._view(), self._user_words(), np.dtype(self.dtype)
-        if not texts:
-            raise GallaeValueError("There are no texts to learn terms from. Give at least one.")
-        check_lengths(texts)
-        learnt = limits.learn(view.ngrams, view.read(TextBatch(texts, words)))
-        counts = learnt.count(dtype=dtype)
-        total = learnt.entries if self.binary else float(counts.data.sum(dtype=np.float64))
-        means = learnt.entries / len(texts), total / len(texts)
-        weighting = Weighting(scheme, learnt.document_frequencies, len(texts), *means)
-        self.model_ = _Space(view, words, learnt.vocabulary, weighting, bool(self.binary), dtype)
+    def _learn(self, texts: list[str]) -> Any:
+        settings = {name: getattr(self, name) for name in VectorSettings.names()}
+        self.model_, counts = VectorSettings(**settings).learn(texts)
         return counts
-
-    def _view(self) -> View:
-        filters: dict[str, Any] = {"stop_words": self.stop_words, "pos": self.pos}
-        if not callable(self.analyzer):
-            filters |= {"tokenizer": self.tokenizer, "lowercase": self.lowercase}
-            return make_view(self.analyzer, self.ngram_range, **filters)
-        if self.tokenizer is not None or self.pos is not None:
-            raise GallaeValueError(
-                "analyzer is a function, which gives the terms itself. Leave out tokenizer and pos."
-            )
-        return make_view("word", (1, 1), tokenizer=self.analyzer, lowercase=False, **filters)
-
-    def _user_words(self) -> tuple[Any, ...]:
-        if isinstance(self.user_words, str | os.PathLike):
-            return tuple(read_user_words(self.user_words))
-        return check_user_words(() if self.user_words is None else self.user_words)
 
     def _transform(self, X: Iterable[str], queries: bool) -> sparse.csr_matrix:
         check_fitted(self)
-        space, texts = self.model_, as_texts(X)
-        check_lengths(texts)
-        counts = space.vocabulary.count(space.view.read(TextBatch(texts, space.user_words)))
-        return space.weigh(counts, texts, queries)
+        texts = as_texts(X)
+        return self.model_.weigh(self.model_.count(texts), texts, queries)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

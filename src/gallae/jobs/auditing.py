@@ -1,21 +1,44 @@
-"""``gallae.audit``."""
+"""Auditing: find the faults in labelled rows, and write a sheet in which to correct them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
+from gallae.evaluation.labels import Labels, rename
 from gallae.files.atomic import PathLike
-from gallae.jobs.training import make_options
-from gallae.runtime.threads import limit_threads
+from gallae.files.tables.writing import write_table
+from gallae.jobs.examples import Examples
+from gallae.jobs.job import Job
+from gallae.jobs.training import arguments
 from gallae.training.audit.findings import Audit, run_audit
-from gallae.training.dataset import Dataset
+from gallae.training.audit.sheet import make_sheet
 
 # The ranking of wrong labels gains nothing from more effort.
 EFFORT = "fast"
 
 
+class Audited(NamedTuple):
+    findings: Audit
+    examples: Examples
+    labels: Labels
+
+
+def run_auditing(job: Job) -> Audited:
+    """Audit the rows. If they came from a table, the job's ``output`` gets the sheet."""
+    job.check_table(job.output)
+    with job.running():
+        examples = job.read()
+        dataset = job.dataset(examples, quietly=True)
+        findings = run_audit(dataset, job.options)
+    if job.output is not None and examples.documents is not None:
+        labels = rename(examples.truth, job.options.label_map)
+        sheet = make_sheet(examples.documents, labels, findings, job.reading.label_separator)
+        write_table(job.output, *sheet, job.raw)
+    return Audited(findings, examples, dataset.labels)
+
+
 def audit(
-    texts: Iterable[str],
-    labels: Iterable[Any],
+    texts: Any,
+    labels: Iterable[Any] | None = None,
     *,
     effort: str = EFFORT,
     folds: int | None = None,
@@ -24,10 +47,7 @@ def audit(
     encoder: PathLike | None = None,
     seed: int = 0,
     threads: int | None = None,
+    **reading: Any,
 ) -> Audit:
     """Find likely wrong labels, duplicates and other faults. The options are those of ``train``."""
-    options = make_options(
-        effort=effort, folds=folds, label_map=label_map, encoder=encoder, seed=seed
-    )
-    with limit_threads(threads):
-        return run_audit(Dataset.of(texts, labels, options, group), options)
+    return run_auditing(Job.of_texts(**arguments(locals(), "reading")).without_settings()).findings

@@ -1,17 +1,22 @@
-"""``gallae.keywords``."""
+"""Keywords: the weightiest terms of each text, or those that set a group of texts apart."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from gallae.estimators.vectorizer import Vectorizer
 from gallae.evaluation.splits import group_ids
 from gallae.features.ngrams import LETTER_UNITS
+from gallae.files.formats.frames import is_frame
+from gallae.files.tables.documents import place_columns
+from gallae.files.tables.writing import write_table
+from gallae.jobs.examples import Examples
+from gallae.jobs.job import Job
+from gallae.jobs.vectorizing import VectorSettings
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.packing import as_texts, is_missing
 from gallae.text.sentences import has_hangul
 from gallae.text.words import stop_word_list
@@ -30,35 +35,58 @@ class Keyword(NamedTuple):
     weight: float
 
 
-def keywords(
-    texts: Iterable[str], by: Iterable[Any] | None = None, *, top: int = 10, **settings: Any
-) -> Any:
+class KeywordLists(NamedTuple):
+    """A list of keywords for each document or group, and the columns that name those."""
+
+    names: dict[str, list[Any]]
+    lists: list[list[Keyword]]
+
+    def entries(self) -> Iterator[tuple[tuple[Any, ...], list[Keyword]]]:
+        return zip(zip(*self.names.values(), strict=True), self.lists, strict=True)
+
+
+def run_keywords(job: Job, settings: Mapping[str, Any], by: Any, top: int) -> KeywordLists:
+    """``by`` has a value for each text or, beside a table, may name one of its columns."""
+    if not isinstance(top, int | np.integer) or top < 1:
+        raise GallaeValueError(
+            Message("top is {top!r}. Give a whole number of 1 or more.", top=top)
+        )
+    VectorSettings.of(settings)  # a misspelt name is refused before the reading
+    job.check_table(job.output)
+    with job.running():
+        rows = job.read(labelled=False)
+        texts, documents = as_texts(rows.texts), rows.documents
+        if documents is not None and isinstance(by, str):
+            by = documents.column(by)
+        groups = None if by is None else _groups(by, len(texts))
+        space, counts = VectorSettings.of(_defaults(texts, settings) | {**settings}).learn(texts)
+        weights = space.weigh(counts, texts, queries=False)
+    if groups is not None:
+        names, weights = {"group": [*dict.fromkeys(groups)]}, _contrast(weights, group_ids(groups))
+    else:
+        names = place_columns(documents) if documents else {"row": [*range(len(texts))]}
+    found = KeywordLists(names, _strongest(weights, np.array([*space.columns], object), top))
+    if job.output is not None:
+        # A document without terms keeps one row.
+        table = (
+            [*key, *cells]
+            for key, terms in found.entries()
+            for cells in [[rank, *term] for rank, term in enumerate(terms, 1)] or [[None] * 3]
+        )
+        write_table(job.output, [*names, "rank", "term", "weight"], table, job.raw)
+    return found
+
+
+def keywords(texts: Any, by: Iterable[Any] | None = None, *, top: int = 10, **settings: Any) -> Any:
     """The ``top`` terms of each text, as lists of ``Keyword(term, weight)``.
 
     With ``by``, a value for each text, the result maps each value to the terms whose mean weight
-    in its texts most exceeds that in the others. ``settings`` are those of ``Vectorizer``.
+    in its texts most exceeds that in the others. ``settings`` are those of ``Vectorizer``. With a
+    data frame in place of the texts, ``text`` and ``by`` name its columns.
     """
-    texts = as_texts(texts)
-    if not isinstance(top, int | np.integer) or top < 1:
-        raise GallaeValueError(f"top is {top!r}. Give a whole number of 1 or more.")
-    groups = None if by is None else _groups(by, len(texts))
-    vectorizer = make_vectorizer(_defaults(texts, settings) | settings)
-    weights = vectorizer.fit_transform(texts)
-    if groups is not None:
-        weights = _contrast(weights, group_ids(groups))
-    found = _strongest(weights, vectorizer.get_feature_names_out(), top)
-    return found if groups is None else dict(zip(dict.fromkeys(groups), found, strict=True))
-
-
-def make_vectorizer(settings: Mapping[str, Any]) -> Vectorizer:
-    known = list(Vectorizer().get_params())
-    for name in settings:
-        if name not in known:
-            hint = "".join(f" Did you mean {near}?" for near in get_close_matches(name, known, 1))
-            raise GallaeValueError(
-                f"There is no setting {name!r}. The settings are {', '.join(known)}.{hint}"
-            )
-    return Vectorizer(**settings)
+    job = Job.of(texts if is_frame(texts) else Examples(texts), text=settings.pop("text", None))
+    names, lists = run_keywords(job, settings, by, top)
+    return lists if by is None else dict(zip(names["group"], lists, strict=True))
 
 
 def _defaults(texts: list[str], settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,12 +103,20 @@ def _defaults(texts: list[str], settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _groups(by: Iterable[Any], rows: int) -> list[Hashable]:
     if isinstance(by, str | bytes) or not isinstance(by, Iterable):
-        raise GallaeTypeError(f"by is {by!r:.60}. Pass a list with a group for each text.")
+        raise GallaeTypeError(
+            Message("by is {by!r:.60}. Pass a list with a group for each text.", by=by)
+        )
     values = [x.item() if isinstance(x, np.generic) else x for x in by]
     if len(values) != rows:
-        raise GallaeValueError(f"There are {rows:,} texts but {len(values):,} values of by.")
+        raise GallaeValueError(
+            Message(
+                "There are {rows:,} texts but {values:,} values of by.",
+                rows=rows,
+                values=len(values),
+            )
+        )
     if not all(isinstance(value, Hashable) for value in values):
-        raise GallaeTypeError("by holds a list. Pass one string or number for each text.")
+        raise GallaeTypeError(Message("by holds a list. Pass one string or number for each text."))
     return [None if is_missing(value) else value for value in values]
 
 

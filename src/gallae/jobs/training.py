@@ -1,38 +1,121 @@
-"""``gallae.train``."""
+"""Training: read the rows, fit and validate a model, test it, save it and report on it."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from typing import Any
 
-from gallae.files.atomic import PathLike, check_output
-from gallae.model.model import Model, classifier_of, load
-from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.reporter import Reporter, reporting
-from gallae.runtime.threads import limit_threads
-from gallae.training.dataset import Dataset
-from gallae.training.memory import check_dataset, parse_size
-from gallae.training.options import Options
-from gallae.training.run import train_model
+from gallae.files.atomic import PathLike
+from gallae.jobs.examples import Examples
+from gallae.jobs.job import Job
+from gallae.model.model import Model
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.training import memory
+from gallae.training.run import TrainingRun, train_model
 
-Progress = Callable[[str], None]
+Values = Iterable[Any]
 
-
-class _Callback(Reporter):
-    def __init__(self, callback: Progress) -> None:
-        self.callback = callback
-
-    def progress(self, message: str, done: float | None = None) -> None:
-        self.callback(message if done is None else f"{message}: {done:.0%}")
+_FOR_ROWS_IN_MEMORY = ("test", "report", "lang", "examples")
 
 
-def calling(progress: Progress | None) -> AbstractContextManager[None]:
-    return reporting(_Callback(progress)) if progress else nullcontext()
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """``skipped`` counts the rows that taught nothing, by reason. ``trials`` are a search's."""
+
+    run: TrainingRun
+    skipped: dict[str, int]
+    trials: list[dict[str, Any]] | None = None
+    search: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Model:
+        return self.run.model
+
+
+def run_training(job: Job) -> Trained:
+    """Train as the job says. The model is saved if the job has an ``output``."""
+    check_outputs(job)
+    with job.running():
+        if job.stream or job.cluster is not None:
+            return _train_in_shards(job)
+        examples, test = read_training_rows(job)
+        dataset = job.dataset(examples)
+        skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
+        return conclude(job, Trained(train_model(dataset, job.options), skipped), test)
+
+
+def check_outputs(job: Job) -> None:
+    job.check_model(job.output)
+    job.check_report(job.output)
+
+
+def read_training_rows(job: Job) -> tuple[Examples, Examples | None]:
+    """The rows to train on and those to test on, unless the files are too large for memory."""
+    if job.paths:
+        limit = memory.parse_size(job.memory)
+        memory.check_files(job.paths, job.reading.keywords, job.options, limit)
+    examples = job.read(labelled=None if job.options.classes else True)
+    return examples, _test_rows(job, examples.names)
+
+
+def _test_rows(job: Job, names: Mapping[str, Any]) -> Examples | None:
+    return None if job.test is None else job.reading.read_beside(job.test, names, labelled=True)
+
+
+def conclude(job: Job, trained: Trained, test: Examples | None) -> Trained:
+    """Test the model, save it, and write the report."""
+    run = trained.run
+    if test is not None:
+        run = run.tested_on(test.texts, test.truth, columns=test.columns, file_rows=test.file_rows)
+    if job.output is not None:
+        run.model.save(job.output)
+    if job.report is not None:
+        from gallae.report.page import write_report
+
+        shown: dict[str, Any] = {"trials": trained.trials, "examples": job.examples}
+        write_report(job.report, run.model, run=run, tested=run.tested, lang=job.lang, **shown)
+    return Trained(run, trained.skipped, trained.trials, trained.search)
+
+
+def _train_in_shards(job: Job) -> Trained:
+    from gallae.training.streaming.run import FileTraining, train_streaming
+
+    reading, limit, tests = job.reading, memory.parse_size(job.memory), []
+    whole: dict[str, Any] = {
+        "--level": reading.levels,
+        "--use": reading.used,
+        "--weight": reading.weight,
+    }
+    whole["--unlabelled"] = job.unlabelled is not None
+    if flag := next((flag for flag, given in whole.items() if given), None):
+        raise GallaeValueError(
+            Message(
+                "{flag} needs all the rows in memory. Leave it out, or train without --stream and "
+                "--cluster.",
+                flag=flag,
+            )
+        )
+    if job.test is not None and limit is not None:
+        memory.check_test_file(job.test, memory.Budget.of(limit, job.options).room // 2)
+
+    def chosen(text: list[str], label: list[str]) -> None:
+        tests.append(_test_rows(job, reading.names(text, label)))
+
+    files = FileTraining(
+        job.data, reading.keywords, job.options, reading.group, reading.time, limit, chosen
+    )
+    if job.cluster is None:
+        run, summary = train_streaming(files)
+    else:
+        from gallae.cluster.training import train_on_cluster
+
+        run, summary = train_on_cluster(files, job.cluster)
+    return conclude(job, Trained(run, dict(summary.skipped)), tests[0])
 
 
 def train(
-    texts: Iterable[str],
-    labels: Iterable[Any],
+    texts: Any,
+    labels: Values | None = None,
     *,
     effort: str | None = None,
     method: str | None = None,
@@ -42,8 +125,12 @@ def train(
     memory: str | int | None = None,
     validation: str | None = None,
     folds: int | None = None,
-    group: Iterable[Any] | None = None,
-    time: Iterable[Any] | None = None,
+    group: Values | None = None,
+    time: Values | None = None,
+    weights: Values | None = None,
+    columns: Mapping[str, Values] | None = None,
+    levels: Mapping[str, Values] | None = None,
+    unlabelled: Any = None,
     positive: Any = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
@@ -52,78 +139,61 @@ def train(
     auto_accuracy: float | None = None,
     mask: bool | None = None,
     label_map: Mapping[Any, Any] | PathLike | None = None,
-    user_words: Iterable[Any] | PathLike | None = None,
+    user_words: Values | PathLike | None = None,
     encoder: PathLike | None = None,
     like: Model | PathLike | None = None,
-    test: tuple[Iterable[str], Iterable[Any]] | None = None,
+    test: Any = None,
     report: PathLike | None = None,
     lang: str | None = None,
     examples: bool = True,
-    progress: Progress | None = None,
+    progress: Callable[[str], object] | None = None,
     **settings: Any,
 ) -> Model:
     """Train and validate a classifier. The options are the flags of ``gallae train``.
 
-    A label is a string, a number or a boolean, or a list of them if rows have several. ``group``
-    and ``time`` give a value for each text, and ``test`` is a pair of texts and labels. A method's
-    settings go in ``set`` or as keywords, as in ``method="knn", k=7``.
+    A label is a string, a number or a boolean, a list of them if rows have several, or None if the
+    row isn't labelled yet. ``group``, ``time`` and ``weights`` give a value for each text, and
+    ``columns`` and ``levels`` map names to such values. ``test`` is a pair of texts and labels.
+    A method's settings go in ``set`` or as keywords, as in ``method="knn", k=7``.
+
+    A file or a data frame may take the place of the texts and labels. Its columns are then named
+    as on the command line: ``train(frame, text="body", label="team", use=["channel"])``.
     """
-    if set is not None and not isinstance(set, Mapping):
-        raise GallaeValueError(f"set is {set!r:.60}. Give a dict, such as {{'k': 7}}.")
-    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
-        raise GallaeValueError("test must be a pair: (texts, labels).")
-    options = make_options(
-        like,
-        effort=effort,
-        method=method,
-        settings={**(set or {}), **settings},
-        seed=seed,
-        validation=validation,
-        folds=folds,
-        positive=positive,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        beta=beta,
-        threshold=threshold,
-        auto_accuracy=auto_accuracy,
-        mask=mask,
-        label_map=label_map,
-        user_words=user_words,
-        encoder=encoder,
-    )
-    if report is not None:
-        from gallae.report.page import check_language
+    return run_training(Job.of_texts(**arguments(locals()))).model
 
-        check_language(lang)
-        check_output(report)
-    with limit_threads(threads), calling(progress):
-        dataset = Dataset.of(texts, labels, options, group, time)
-        dataset.warn_of_skipped()
-        check_dataset(dataset, options, parse_size(memory))
-        run = train_model(dataset, options)
-        run = run if test is None else run.tested_on(*test)
-        if report is not None:
-            from gallae.report.page import write_report
 
-            write_report(
-                report, run.model, run=run, tested=run.tested, lang=lang, examples=examples
+def train_files(
+    source: Any,
+    text: Any = None,
+    label: Any = None,
+    *,
+    memory: str | int | None = None,
+    cluster: str | None = None,
+    group: str | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    label_separator: str | None = None,
+    threads: int | None = None,
+    progress: Callable[[str], object] | None = None,
+    **options: Any,
+) -> Model:
+    """Train on files without holding them in memory, like ``gallae train --stream``.
+
+    ``memory`` is a limit such as ``"2GB"``. ``cluster`` is a Dask scheduler's address, or
+    ``"local"``. ``group`` names a column. The other options are those of ``gallae.train``.
+    """
+    given = arguments(locals(), "options")
+    if strays := [name for name in _FOR_ROWS_IN_MEMORY if name in options]:
+        raise GallaeTypeError(
+            Message(
+                "train_files has no option {name!r}. Use the command: gallae train --stream",
+                name=strays[0],
             )
-    return run.model
+        )
+    return run_training(Job.of(given.pop("source"), stream=True, **given)).model
 
 
-def make_options(like: Model | PathLike | None = None, **given: Any) -> Options:
-    """The defaults, or the options of the model ``like``, with those given in their place."""
-    if isinstance(given.get("label_map"), str | os.PathLike):
-        from gallae.files.tables.label_map import read_label_map
-
-        given["label_map"] = read_label_map(given["label_map"])
-    if isinstance(given.get("user_words"), str | os.PathLike):
-        from gallae.text.user_words import read_user_words
-
-        given["user_words"] = read_user_words(given["user_words"])
-    if isinstance(given.get("encoder"), os.PathLike):
-        given["encoder"] = os.fspath(given["encoder"])
-    if like is None:
-        return Options().updated(**given)
-    parts = classifier_of(like if isinstance(like, Model) else load(like))
-    return Options.from_json(parts.about["options"], parts.user_words).updated(**given)
+def arguments(names: Mapping[str, Any], rest: str = "settings") -> dict[str, Any]:
+    """A function's ``locals()`` at its start, with its ``**rest`` among the other keywords."""
+    return {name: value for name, value in names.items() if name != rest} | names[rest]

@@ -1,17 +1,24 @@
-"""``gallae.tune``."""
+"""Tuning: search for the best method and settings, and then conclude as training does."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any
 
-from gallae.files.atomic import PathLike, check_output
-from gallae.jobs.training import Progress, calling, make_options
+from gallae.files.atomic import PathLike
+from gallae.jobs.job import Job
+from gallae.jobs.training import (
+    Trained,
+    Values,
+    arguments,
+    check_outputs,
+    conclude,
+    read_training_rows,
+)
 from gallae.model.model import Model
-from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.threads import limit_threads
-from gallae.training.dataset import Dataset
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import note
 from gallae.training.search.run import SearchRequest, Spread, run_search
 
 
@@ -26,9 +33,45 @@ class Tuned:
     trials: list[dict[str, Any]]
 
 
+def run_tuning(job: Job, request: SearchRequest) -> Trained:
+    if request.space is not None and not isinstance(request.space, Mapping):
+        job = replace(job, inputs=(*job.inputs, request.space))
+    check_outputs(job)
+    job.check_file(request.journal)
+    job.check_report(request.journal)
+    with job.running():
+        examples, test = read_training_rows(job)
+        dataset = job.dataset(examples)
+        found = run_search(dataset, job.options, request, _spread_over(job.cluster))
+        if resumed := found.about["resumed"]:
+            note(
+                Message(
+                    "Resumed: took {trials:,} of the trials from {journal}.",
+                    trials=resumed,
+                    journal=request.journal,
+                )
+            )
+        if (done := len(found.trials)) < (grid := found.about["grid"] or 0):
+            note(
+                Message(
+                    "The budget ended after {done:,} of the {grid:,} trials.", done=done, grid=grid
+                )
+            )
+        skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
+        return conclude(job, Trained(found.run, skipped, found.trials, found.about), test)
+
+
+def _spread_over(cluster: str | None) -> Spread:
+    if cluster is None:
+        return nullcontext
+    from gallae.cluster.tuning import spread_trials
+
+    return partial(spread_trials, cluster)
+
+
 def tune(
-    texts: Iterable[str],
-    labels: Iterable[Any],
+    texts: Any,
+    labels: Values | None = None,
     *,
     search: str | None = None,
     space: Mapping[str, Any] | PathLike | None = None,
@@ -43,8 +86,8 @@ def tune(
     threads: int | None = None,
     validation: str | None = None,
     folds: int | None = None,
-    group: Iterable[Any] | None = None,
-    time: Iterable[Any] | None = None,
+    group: Values | None = None,
+    time: Values | None = None,
     positive: Any = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
@@ -53,68 +96,21 @@ def tune(
     auto_accuracy: float | None = None,
     mask: bool | None = None,
     label_map: Mapping[Any, Any] | PathLike | None = None,
-    user_words: Iterable[Any] | PathLike | None = None,
-    test: tuple[Iterable[str], Iterable[Any]] | None = None,
+    user_words: Values | PathLike | None = None,
+    test: Any = None,
     report: PathLike | None = None,
     lang: str | None = None,
     examples: bool = True,
-    progress: Progress | None = None,
+    progress: Callable[[str], object] | None = None,
     **settings: Any,
 ) -> Tuned:
     """Search for the best method and settings. The options are the flags of ``gallae tune``.
 
     ``space`` is a TOML file or a dict of the same shape. With ``journal``, a file, the search
     resumes after an interruption. ``model.validation`` comes from rows that the search never saw.
+    The rows are given as to ``gallae.train``.
     """
-    if set is not None and not isinstance(set, Mapping):
-        raise GallaeValueError(f"set is {set!r:.60}. Give a dict, such as {{'k': 7}}.")
-    if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
-        raise GallaeValueError("test must be a pair: (texts, labels).")
-    request = SearchRequest(search, space, trials, seconds, metric, journal)
-    options = make_options(
-        method=method,
-        settings={**(set or {}), **settings},
-        seed=seed,
-        validation=validation,
-        folds=folds,
-        positive=positive,
-        min_precision=min_precision,
-        min_recall=min_recall,
-        beta=beta,
-        threshold=threshold,
-        auto_accuracy=auto_accuracy,
-        mask=mask,
-        label_map=label_map,
-        user_words=user_words,
-    )
-    if report is not None:
-        from gallae.report.page import check_language
-
-        check_language(lang)
-        check_output(report)
-    with limit_threads(threads), calling(progress):
-        dataset = Dataset.of(texts, labels, options, group, time)
-        dataset.warn_of_skipped()
-        found = run_search(dataset, options, request, spread_over(cluster))
-        run = found.run if test is None else found.run.tested_on(*test)
-        if report is not None:
-            from gallae.report.page import write_report
-
-            write_report(
-                report,
-                run.model,
-                run=run,
-                tested=run.tested,
-                trials=found.trials,
-                lang=lang,
-                examples=examples,
-            )
-    return Tuned(run.model, found.trials)
-
-
-def spread_over(cluster: str | None) -> Spread:
-    if cluster is None:
-        return nullcontext
-    from gallae.cluster.tuning import spread_trials
-
-    return partial(spread_trials, cluster)
+    given = arguments(locals())
+    request = SearchRequest(**{each.name: given.pop(each.name) for each in fields(SearchRequest)})
+    trained = run_tuning(Job.of_texts(**given), request)
+    return Tuned(trained.model, trained.trials or [])

@@ -5,70 +5,118 @@ from typing import Any
 
 import numpy as np
 
+from gallae.evaluation import metrics
 from gallae.evaluation.bootstrap import paired_bootstrap
 from gallae.evaluation.labels import Labels, as_labels
+from gallae.model.batch import Columns
 from gallae.model.classifier import Classifier
 from gallae.model.familiarity import text_hashes
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import warn
 from gallae.text.packing import as_texts
 
 # In the order in which changed rows are listed.
 CHANGES = ("broken", "fixed", "still wrong", "unlabelled")
+_LEAST_UNSEEN = 10
 
 
-def compare_parts(
+def compare_classifiers(
     old: Classifier,
     new: Classifier,
     texts: Iterable[str],
     labels: Iterable[Any],
     label_map: Iterable[Any] = (),
     seed: int = 0,
+    columns: Columns | None = None,
 ) -> dict[str, Any]:
+    """Score the labelled rows that neither was trained on. ``changes`` covers all the rows."""
     texts = as_texts(texts)
     truths, several = as_labels(labels, len(texts))
-    rows = [row for row, label in enumerate(truths) if label is not None]
-    if not rows:
-        raise GallaeValueError("No row has a label, so there is nothing to compare. Add labels.")
-    if len(rows) < len(texts):
-        warn(f"{len(texts) - len(rows):,} of {len(texts):,} rows have no label, and aren't scored.")
-    several = several or old.decision.multilabel or new.decision.multilabel
+    branches = old.labels.branches.keys() | new.labels.branches.keys()
+    labelled = np.flatnonzero([x is not None and (several or x not in branches) for x in truths])
+    if not len(labelled):
+        raise GallaeValueError(
+            Message("No row has a label, so there is nothing to compare. Add labels.")
+        )
+    if blank := len(texts) - len(labelled):
+        warn(
+            Message(
+                "{blank:,} of {rows:,} rows have no label, and aren't scored.",
+                blank=blank,
+                rows=len(texts),
+            )
+        )
+    several = several or old.labels.multilabel or new.labels.multilabel
     common = _CommonLabels(old, new, label_map)
-    (before, seen_old), (after, seen_new) = (_answers(parts, texts) for parts in (old, new))
+    (before, seen_old), (after, seen_new) = (_answers(own, texts, columns) for own in (old, new))
     truths, before, after = (common.name_rows(each, several) for each in (truths, before, after))
+    rows, judged = _fair_rows(labelled, seen_old | seen_new)
 
-    known = {"old": common.of_model(old), "new": common.of_model(new)}
-    scored = [each[row] for each in (truths, before, after) for row in rows]
-    names = Labels(list(known["new"] | known["old"]), several).including(scored)
+    known_old, known_new = common.of_model(old), common.of_model(new)
+    scored = [each[row] for each in (truths, before, after) for row in rows.tolist()]
+    names = Labels(list(known_new | known_old), several).including(scored)
     codes = names.encode(scored)
     truth, *answers = np.split(codes, 3)
     result = paired_bootstrap(truth, answers[0], answers[1], names, seed)
     sizes, used = names.counts(truth), names.counts(codes)
-    seen = {"old": int(seen_old[rows].sum()), "new": int(seen_new[rows].sum())}
-    for which in known:
-        lacking = [str(x) for x, n in zip(names, sizes, strict=True) if n and x not in known[which]]
-        if lacking:
-            warn(f"The {which} model doesn't know {listed(lacking)}. Such rows count as errors.")
-        if seen[which]:
+    for which, known in (
+        (Message("The old model"), known_old),
+        (Message("The new model"), known_new),
+    ):
+        if lacking := [str(x) for x, n in zip(names, sizes, strict=True) if n and x not in known]:
             warn(
-                f"The {which} model was trained on {seen[which]:,} of these {len(rows):,} texts, "
-                "which flatters it. Compare on rows that neither model has seen."
+                Message(
+                    "{model} doesn't know {labels}. Such rows count as errors.",
+                    model=which,
+                    labels=listed(lacking),
+                )
             )
+    for entry in () if judged else (result["accuracy"], result["macro_f1"], *result["classes"]):
+        entry["verdict"] = "unclear"
     return {
         "verdict": _verdict(result),
+        "judged": judged,
         **result,
         "classes": [
             entry | {"support": int(size)}
             for entry, size, mentions in zip(result["classes"], sizes, used, strict=True)
             if mentions
         ],
-        "added_labels": [label for label in known["new"] if label not in known["old"]],
-        "removed_labels": [label for label in known["old"] if label not in known["new"]],
+        "new_scores": metrics.score(truth, answers[1], names) if judged else None,
+        "added_labels": [label for label in known_new if label not in known_old],
+        "removed_labels": [label for label in known_old if label not in known_new],
         "renamed": common.renamed,
-        "seen_in_training": seen,
+        "seen_in_training": {
+            "old": int(seen_old[labelled].sum()),
+            "new": int(seen_new[labelled].sum()),
+        },
         "changes": _changes(truths, before, after),
     }
+
+
+def _fair_rows(labelled: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, bool]:
+    """The rows to score, and whether they can bear a verdict."""
+    unseen = labelled[~seen[labelled]]
+    sizes = {"seen": len(labelled) - len(unseen), "rows": len(labelled), "unseen": len(unseen)}
+    if sizes["seen"] and len(unseen) < _LEAST_UNSEEN:
+        warn(
+            Message(
+                "A model was trained on {seen:,} of these {rows:,} texts, which flatters it, so "
+                "there is no verdict. Compare on rows that neither model has seen.",
+                **sizes,
+            )
+        )
+        return labelled, False
+    if sizes["seen"]:
+        warn(
+            Message(
+                "A model was trained on {seen:,} of these {rows:,} texts, so only the other "
+                "{unseen:,} are scored.",
+                **sizes,
+            )
+        )
+    return unseen, True
 
 
 class _CommonLabels:
@@ -102,12 +150,16 @@ class _CommonLabels:
         return [None if x is None else name_set(x) if several else self.name(x) for x in rows]
 
 
-def _answers(parts: Classifier, texts: list[str]) -> tuple[list[Any], np.ndarray]:
+def _answers(
+    classifier: Classifier, texts: list[str], columns: Columns | None
+) -> tuple[list[Any], np.ndarray]:
     """Each text's label, and whether the model was trained on it."""
+    used = classifier.about["columns"].get("use")
+    own = {name: columns[name] for name in used if name in columns} if columns and used else columns
     labels, seen = [], []
-    for batch in parts.batches(texts):
-        labels += parts.labels.decode(parts.decision.pick(parts.logits(batch)))
-        seen.append(np.isin(text_hashes(batch.normalized()), parts.seen))
+    for batch in classifier.batches(texts, own):
+        labels += classifier.labels.decode(classifier.answer(batch).chosen)
+        seen.append(np.isin(text_hashes(batch.normalized()), classifier.seen))
     return labels, np.concatenate(seen)
 
 

@@ -10,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 MOVED = {
+    "estimators.vectorizer:_Space": "jobs.vectorizing:TermSpace",
     "model.model:Parts": "model.classifier:Classifier",
 }
 

@@ -1,11 +1,11 @@
 """Data frames of pandas and Polars, read as tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gallae.files.tables.cells import plain
 from gallae.files.tables.grid import column_names, empty_file
-from gallae.files.tables.table import Batch, ReadOptions, Table
+from gallae.files.tables.table import Batch, ReadOptions, Table, free_name
 
 
 class NamedFrame(str):
@@ -63,3 +63,19 @@ def _cells(column: Any) -> list[Any]:
     if column.dtype.kind == "m":
         return [value if value is None else value.to_pytimedelta() for value in values]
     return list(map(plain, values))
+
+
+def with_columns(frame: Any, added: Mapping[str, list[Any]]) -> Any:
+    """A new frame of the same kind, index and types. A name that is taken gets a number."""
+    if hasattr(frame, "iloc"):
+        frame = frame.copy(deep=False)
+        for name, values in added.items():
+            frame[free_name(name, frame.columns)] = values
+        return frame
+    import polars
+
+    wider = frame.lazy().collect()
+    for name, values in added.items():
+        column = polars.Series(free_name(name, wider.columns), values, strict=False)
+        wider = wider.with_columns(column)
+    return wider.lazy() if isinstance(frame, polars.LazyFrame) else wider

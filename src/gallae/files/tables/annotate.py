@@ -1,13 +1,13 @@
 """Copying tables row for row, with new columns worked out from each row's text."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
 from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.formats.frames import NamedFrame
 from gallae.files.tables.cells import encodable
-from gallae.files.tables.columns import Names
+from gallae.files.tables.columns import Names, require_column
 from gallae.files.tables.documents import ColumnRequest, read_texts
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import BATCH_ROWS, Batch, ReadOptions, free_name
@@ -15,8 +15,9 @@ from gallae.files.tables.writing import is_stdout, output_format, write_batches
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, listed
 
-#: From texts to named columns (lists or arrays), each with one value for each text.
-Compute = Callable[[list[str]], Mapping[str, Any]]
+#: From texts to named columns (lists or arrays), each with one value for each text. It is also
+#: given ``columns=``, the cells of the columns in ``use``, if there are any.
+Compute = Callable[..., Mapping[str, Any]]
 
 
 def annotate(
@@ -26,6 +27,7 @@ def annotate(
     *,
     text: Names = None,
     prefer_text: Names = None,
+    use: Sequence[str] = (),
     sheet: str | int | None = None,
     encoding: str | None = None,
     separator: str | None = None,
@@ -71,7 +73,12 @@ def annotate(
                             )
                         )
                     columns.update(dict.fromkeys(late))
-                    new = compute(read_texts(table, batch, chosen))
+                    used = {
+                        name: batch.values(require_column(table.name, table.columns, name))
+                        for name in use
+                    }
+                    texts = read_texts(table, batch, chosen)
+                    new = compute(texts, columns=used) if use else compute(texts)
                     for name in new:
                         added.setdefault(name, free_name(name, {*columns, *added.values()}))
                     count += len(batch)

@@ -15,7 +15,7 @@ from gallae.files.tables.reading import Sources, expand_sources
 from gallae.model.familiarity import Familiarity
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
-from gallae.runtime.reporter import note, progress
+from gallae.runtime.reporter import note, progress, warn
 from gallae.training.blending import positive_number
 from gallae.training.dataset import Origin
 from gallae.training.learners.choice import choose_plan
@@ -129,7 +129,7 @@ class FileTraining:
         for line in [*spelling_notes(list(map(str, summary.labels))), read]:
             note(line)
         for line in summary.skipped_notes():
-            note(line)
+            warn(line)
 
 
 class FileRun(NamedTuple):

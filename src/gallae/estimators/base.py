@@ -1,4 +1,4 @@
-"""scikit-learn's input checks, raising errors that are gallae's too."""
+"""What the estimators share: pickles that outlive a release, and scikit-learn's input checks."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,13 +7,42 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import exceptions
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gallae.runtime.errors import GallaeError, GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 
 _MATRIX: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+_NOT_NUMBERS = "could not convert string"
+
+
+class Estimator(BaseEstimator):
+    """Pickles as ``gallae.NAME`` and plain data, so that the classes behind it are free to move.
+
+    ``_fitted`` is the class of ``model_``, which has ``to_state`` and ``from_state``.
+    """
+
+    _fitted: Any = None
+
+    def __init_subclass__(cls, **more: Any) -> None:
+        super().__init_subclass__(**more)
+        if cls.__module__.startswith("gallae."):
+            cls.__module__ = "gallae"
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(vars(self))
+        if self._fitted is not None and "model_" in state:
+            state["model_"] = tuple(state["model_"].to_state())
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # The first release pickled the object itself.
+        if isinstance(saved := state.get("model_"), tuple):
+            self.model_ = self._fitted.from_state(*saved)
 
 
 class NotFittedError(GallaeError, exceptions.NotFittedError):
@@ -30,9 +59,12 @@ def own_errors() -> Iterator[None]:
     except exceptions.NotFittedError as error:
         raise NotFittedError(str(error)) from None
     except ValueError as error:
-        texts = "could not convert string" in str(error)
-        remedy = ". Turn texts into numbers first, with gallae.Vectorizer." if texts else ""
-        raise GallaeValueError(f"{error}{remedy}") from None
+        cause = str(error)
+        if _NOT_NUMBERS in cause:
+            cause = Message(
+                "{cause}. Turn texts into numbers first, with gallae.Vectorizer.", cause=cause
+            )
+        raise GallaeValueError(cause) from None
     except TypeError as error:
         raise GallaeTypeError(str(error)) from None
 
@@ -67,12 +99,22 @@ def check_weights(sample_weight: Any, rows: int) -> np.ndarray:
     )
     if weights.shape != (rows,):
         raise GallaeValueError(
-            f"sample_weight has shape {weights.shape}. Give one number for each of the {rows} rows."
+            Message(
+                "sample_weight has shape {shape}. Give one number for each of the {rows} rows.",
+                shape=weights.shape,
+                rows=rows,
+            )
         )
     if weights.min() < 0:
-        raise GallaeValueError(f"sample_weight holds {weights.min():g}. Give numbers of 0 or more.")
+        raise GallaeValueError(
+            Message(
+                "sample_weight holds {least:g}. Give numbers of 0 or more.", least=weights.min()
+            )
+        )
     if not weights.any():
-        raise GallaeValueError("Every sample_weight is zero. Give some rows a weight above zero.")
+        raise GallaeValueError(
+            Message("Every sample_weight is zero. Give some rows a weight above zero.")
+        )
     return weights
 
 

@@ -1,0 +1,183 @@
+"""The rows that a verb works on, whether they come from files, from a frame or from lists."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from gallae.evaluation.labels import PATH_SEPARATOR
+from gallae.evaluation.levels import paths_of
+from gallae.files.formats.frames import is_frame
+from gallae.files.tables.columns import Names, as_names, find_column
+from gallae.files.tables.documents import ColumnRequest, Documents, gather_documents
+from gallae.files.tables.table import ReadOptions
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import note
+from gallae.text.packing import as_texts
+
+Values = Iterable[Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Texts, and a value for each text in whatever else is known. A missing label is None.
+
+    ``documents`` is the table that they were read from, if any, and ``names`` says which of its
+    columns played which part. A model remembers those names.
+    """
+
+    texts: Iterable[str]
+    labels: Values | None = None
+    group: Values | None = None
+    time: Values | None = None
+    weights: Values | None = None
+    columns: Mapping[str, Values] | None = None
+    levels: Mapping[str, Values] | None = None
+    documents: Documents | None = None
+    names: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def truth(self) -> Any:
+        """The labels, or with levels each row's path, as a model gives it."""
+        if not self.levels:
+            return self.labels
+        paths = paths_of(self.levels, len(as_texts(self.texts)))
+        return [PATH_SEPARATOR.join(path) or None for path in paths]
+
+    @property
+    def file_rows(self) -> list[int] | None:
+        """The rows' numbers in their file, unless they come from several."""
+        documents = self.documents
+        return documents.rows if documents and len(set(documents.files)) == 1 else None
+
+
+def is_table(data: Any) -> bool:
+    """Whether this names or is a table, and is not a list of texts."""
+    return isinstance(data, str | os.PathLike | Documents) or is_frame(data)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. The fields are the flags of the same names.
+
+    ``remembered`` holds a model's column names, which are used wherever no flag says otherwise.
+    ``models`` may have written a ``predicted`` column, and can tell its corrections from guesses.
+    """
+
+    text: Names = None
+    label: Names = None
+    level: Names = None
+    use: Names = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    label_separator: str | None = None
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    remembered: Mapping[str, Any] = field(default_factory=dict)
+    models: tuple[Any, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.label and self.level:
+            raise GallaeValueError(
+                Message("--label and --level both name the labels' columns. Give one of them.")
+            )
+
+    @property
+    def levels(self) -> tuple[str, ...]:
+        own = None if self.label else self.remembered.get("level")
+        return as_names(self.level or own, "level")
+
+    @property
+    def used(self) -> tuple[str, ...]:
+        return as_names(self.use or self.remembered.get("use"), "use")
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """As ``read_documents`` takes them."""
+        return {
+            "text": self.text,
+            "label": self.levels[-1:] or self.label,
+            "label_separator": self.label_separator or self.remembered.get("label_separator"),
+            "prefer_text": self.remembered.get("text"),
+            "prefer_label": self.remembered.get("label"),
+            "sheet": self.sheet,
+            "encoding": self.encoding,
+            "separator": self.separator,
+        }
+
+    @property
+    def layout(self) -> ReadOptions:
+        return ReadOptions(self.sheet, self.encoding, self.separator)
+
+    def read(self, data: Any, labelled: bool | None = True) -> Examples:
+        """``labelled`` is as in ``read_documents``."""
+        if isinstance(data, Examples):
+            return data
+        if not isinstance(data, Documents):
+            data = gather_documents(data, self.request(labelled), self.layout)
+            for line in data.notes:
+                note(line)
+        group, time, weights = (
+            data.column(name) if name else None for name in (self.group, self.time, self.weight)
+        )
+        levels: Any = {}
+        if not levels and labelled is not False:
+            levels = {name: data.column(name) for name in _found(data, self.levels)}
+        used = _found(data, self.used) if self.use else self.used
+        columns = {name: _cells(data, name) for name in used}
+        names = self.names(data.text_columns, data.label_columns)
+        names |= {part: list(x) for part, x in (("level", levels), ("use", columns)) if x}
+        labels = None if levels else data.labels
+        return Examples(
+            data.texts, labels, group, time, weights, columns or None, levels or None, data, names
+        )
+
+    def read_beside(self, data: Any, names: Mapping[str, Any], labelled: bool) -> Examples:
+        """Read more rows, such as those of ``--test``, as the training rows were read.
+
+        The file may be of another make, so where the flags don't fit it, it is read without them.
+        """
+        same = replace(self, group=None, time=None, weight=None, remembered=names)
+        if not labelled:
+            plain = {"text": names.get("text")}
+            same = replace(same, label=None, level=None, use=None, remembered=plain)
+        try:
+            return same.read(data, labelled)
+        except GallaeValueError as error:
+            bare = Reading(remembered=same.remembered, models=self.models)
+            if bare == same or (isinstance(data, str) and data == "-"):
+                raise
+            try:
+                return bare.read(data, labelled)
+            except GallaeValueError:
+                raise error from None
+
+    def request(self, labelled: bool | None) -> ColumnRequest:
+        given = {name: x for name, x in self.keywords.items() if name not in vars(self.layout)}
+        if labelled is False:
+            given["label"] = None
+        request: Any = ColumnRequest.of(**given, labelled=labelled)
+        return request
+
+    def names(self, text: list[str], label: list[str]) -> dict[str, Any]:
+        """What a model remembers of its table."""
+        return {
+            "text": text,
+            "label": label,
+            "label_separator": self.keywords["label_separator"],
+            "group": self.group,
+            "time": self.time,
+        } | ({"weight": self.weight} if self.weight else {})
+
+
+def _found(documents: Documents, names: Iterable[str]) -> list[str]:
+    """The columns' own names, for those that were given loosely or by position."""
+    return [find_column(documents.columns, name) or name for name in names]
+
+
+def _cells(documents: Documents, name: str) -> list[Any]:
+    documents.column(name)  # refuses a file that lacks it
+    return documents.cells(find_column(documents.columns, name) or name)
