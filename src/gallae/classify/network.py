@@ -1,7 +1,8 @@
 """A shallow network over bags of terms, which learns what terms mean together.
 
-Part ``p`` of row ``i`` is ``indices[indptr[p, i]:indptr[p, i + 1]]``, and counts ``scales[p, i]``
-times. ``vectors[term]`` is the term's vector and ``speeds[term]`` its sum of squared gradients,
+``parts[p]`` holds the addresses of a matrix's indptr and indices, its number of entries and its
+first term. Its terms count ``scales[p, row]`` times each.
+``vectors[term]`` is the term's vector and ``speeds[term]`` its sum of squared gradients,
 which is negative for a term that this fit must not use.
 """
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from gallae.classify.rows import Rows
 from gallae.runtime.kernels import kernel
-from gallae.runtime.lanes import LANES, aligned_zeros, load, prefetch, spread, store, total
+from gallae.runtime.lanes import LANES, aligned_zeros, array_at, load, maximum, prefetch, spread, store, total
 
 _AHEAD = 8
 # The labels' weights are shared by all rows, so they move more slowly than a term's vector.
@@ -44,11 +45,7 @@ class TermBags:
     def __init__(self, parts: list[Rows], min_dfs: list[int]) -> None:
         self.parts, self.min_dfs = parts, min_dfs
         self.firsts = np.cumsum([0, *(part.terms for part in parts)])
-        starts = np.cumsum([0, *(len(part.indices) for part in parts)])
-        self.indptr = np.array([part.indptr for part in parts]) + starts[:-1, None]
-        self.indices = np.empty(starts[-1], np.int32)
-        for part, first, start in zip(parts, self.firsts.tolist(), starts, strict=False):
-            np.add(part.indices, first, out=self.indices[start : start + len(part.indices)])
+        self.longest = int(np.diff(sum(part.indptr for part in parts)).max(initial=0))
 
     def fit(
         self,
@@ -59,25 +56,30 @@ class TermBags:
         shape: NetworkSettings,
     ) -> tuple[NetworkWeights, np.ndarray]:
         """Learn from the rows where ``trains`` is true, and score the rows ``scored``."""
-        lanes = np.broadcast_to(trains[:, None], (len(trains), LANES))
-        known = [
-            p.totals(lanes) >= least for p, least in zip(self.parts, self.min_dfs, strict=True)
-        ]
-        sizes = np.array([p.times(k)[:, 0] for p, k in zip(self.parts, known, strict=True)])
-        scales = np.maximum(sizes, 1) ** -0.5
-        usable = np.concatenate([each[:, 0] for each in known])
-        speeds = np.where(usable, 1e-4, -1).astype(np.float32)
+        lanes = np.repeat(trains.astype(np.float32)[:, None], LANES, axis=1)
+        scales, speeds = np.empty((len(self.parts), len(trains)), np.float32), []
+        for number, (part, least) in enumerate(zip(self.parts, self.min_dfs, strict=True)):
+            known = part.totals(lanes) >= least
+            scales[number] = np.maximum(part.times(known)[:, 0], 1) ** -0.5
+            speeds.append(np.where(known[:, 0], np.float32(1e-4), np.float32(-1)))
         random = np.random.default_rng(shape.seed)
-        vectors = aligned_zeros(len(speeds), shape.width)
+        vectors = aligned_zeros(self.firsts[-1], shape.width)
         top = random.standard_normal((members.shape[1] + 1, shape.width), np.float32)
         top *= shape.width**-0.5
         top[-1] = 0.05
-        top_speeds = np.ones(len(top), np.float32)
+        weights = vectors, np.concatenate(speeds), top, np.ones(len(top), np.float32)
+        # The parts are the largest thing in memory, so the kernel reads them where they lie.
+        places = [(part.indptr.ctypes.data, part.indices.ctypes.data) for part in self.parts]
+        sizes = [len(part.indices) for part in self.parts]
+        parts = np.column_stack([places, sizes, self.firsts[:-1]]).astype(np.int64, order="C")
+        terms = np.empty(self.longest + 1, np.int64)
+        work = np.empty((4, max(len(terms), *top.shape)), np.float32)
 
         def run(order: np.ndarray, rate: float, gap: int) -> np.ndarray:
-            data = (self.indptr, self.indices, scales, order, members, exclusive)
-            seed = int(random.integers(2**32))
-            return pass_over(*data, vectors, speeds, top, top_speeds, rate, gap, seed)
+            scores = np.empty((len(order), members.shape[1]), np.float32)
+            data, seed = (parts, scales, order, members, exclusive), int(random.integers(2**32))
+            pass_over(*data, *weights, rate, gap, seed, terms, work, scores)
+            return scores
 
         for done in range(shape.passes):
             slowing = min(1, 2 * (1 - done / shape.passes))
@@ -101,8 +103,7 @@ def _add_up(
 
 @kernel
 def pass_over(
-    indptr: np.ndarray,
-    indices: np.ndarray,
+    parts: np.ndarray,
     scales: np.ndarray,
     order: np.ndarray,
     members: np.ndarray,
@@ -114,47 +115,46 @@ def pass_over(
     rate: float,
     gap: int,
     state: int,
-) -> np.ndarray:
-    """Give the scores of the rows in ``order`` and, unless ``rate`` is 0, learn from each.
+    terms: np.ndarray,
+    work: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Fill in the scores of the rows in ``order`` and, unless ``rate`` is 0, learn from each.
 
     ``top[label]`` holds a label's weights, and ``top[-1]`` the hidden layer's bias. One term in
     each ``gap`` is seen, drawn from the random ``state``. The steps are AdaGrad's, with one size
     for a whole vector.
     """
     width, labels = vectors.shape[1], len(top) - 1
-    scores = np.empty((len(order), labels), np.float32)
-    hidden, error = np.empty(width, np.float32), np.empty(width, np.float32)
-    chances = np.empty(labels, np.float32)
-    longest = 0
-    for row in order:
-        size = 0
-        for part in range(len(indptr)):
-            size += indptr[part, row + 1] - indptr[part, row]
-        longest = max(longest, size)
-    terms, factors = np.empty(longest + 1, np.int64), np.empty(longest + 1, np.float32)
+    hidden, error, chances, factors = work[0], work[1], work[2], work[3]
     for turn in range(len(order)):
         row, size = order[turn], 0
-        for part in range(len(indptr)):
-            prefetch(indices, indptr[part, order[min(turn + 1, len(order) - 1)]])
-            for first in range(indptr[part, row], indptr[part, row + 1], gap):
+        coming = order[turn + 1 if turn + 1 < len(order) else turn]
+        for part in range(len(parts)):
+            indptr = array_at(parts[part, 0], (len(members) + 1,), np.int64)
+            indices = array_at(parts[part, 1], (parts[part, 2],), np.int32)
+            prefetch(indices, indptr[coming])
+            for first in range(indptr[row], indptr[row + 1], gap):
                 state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
                 at = first + (state * gap >> 32)
-                if at < indptr[part, row + 1]:
-                    terms[size], factors[size] = indices[at], scales[part, row] * gap
+                if at < indptr[row + 1]:
+                    terms[size] = parts[part, 3] + indices[at]
+                    factors[size] = scales[part, row] * gap
                     prefetch(speeds, terms[size])
                     size += 1
         for unit in range(width):
             hidden[unit], error[unit] = top[labels, unit], 0
         _add_up(terms[:size], factors, vectors, hidden)
-        for unit in range(width):
-            hidden[unit] = max(hidden[unit], 0)
+        for unit in range(0, width, LANES):
+            store(hidden, unit, maximum(load(hidden, unit), 0))
         largest = -np.inf
         for label in range(labels):
             result = spread(0)
             for unit in range(0, width, LANES):
                 result = result + load(hidden, unit) * load(top, label * width + unit)
             scores[turn, label] = total(result)
-            largest = max(largest, scores[turn, label])
+            if scores[turn, label] > largest:
+                largest = scores[turn, label]
         if rate == 0:
             continue
         mass, activity = 0.0, 0.0
@@ -192,4 +192,3 @@ def pass_over(
                 for unit in range(0, width, LANES):
                     place = terms[at] * width + unit
                     store(vectors, place, load(vectors, place) + load(error, unit) * step)
-    return scores
