@@ -16,7 +16,9 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import cache, partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +54,13 @@ def morphemes(texts: list[str]) -> list[str]:
 
 def pickler(*objects: Any) -> Callable[[Path], Any]:
     return lambda path: path.write_bytes(pickle.dumps(objects))
+
+
+def compiled() -> Any:
+    """A small job would otherwise leave the kernels to be loaded during the timed one."""
+    from gallae.runtime.kernels import running
+
+    return running("compiled")
 
 
 def gallae_at(effort: str, texts: list[str], labels: list[str], _: Path) -> Fitted:
@@ -166,6 +175,31 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - start
 
 
+def one_row_seconds(predict: Callable[[list[str]], Any], texts: list[str]) -> float:
+    """The median call in a stream of different texts, as a busy caller meets it.
+
+    One text over and over would stay in the processor's cache. A few hundred calls are over before
+    the caches have recovered from whatever ran before them, so the calls go on for a second.
+    """
+    times: list[float] = []
+    began = time.perf_counter()
+    for text in cycle(texts):
+        start = time.perf_counter()
+        predict([text])
+        times.append(time.perf_counter() - start)
+        if start > began + 1 and len(times) >= 300:
+            break
+    return statistics.median(times)
+
+
+def peak_megabytes() -> float:
+    """This process's own peak. On Linux, ``ru_maxrss`` starts at the peak of its parent."""
+    if sys.platform == "linux":
+        status = Path("/proc/self/status").read_text("utf-8")
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+
+
 def measure(system: str, folder: Path) -> dict[str, Any]:
     (texts, labels), (new, _) = read(folder / "train.tsv"), read(folder / "test.tsv")
     with tempfile.TemporaryDirectory() as name:
@@ -175,22 +209,24 @@ def measure(system: str, folder: Path) -> dict[str, Any]:
 
             _ = is_korean(texts) and morphemes(texts[:2])
         else:
-            SYSTEMS[system]([text[:400] for text in texts[:30]] * 2, [*"abc"] * 20, scratch)
+            with compiled() if system.startswith("gallae") else nullcontext():
+                few = [text[:400] for text in texts[:30]]
+                SYSTEMS[system](few * 2, [*"abc"] * 20, scratch)[0](few)
         (predict, save), seconds = timed(lambda: SYSTEMS[system](texts, labels, scratch))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        peak = peak_megabytes()
         predict(new[:2])
         predicted, batch = timed(lambda: predict(new))
         # A short batch is at the mercy of the machine, so it is repeated for about three seconds.
         again = [timed(lambda: predict(new))[1] for _ in range(int(3 / batch))]
         batch = statistics.median([batch, *again])
-        singles = [timed(partial(predict, [text]))[1] for text in new[:: len(new) // 300 + 1]]
+        shuffled = [new[row] for row in np.random.default_rng(0).permutation(len(new))]
         save(scratch / "model")
         result = {
             "predicted": [str(label) for label in predicted],
             "train_seconds": seconds,
             "rows_a_second": len(new) / batch,
-            "one_row_us": statistics.median(singles) * 1e6,
-            "peak_mb": peak / (1e6 if sys.platform == "darwin" else 1e3),
+            "one_row_us": one_row_seconds(predict, shuffled) * 1e6,
+            "peak_mb": peak,
             "model_mb": (scratch / "model").stat().st_size / 1e6,
         }
     if system == "gallae fast":

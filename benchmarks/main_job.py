@@ -1,13 +1,10 @@
 """The main job's figures that nine_sets.py doesn't give.
 
-GALLAE_DATA=FOLDER python benchmarks/main_job.py [--only start-up small-samples]
+GALLAE_DATA=FOLDER python benchmarks/main_job.py [--only confidence small-samples]
 """
 
 import argparse
 import os
-import statistics
-import subprocess
-import sys
 import tempfile
 import warnings
 from functools import cache
@@ -18,11 +15,9 @@ from contenders import read, sklearn_tuned, timed
 from nine_sets import SETS
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.metrics import f1_score, roc_auc_score
+from waiting import process
 
 import gallae
-
-EXAMPLE = Path(__file__).parent.parent / "examples" / "support_ko.csv"
-ONE_KERNEL = "import numba\n@numba.njit(cache=True)\ndef add(a):\n    return a + 1\nadd(1)\n"
 
 
 def corpus(name: str, file: str = "train.tsv") -> tuple[list[str], list[str]]:
@@ -34,37 +29,14 @@ def trained(name: str) -> gallae.Model:
     return gallae.train(*corpus(name), auto_accuracy=0.98 if name == "banking77" else None)
 
 
-def seconds_of(*words: object, **variables: str) -> float:
-    command, environment = [sys.executable, *map(str, words)], os.environ | variables
-    return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))[
-        1
-    ]
-
-
-def compilation(folder: Path) -> None:
-    command = ("-m", "gallae", "train", EXAMPLE, "-o", folder / "example.gallae")
-    cold, warm = (seconds_of(*command, NUMBA_CACHE_DIR=str(folder / "kernels")) for _ in range(2))
-    print(f"compiling: the first training takes {cold:.1f} s, and the second {warm:.1f} s")
-
-
 def counting(folder: Path) -> None:
     data = Path(os.environ["GALLAE_DATA"], "nsmc", "train.tsv")
-    ours = seconds_of("-m", "gallae", "train", data, "-o", folder / "nsmc.gallae")
+    ours = process("-m", "gallae", "train", data, "-o", folder / "nsmc.gallae")
     texts = corpus("nsmc")[0]
     peer = timed(lambda: CountVectorizer(analyzer="char", ngram_range=(1, 4)).fit_transform(texts))[
         1
     ]
     print(f"nsmc: gallae train {ours:.1f} s, CountVectorizer {peer:.1f} s, ratio {ours / peer:.2f}")
-
-
-def start_up(folder: Path) -> None:
-    (folder / "kernel.py").write_text(ONE_KERNEL)
-    floor = statistics.median(seconds_of(folder / "kernel.py") for _ in range(5))
-    for name in ("nsmc", "3i4k", "clinc150", "20ng"):
-        trained(name).save(folder / "model")
-        command = ("-m", "gallae", "predict", folder / "model", "--say", corpus(name)[0][1][:200])
-        ours = statistics.median(seconds_of(*command) for _ in range(5))
-        print(f"{name}: predict --say {ours:.2f} s, Numba and one cached kernel {floor:.2f} s")
 
 
 def confidence(_: Path) -> None:
@@ -119,7 +91,7 @@ def small_samples(folder: Path) -> None:
 
 PARTS = {
     part.__name__.replace("_", "-"): part
-    for part in (compilation, counting, start_up, confidence, several_labels, small_samples)
+    for part in (counting, confidence, several_labels, small_samples)
 }
 
 if __name__ == "__main__":

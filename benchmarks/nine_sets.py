@@ -1,9 +1,10 @@
 """gallae, scikit-learn and fastText on the nine sets, in one run and on the same cores.
 
-    GALLAE_DATA=FOLDER python benchmarks/nine_sets.py [--sets nsmc mr] [--reuse-peers]
+    GALLAE_DATA=FOLDER python benchmarks/nine_sets.py [--sets nsmc mr] [--only gallae|peers]
 
 Each system runs on each set in a process of its own. With every set and system present, the tables
-and the plot of docs/benchmarks.md are rewritten.
+and the plot of docs/benchmarks.md are rewritten. Results are kept, so after a run of each half,
+--reuse-all writes them without running anything.
 """
 
 import argparse
@@ -55,9 +56,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--systems", nargs="+", choices=list(SYSTEMS), default=list(SYSTEMS))
+    parser.add_argument("--only", choices=["gallae", "peers"], help="leave the other systems out")
     parser.add_argument("--reuse-peers", action="store_true", help="keep the peers' last results")
     parser.add_argument("--reuse-all", action="store_true", help="run only what has no result yet")
     asked = parser.parse_args()
+    if asked.only:
+        ours = asked.only == "gallae"
+        asked.systems = [name for name in asked.systems if name.startswith("gallae") == ours]
     if "GALLAE_DATA" not in os.environ:
         parser.error("set GALLAE_DATA to the folder of corpora that docs/benchmarks.md describes")
     data = Path(os.environ["GALLAE_DATA"])

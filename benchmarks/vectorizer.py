@@ -11,11 +11,12 @@ and memory is the whole process's peak in the first.
 import argparse
 import json
 import os
-import resource
 import subprocess
 import sys
 import time
 from pathlib import Path
+
+from contenders import peak_megabytes
 
 CASES = {
     "nsmc": {"analyzer": "char", "ngram_range": (1, 4)},
@@ -47,8 +48,7 @@ def measure(side, corpus, min_df, repeats):
         start, cpu = time.perf_counter(), time.process_time()
         terms = make(side, settings).fit_transform(texts).shape[1]
         seconds, cpu = time.perf_counter() - start, time.process_time() - cpu
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        runs.append((seconds, cpu, peak / (2**20 if sys.platform == "darwin" else 2**10)))
+        runs.append((seconds, cpu, peak_megabytes()))
     seconds, cpu, _ = min(runs)
     return {"seconds": seconds, "cpu": cpu, "megabytes": runs[0][2], "terms": terms}
 

@@ -13,7 +13,17 @@ import numpy as np
 
 from gallae.classify.rows import Rows
 from gallae.runtime.kernels import kernel
-from gallae.runtime.lanes import LANES, aligned_zeros, array_at, load, maximum, prefetch, spread, store, total
+from gallae.runtime.lanes import (
+    LANES,
+    aligned_zeros,
+    array_at,
+    load,
+    maximum,
+    prefetch,
+    spread,
+    store,
+    total,
+)
 
 _AHEAD = 8
 # The labels' weights are shared by all rows, so they move more slowly than a term's vector.

@@ -1,0 +1,189 @@
+"""What a caller waits for, each time beside a peer in the same run.
+
+    GALLAE_DATA=FOLDER python benchmarks/waiting.py [--only first-run say] [--rows 20000]
+
+The first two parts use the Korean example and need no corpus. The others use nsmc, and --rows
+trains on that many of its rows. The models are kept in benchmarks/.cache, for --reuse.
+"""
+
+import argparse
+import asyncio
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from contenders import fasttext_subwords, one_row_seconds, read, timed
+
+HERE = Path(__file__).parent
+EXAMPLE = HERE.parent / "examples" / "support_ko.csv"
+TEXT = "택배가 아직 안 왔어요"
+ROUNDS = 5
+
+FIT = """
+import csv, pickle, sys
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+texts, labels = zip(*list(csv.reader(open(sys.argv[1], encoding="utf-8-sig")))[1:])
+pipeline = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(texts, labels)
+pickle.dump(pipeline, open(sys.argv[2], "wb"))
+"""
+SAY = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).predict([sys.argv[2]]))"
+# The route runs on the event loop and skips validation, which is its quickest form.
+SERVE = """
+import sys, fasttext, uvicorn
+from fastapi import FastAPI, Request
+from fastapi.responses import JSONResponse
+app, model = FastAPI(), fasttext.load_model(sys.argv[1])
+@app.post("/predict")
+async def predict(request: Request):
+    labels, chances = model.predict((await request.json())["texts"])
+    rows = [{"predicted": a[0], "confidence": float(b[0])} for a, b in zip(labels, chances)]
+    return JSONResponse({"predictions": rows})
+uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[3]), log_level="warning")
+"""
+
+
+def process(*words: object, **variables: str) -> float:
+    command, environment = [sys.executable, *map(str, words)], os.environ | variables
+    return timed(lambda: subprocess.run(command, env=environment, check=True, capture_output=True))[
+        1
+    ]
+
+
+def compare(title: str, ours: Callable[[], float], peer: Callable[[], float], unit: str) -> None:
+    """The two take turns, so that a machine whose speed wanders slows both."""
+    own, other = map(
+        statistics.median, zip(*((ours(), peer()) for _ in range(ROUNDS)), strict=True)
+    )
+    print(f"{title}: {own:,.2f} against {other:,.2f} {unit}, ratio {own / other:.2f}", flush=True)
+
+
+def first_run(folder: Path, _: Any) -> None:
+    def train() -> float:
+        words = "-m", "gallae", "train", EXAMPLE, "-o", folder / "example.gallae"
+        return process(*words, NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))
+
+    compare("first training", train, lambda: process("-c", FIT, EXAMPLE, folder / "pickle"), "s")
+
+
+def say(folder: Path, _: Any) -> None:
+    model, pipeline = folder / "example.gallae", folder / "pickle"
+    process("-m", "gallae", "train", EXAMPLE, "-o", model)
+    process("-c", FIT, EXAMPLE, pipeline)
+    compare(
+        "predict --say",
+        lambda: process("-m", "gallae", "predict", model, "--say", TEXT),
+        lambda: process("-c", SAY, pipeline, TEXT),
+        "s",
+    )
+
+
+def nsmc(file: str) -> tuple[list[str], list[str]]:
+    return read(Path(os.environ["GALLAE_DATA"], "nsmc", file))
+
+
+def model_file(name: str, asked: Any) -> Path:
+    """The file of gallae at an effort, or of fastText. Each is trained once in a run."""
+    import gallae
+
+    file = HERE / ".cache" / f"nsmc {asked.rows or 'all'} {name}"
+    if not (file.exists() and (asked.reuse or file.stat().st_mtime > asked.began)):
+        file.parent.mkdir(exist_ok=True)
+        texts, labels = (column[: asked.rows] for column in nsmc("train.tsv"))
+        if name == "fastText":
+            fasttext_subwords(texts, labels, file.parent)[1](file)
+        else:
+            gallae.train(texts, labels, effort=name).save(file)
+    return file
+
+
+def predicting(_: Path, asked: Any) -> None:
+    import fasttext
+
+    import gallae
+
+    new, peer = nsmc("test.tsv")[0], fasttext.load_model(str(model_file("fastText", asked))).predict
+    for effort in ("fast", "normal"):
+        ours = gallae.load(model_file(effort, asked)).predict
+        for predict in (ours, peer):
+            predict(new)
+        for title, unit, measure in (
+            ("one text", "µs", lambda predict: 1e6 * one_row_seconds(predict, new)),
+            ("a batch", "rows a second", lambda predict: len(new) / timed(lambda: predict(new))[1]),
+        ):
+            pair = (lambda each=each, measure=measure: measure(each) for each in (ours, peer))
+            compare(f"{title} at {effort}", *pair, unit)
+
+
+@contextmanager
+def serving(*words: object) -> Iterator[int]:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, *map(str, words), "--port", str(port)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None:
+                with socket.socket() as probe:
+                    if probe.connect_ex(("127.0.0.1", port)) == 0:
+                        break
+                time.sleep(0.1)
+            yield port
+        finally:
+            server.terminate()
+
+
+def server(_: Path, asked: Any) -> None:
+    from server import load, request
+
+    requests = [request("/predict", {"texts": [text]}) for text in nsmc("test.tsv")[0]]
+    commands = {
+        "gallae": ("-m", "gallae", "serve", model_file("fast", asked)),
+        "fastText": ("-c", SERVE, model_file("fastText", asked)),
+    }
+    for name, words in commands.items():
+        with serving(*words) as port:
+            for connections in (1, 64):
+                asking = load(
+                    port, requests, lambda _, x: len(x["predictions"]) == 1, 4, connections
+                )
+                rate, (_, p99), errors = asyncio.run(asking)
+                print(
+                    f"{name} server, {connections} at a time: {rate:,.0f} requests a second, "
+                    f"p99 {1000 * p99:.2f} ms, errors: {dict(errors) or 0}"
+                )
+
+
+def best(folder: Path, _: Any) -> None:
+    from sklearn.metrics import f1_score
+
+    data = Path(os.environ["GALLAE_DATA"], "nsmc")
+    process(HERE / "contenders.py", "gallae best", data, folder / "best.json")
+    found = json.loads((folder / "best.json").read_text("utf-8"))
+    score = 100 * f1_score(nsmc("test.tsv")[1], found["predicted"], average="macro")
+    print(f"best: peak {found['peak_mb']:,.0f} MB, file {found['model_mb']:.1f} MB, F1 {score:.2f}")
+
+
+PARTS = {x.__name__.replace("_", "-"): x for x in (first_run, say, predicting, server, best)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
+    parser.add_argument("--rows", type=int, help="for predicting and the server")
+    parser.add_argument("--reuse", action="store_true", help="keep the models of the last run")
+    parser.set_defaults(began=time.time())
+    given = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as scratch:
+        for chosen in given.only:
+            PARTS[chosen](Path(scratch), given)
