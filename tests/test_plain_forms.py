@@ -89,7 +89,7 @@ def random_sums(labels, units, views):
         weights = random.normal(size=(vocabulary.size, columns))
         tables.append(TableScorer(view, vocabulary, quantize(weights)))
     layer = random.normal(size=units), random.normal(size=(units, labels))
-    return TableSums(tables, *(layer if units else ()))
+    return TableSums(tables, *(layer if units else ()), bias=random.normal(size=labels))
 
 
 @pytest.mark.parametrize(("labels", "units"), [(2, 0), (15, 0), (17, 0), (3, 8), (20, 32)])

@@ -25,7 +25,6 @@ def problem(fits):
     trains = (np.arange(120) % (fits - 1))[:, None] != np.arange(fits)
     tuning = LinearSettings(C=0.7, min_df=4, tolerance=1e-4, passes=2000)
     panel = OneVsRest(rows_of(present), trains, targets[:, None] == np.arange(3), True, tuning)
-    panel.prepare()
     return present, targets, panel
 
 

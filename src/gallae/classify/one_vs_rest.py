@@ -4,6 +4,7 @@ A lane is one class against the rest, fitted on one set of rows. Each lane takes
 its weights and its row lengths from its own training rows.
 """
 
+import threading
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -53,6 +54,7 @@ class OneVsRest:
         self.rows, self.trains, self.members = rows, trains, members
         self.complement, self.tuning = complement, tuning
         self._shared: _Known | None = None
+        self._lock = threading.Lock()
 
     @cached_property
     def blocks(self) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -63,10 +65,13 @@ class OneVsRest:
         problems = np.minimum(lanes // width, self.members.shape[1] - 1)
         return list(zip(problems, np.minimum(lanes % width, fits - 1), strict=True))
 
-    def prepare(self) -> None:
-        """Work out what all blocks have in common, before threads share it."""
-        if self.trains.shape[1] <= LANES:
-            self._shared = self._know(self.blocks[0][1])
+    def _base(self, fits: np.ndarray) -> _Known:
+        """With up to eight fits, all blocks know the same, so the first to ask works it out."""
+        if self.trains.shape[1] > LANES:
+            return self._know(fits)
+        with self._lock:
+            self._shared = self._shared or self._know(fits)
+            return self._shared
 
     def _know(self, fits: np.ndarray) -> _Known:
         trains = self.trains[:, fits]
@@ -78,7 +83,7 @@ class OneVsRest:
     def fit(self, block: int, learner: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return ``weights[term, lane]``, ``bias[lane]`` and every row's ``scores[row, lane]``."""
         problems, fits = self.blocks[block]
-        base, members = self._shared or self._know(fits), self.members[:, problems]
+        base, members = self._base(fits), self.members[:, problems]
         if learner == "svm":
             rows = base.trains.sum(axis=0, dtype=np.float32)
             squares = np.log((rows + 1) / (base.frequencies + 1)) + 1

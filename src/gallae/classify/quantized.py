@@ -107,9 +107,13 @@ def add_present(
 
 @kernel(pace=3e-6)
 def add_through(
-    sums: np.ndarray, bias: np.ndarray, weights: np.ndarray, scores: np.ndarray
+    sums: np.ndarray,
+    hidden_bias: np.ndarray,
+    weights: np.ndarray,
+    bias: np.ndarray,
+    scores: np.ndarray,
 ) -> None:
-    """Set ``scores`` to the labels' columns of ``sums``, plus its hidden units times weights.
+    """Set ``scores`` to ``bias``, the labels' columns of ``sums`` and its units times weights.
 
     ``weights[unit]`` is padded to whole vectors. Unlike BLAS, this gives a row the same result in
     any batch.
@@ -122,7 +126,7 @@ def add_through(
             gained[label] = 0
         size = 0
         for unit in range(units):
-            places[size], values[size] = unit * width, sums[row, labels + unit] + bias[unit]
+            places[size], values[size] = unit * width, sums[row, labels + unit] + hidden_bias[unit]
             size += values[size] > 0
         for spare in range(size, size + 4):
             places[spare], values[spare] = 0, 0
@@ -131,4 +135,4 @@ def add_through(
             factors = values[at], values[at + 1], values[at + 2], values[at + 3]
             _add_four(gained, width // WIDE, weights, four, factors)
         for label in range(labels):
-            scores[row, label] = sums[row, label] + gained[label]
+            scores[row, label] = bias[label] + (sums[row, label] + gained[label])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,8 @@ from gallae.model.batch import Columns, TextBatch, check_lengths, checked_column
 from gallae.model.explanation import Explanation, gather
 from gallae.model.familiarity import Familiarity
 from gallae.model.scorers import Scorer
+from gallae.model.table import TableScorer
+from gallae.model.table_sums import TableSums
 from gallae.runtime.threads import balanced_ranges
 from gallae.text.packing import as_texts
 
@@ -65,21 +68,31 @@ class Classifier:
 
     def batches(self, texts: Iterable[str], columns: Columns | None = None) -> Iterator[TextBatch]:
         texts = as_texts(texts)
-        cells, ranges = checked_columns(columns, len(texts)), [(0, len(texts))]
-        if sum(map(len, texts)) > _BLOCK:
-            check_lengths(texts)
-            ranges = balanced_ranges(np.cumsum([0, *map(len, texts)]), _BLOCK)
-        for start, stop in ranges:
+        if sum(map(len, texts)) <= _BLOCK:
+            yield TextBatch.of(texts, self.mask, self.user_words, columns)
+            return
+        check_lengths(texts)
+        cells = checked_columns(columns, len(texts))
+        for start, stop in balanced_ranges(np.cumsum([0, *map(len, texts)]), _BLOCK):
             own = {name: values[start:stop] for name, values in cells.items()}
             yield TextBatch.of(texts[start:stop], self.mask, self.user_words, own or None)
 
     def logits(self, batch: TextBatch) -> np.ndarray:
         if not batch.texts:
             return np.empty((0, len(self.labels)))
-        logits = self.bias + self.scorers[0].scores(batch)
-        for scorer in self.scorers[1:]:
+        tables, others = self._joined_scorers
+        logits = np.tile(self.bias, (len(batch), 1)) if tables is None else tables.scores(batch)
+        for scorer in others:
             logits += scorer.scores(batch)
         return logits
+
+    @cached_property
+    def _joined_scorers(self) -> tuple[TableSums | None, list[Scorer]]:
+        """The bias and the tables of all the views, which score in one call, and the rest."""
+        own = self.scorers
+        if tables := [scorer for scorer in own if isinstance(scorer, TableScorer)]:
+            return TableSums(tables, bias=self.bias), [x for x in own if x not in tables]
+        return None, own
 
     def answer(self, batch: TextBatch) -> Outcome:
         logits = self.logits(batch)

@@ -19,24 +19,33 @@ from gallae.model.batch import TextBatch
 from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.lanes import WIDE, array_at
 from gallae.runtime.threads import balanced_ranges, parallel_map
-from gallae.text.normalize import CODE_POINTS, character_kinds, fold, folding, pack_composed
+from gallae.text.normalize import (
+    CODE_POINTS,
+    character_kinds,
+    compose_codes,
+    fold,
+    folding,
+    pack_composed,
+)
 
 if TYPE_CHECKING:
     from gallae.model.table import TableScorer
 
 # A plan is a table of numbers, in which an array is its address and then its size. Its first row
 # describes the whole, and each further row one view.
-_FOLDING, _KINDS, _BIAS, _WEIGHTS, _UNITS, _PADDED = range(6)
+_FOLDING, _KINDS, _BIAS, _HIDDEN_BIAS, _WEIGHTS, _UNITS, _PADDED = range(7)
 _CROP, _MODE, _EDGES, _PUNCTUATION, _REACH, _SHORTEST, _LONGEST = range(7)
 _WORDS, _FIRSTS, _TRIE, _TABLE, _WIDTH = range(7, 16, 2)
 # A row costs about as much as this many characters even if it is empty, and a call this many.
 _ROW_COST, _CALL_COST = 10, 2000
+_ONE_TEXT = np.empty(0, np.int64)
 
 
 class TableSums:
     """Adds up the tables' scores. A narrower table adds to the last columns.
 
     With ``weights[unit, label]``, the columns after the labels' own are inputs of hidden units.
+    ``bias`` is added to the scores.
     """
 
     def __init__(
@@ -44,12 +53,14 @@ class TableSums:
         tables: Sequence["TableScorer"],
         hidden_bias: np.ndarray | None = None,
         weights: np.ndarray | None = None,
+        bias: np.ndarray | None = None,
     ) -> None:
         if hidden_bias is None or weights is None:
             hidden_bias, weights = np.empty(0), np.empty((0, tables[0].columns))
         self.units, self.labels = weights.shape
         self._parts = [(each.view, each.vocabulary, each.table) for each in tables]
-        self._bias = np.ascontiguousarray(hidden_bias, np.float32)
+        self._hidden_bias = np.ascontiguousarray(hidden_bias, np.float32)
+        self._bias = np.zeros(self.labels) if bias is None else np.array(bias, np.float64)
         self._weights = np.zeros((self.units, -(-self.labels // WIDE) * WIDE), np.float32)
         self._weights[:, : self.labels] = weights
         self._fusable = all(
@@ -66,17 +77,20 @@ class TableSums:
     def scores(self, batch: TextBatch) -> np.ndarray:
         texts = batch.texts
         if len(texts) == 1:
-            if self._is_worth_fusing(len(texts[0])):
-                return self._fused(texts, np.empty((1, self.labels), np.float32))
-            return self._through(self.sums(batch))
+            if not self._is_worth_fusing(len(texts[0])):
+                return self._stepwise(batch)
+            scores, codes = np.empty((1, self.labels)), compose_codes(texts[0])
+            _score_texts(codes, _ONE_TEXT, self._plan[0], scores)
+            return scores
         costs = np.zeros(len(texts) + 1, np.int64)
         np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + _ROW_COST, out=costs[1:])
         if not self._is_worth_fusing(int(costs[-1])):
-            return self._through(self.sums(batch))
-        _ = self._plan  # made once, before the threads start
-        scores = np.empty((len(texts), self.labels), np.float32)
+            return self._stepwise(batch)
+        plan, scores = self._plan[0], np.empty((len(texts), self.labels))
         parts = (slice(*rows) for rows in balanced_ranges(costs, CHUNK // 6))
-        parallel_map(lambda rows: self._fused(texts[rows], scores[rows]), parts)
+        parallel_map(
+            lambda rows: _score_texts(*pack_composed(texts[rows]), plan, scores[rows]), parts
+        )
         return scores
 
     def sums(self, batch: TextBatch) -> np.ndarray:
@@ -87,19 +101,15 @@ class TableSums:
             add_present(indices, indptr, table, sums)
         return sums
 
-    def _through(self, sums: np.ndarray) -> np.ndarray:
+    def _stepwise(self, batch: TextBatch) -> np.ndarray:
         if not self.units:
-            return sums
-        scores = np.empty((len(sums), self.labels), np.float32)
-        add_through(sums, self._bias, self._weights, scores)
+            return self._bias + self.sums(batch)
+        scores = np.empty((len(batch), self.labels))
+        add_through(self.sums(batch), self._hidden_bias, self._weights, self._bias, scores)
         return scores
 
     def _is_worth_fusing(self, size: int) -> bool:
         return self._fusable and worth_compiling(_score_texts, size * len(self._parts) + _CALL_COST)
-
-    def _fused(self, texts: list[str], scores: np.ndarray) -> np.ndarray:
-        _score_texts(*pack_composed(texts), self._plan[0], scores)
-        return scores
 
     @cached_property
     def _plan(self) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -111,7 +121,7 @@ class TableSums:
             return kept[-1].ctypes.data
 
         lowercase = self._parts[0][0].lowercase
-        shared = folding(lowercase), character_kinds(), self._bias, self._weights
+        shared = folding(lowercase), character_kinds(), self._bias, self._hidden_bias, self._weights
         plan[0, : _PADDED + 1] = *map(address, shared), *self._weights.shape
         for row, (view, vocabulary, table) in zip(plan[1:], self._parts, strict=True):
             ngrams, lexicon = view.ngrams, vocabulary.lexicon
@@ -127,7 +137,13 @@ class TableSums:
 def _score_texts(
     codes: np.ndarray, offsets: np.ndarray, plan: np.ndarray, scores: np.ndarray
 ) -> None:
-    """Fill ``scores`` from composed texts, which are normalised in place."""
+    """Fill ``scores`` from composed texts, which are normalised in place.
+
+    One text needs no ``offsets``, which take Python longer to make than its terms take to add up.
+    """
+    if not len(offsets):
+        offsets = np.empty(2, np.int64)
+        offsets[0], offsets[1] = 0, len(codes)
     whole = plan[0]
     no_origins = array_at(whole[_FOLDING], (0,), np.int64)
     codes = codes[
@@ -159,6 +175,7 @@ def _score_texts(
         nodes = walk(values, firsts, trie, view[_LONGEST])
         _, indices, indptr = tally(nodes, ends, view[_SHORTEST], len(table))
         add_present(indices, indptr, table, sums)
-    bias = array_at(whole[_BIAS], (whole[_UNITS],), np.float32)
+    hidden_bias = array_at(whole[_HIDDEN_BIAS], (whole[_UNITS],), np.float32)
     weights = array_at(whole[_WEIGHTS], (whole[_UNITS], whole[_PADDED]), np.float32)
-    add_through(sums, bias, weights, scores)
+    bias = array_at(whole[_BIAS], (scores.shape[1],), np.float64)
+    add_through(sums, hidden_bias, weights, bias, scores)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cached_property, partial, update_wrapper
-from typing import Any, Literal, TypeVar, cast, overload
+from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 
@@ -87,9 +87,9 @@ def kernel(function: Any = None, *, pace: float | None = None, plain: Any = None
     return partial(Kernel, pace=pace, plain=plain) if function is None else Kernel(function)
 
 
-def worth_compiling(function: Callable[..., Any], size: int) -> bool:
+def worth_compiling(function: Any, size: int) -> bool:
     """For a kernel whose plain form takes other arguments, so that its caller has to choose."""
-    return cast(Kernel, function).is_worth_compiling(size)
+    return function.is_worth_compiling(size)
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from gallae.runtime.kernels import kernel
-from gallae.text.packing import Packed, pack, unpack
+from gallae.text.packing import Packed, code_points, pack, unpack
 
 # The kinds of character.
 IGNORED, SPACE, LETTER, PICTURE, PUNCTUATION = range(5)
@@ -75,6 +75,10 @@ def fold(codes: np.ndarray, offsets: np.ndarray, folded: np.ndarray, origins: np
         start = offsets[row]
         offsets[row] = size
     return size
+
+
+def compose_codes(text: str) -> np.ndarray:
+    return code_points(_compose(text))
 
 
 def pack_composed(texts: Sequence[str]) -> Packed:

@@ -27,10 +27,13 @@ class Packed(NamedTuple):
         return Packed(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), _INT32)
+
+
 def pack(texts: Sequence[str]) -> Packed:
-    data = bytearray("".join(texts), "utf-32-le", "surrogatepass")
     offsets = np.array([0, *accumulate(map(len, texts))], _INT64)
-    return Packed(np.frombuffer(data, _INT32), offsets)
+    return Packed(code_points("".join(texts)), offsets)
 
 
 def unpack(packed: Packed) -> list[str]:

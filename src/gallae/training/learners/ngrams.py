@@ -144,7 +144,6 @@ class _Linear:
             )
             for each in counted
         ]
-        parallel_map(OneVsRest.prepare, self.solvers)
         self.learners = [(v, name) for v, each in enumerate(recipe.parts) for name in each.learners]
         self.names = [
             learner_name(NAMES[name], counted[view].view.name) for view, name in self.learners
