@@ -55,7 +55,7 @@ class Decision:
         if self.positive is not None:
             passes = probabilities_of(logits, False)[:, self.positive] >= self.threshold
             shifted[:, self.positive] = np.where(passes, np.inf, -np.inf)
-        return shifted.argmax(axis=1)
+        return shifted.argmax(1)
 
     def choose(self, logits: np.ndarray) -> Choice:
         """Pick, and give the probability of the pick: of the whole set, if labels are several."""

@@ -61,6 +61,8 @@ def add_present(
     sums = np.empty(blocks * WIDE, np.float32)
     # Vectors read past a row's end, which for the last rows would be past the table's.
     safe = len(table) - WIDE
+    for at in range(min(2 * _AHEAD, len(indices))):
+        prefetch(table, np.int64(indices[at]) * width)
     for row in range(len(scores)):
         for label in range(len(sums)):
             sums[label] = 0

@@ -52,13 +52,16 @@ def look_up(table: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
     waiting = np.empty((size, 2), np.uint32)
     for at in range(size):
         waiting[at, 0] = at
-        waiting[at, 1] = home(keys[at], len(table))
+        waiting[at, 1] = slot = home(keys[at], len(table))
+        if at < AHEAD:
+            prefetch(table, 2 * slot)
     while size:
         kept = np.uint64(0)
         for at in range(size):
             prefetch(table, 2 * waiting[np.uint64(min(at + AHEAD, size - 1)), 1])
             position, slot = waiting[at, 0], waiting[at, 1]
             found[position] = table[slot, 1] - 1
+            prefetch(table, 2 * slot + 2)
             waiting[kept, 0] = position
             waiting[kept, 1] = (slot + 1) * (slot + 1 < len(table))
             kept += np.uint64((table[slot, 0] != keys[position]) & (table[slot, 1] != 0))

@@ -86,6 +86,14 @@ class Classifier:
             logits += scorer.scores(batch)
         return logits
 
+    def quick_logits(self, texts: Any) -> np.ndarray | None:
+        """The logits of one short text that only tables score, without the cost of a batch."""
+        tables, others = self._joined_scorers
+        if tables is None or others or self.mask or type(texts) is not list or len(texts) != 1:
+            return None
+        short = type(texts[0]) is str and len(texts[0]) <= _BLOCK
+        return tables.fused_scores(texts[0]) if short else None
+
     @cached_property
     def _joined_scorers(self) -> tuple[TableSums | None, list[Scorer]]:
         """The bias and the tables of all the views, which score in one call, and the rest."""

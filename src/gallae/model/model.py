@@ -95,6 +95,8 @@ class Model:
     def predict(self, texts: Iterable[str], *, columns: Columns | None = None) -> list[Any]:
         """Each text's label, or list of labels."""
         own, labels = self._classifier, []
+        if columns is None and (logits := own.quick_logits(texts)) is not None:
+            return own.labels.decode(own.decision.pick(logits))
         for batch in own.batches(texts, columns):
             labels += own.labels.decode(own.decision.pick(own.logits(batch)))
         return labels

@@ -77,11 +77,8 @@ class TableSums:
     def scores(self, batch: TextBatch) -> np.ndarray:
         texts = batch.texts
         if len(texts) == 1:
-            if not self._is_worth_fusing(len(texts[0])):
-                return self._stepwise(batch)
-            scores, codes = np.empty((1, self.labels)), compose_codes(texts[0])
-            _score_texts(codes, _ONE_TEXT, self._plan[0], scores)
-            return scores
+            scores = self.fused_scores(texts[0])
+            return self._stepwise(batch) if scores is None else scores
         costs = np.zeros(len(texts) + 1, np.int64)
         np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + _ROW_COST, out=costs[1:])
         if not self._is_worth_fusing(int(costs[-1])):
@@ -91,6 +88,14 @@ class TableSums:
         parallel_map(
             lambda rows: _score_texts(*pack_composed(texts[rows]), plan, scores[rows]), parts
         )
+        return scores
+
+    def fused_scores(self, text: str) -> np.ndarray | None:
+        """One text's scores, as a row, unless they had better be worked out in steps."""
+        if not self._is_worth_fusing(len(text)):
+            return None
+        scores = np.empty((1, self.labels))
+        _score_texts(compose_codes(text), _ONE_TEXT, self._plan[0], scores)
         return scores
 
     def sums(self, batch: TextBatch) -> np.ndarray:
