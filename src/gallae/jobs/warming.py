@@ -1,8 +1,9 @@
 """Tiny jobs that between them call every kernel, with the types that real jobs use."""
 
+import atexit
+import subprocess
+import sys
 import tempfile
-import warnings
-from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ import gallae
 from gallae.classify.neighbors import METRICS
 from gallae.model.answers import warm
 from gallae.runtime.kernels import running
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import Reporter, progress, reporting
 from gallae.syntax.treebank import read_trees
 from gallae.syntax.treebank_grammar import learn_grammar
 from gallae.tagging.tagger import METHODS as TAGGERS
@@ -38,13 +41,13 @@ def _train(texts: list[str], labels: list[Any], **options: Any) -> None:
 
 def _default_classifier() -> None:
     _train(_TEXTS, _LABELS)
-    _train(_TEXTS, [label == "parcel" for label in _LABELS], effort="best")
     # The blend keeps its kernel for many rows.
-    _train([f"{text} {n}" for text in _TEXTS for n in range(12)], list(range(24)) * 18)
+    _train([f"{text} {n}" for text in _TEXTS for n in range(8)], list(range(24)) * 12)
+
+
+def _other_classifiers() -> None:
+    _train(_TEXTS, [label == "parcel" for label in _LABELS], effort="best")
     _train(_TEXTS, [text.split()[1:4:2] for text in _TEXTS])
-
-
-def _named_methods() -> None:
     for method in METHODS[1:]:
         _train(_TEXTS, _LABELS, method=method)
     for metric in METRICS:
@@ -84,19 +87,44 @@ def _analysis() -> None:
     gallae.Grammar(learn_grammar(trees)).best(["the", "parcel", "came"])
 
 
-_JOBS = {
-    "the default classifier": _default_classifier,
-    "the named methods": _named_methods,
-    "the estimators": _estimators,
-    "the audit": lambda: similar_groups(normalize(_TEXTS)),
-    "the taggers": _taggers,
-    "analysis and parsing": _analysis,
-}
-
-
-def warm_everything(progress: Callable[[str], None]) -> None:
-    with warnings.catch_warnings(), running("compiled"):
-        warnings.simplefilter("ignore", gallae.GallaeWarning)
-        for name, job in _JOBS.items():
-            progress(f"Warming {name}")
+def warm_everything() -> None:
+    jobs = {
+        Message("Warming the default classifier"): _default_classifier,
+        Message("Warming the other classifiers"): _other_classifiers,
+        Message("Warming the estimators"): _estimators,
+        Message("Warming the audit"): lambda: similar_groups(normalize(_TEXTS)),
+        Message("Warming the taggers"): _taggers,
+        Message("Warming analysis and parsing"): _analysis,
+    }
+    for stage, job in jobs.items():
+        progress(stage)
+        with reporting(_Silence()), running("compiled"):
             job()
+
+
+def warm_in_background() -> "subprocess.Popen[bytes]":
+    """Start to compile the default classifier's kernels in another process, and return at once.
+
+    A thread would hold the interpreter's lock for seconds. The process ends with this one at the
+    latest, and whatever it has compiled by then stays in the cache.
+    """
+    quiet = subprocess.DEVNULL
+    # -P keeps files in the user's folder from being imported in place of a library.
+    command = [sys.executable, "-P", "-m", __name__]
+    process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+    atexit.register(process.terminate)
+    return process
+
+
+class _Silence(Reporter):
+    """The sample's own warnings are no concern of the user's."""
+
+    def warn(self, message: str) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    # A small job comes first, since it compiles just the kernels that no job can do without.
+    gallae.train(_TEXTS, _LABELS)
+    with running("compiled"):
+        _default_classifier()

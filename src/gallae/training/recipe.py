@@ -30,6 +30,8 @@ SETTINGS = (
 _LONG = 300
 # The bytes that a model's terms may take in memory, which keeps its file small and quick to open.
 _TABLE_BYTES = 24_000_000
+# No model has more terms than this, which bounds the memory of training it.
+_MOST_TERMS = 3_000_000
 _PAIRS = Ngrams("pair", 1, 2, punctuation=True)
 # More labels than this are many.
 _MANY = 20
@@ -117,7 +119,7 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     width = profile.labels + 14 + (shape.width if shape else 0)
     most = max(_TABLE_BYTES // width, 60_000)
     if options.effort == "best":
-        most = int(np.clip(20 * profile.rows, 5 * most, 10 * most))
+        most = min(int(np.clip(20 * profile.rows, 5 * most, 10 * most)), _MOST_TERMS)
     return Recipe(
         [
             ViewLearners(view, _learners(view, profile, options.effort, bool(shape)))
@@ -139,7 +141,9 @@ def _network(profile: Profile, options: Options) -> NetworkSettings | None:
     # Few rows need more passes to make enough steps.
     passes = int(np.clip(60_000 // profile.rows, 8, 20))
     if best:
-        return NetworkSettings(2 * width, 3 * passes, gap=12, seed=options.seed)
+        # Two classes gain nothing from more than 16 units, which would only swell the model.
+        width = 16 if profile.labels == 2 else 2 * width
+        return NetworkSettings(width, 3 * passes, gap=12, seed=options.seed)
     return NetworkSettings(width, passes, seed=options.seed)
 
 
