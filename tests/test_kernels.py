@@ -22,3 +22,21 @@ def test_a_kernel_is_compiled_again_when_anything_in_it_changes(tmp_path):
     assert answer(1, 1) == [b"2", b"1"]
     assert answer(2, 1) == [b"3", b"0"]
     assert answer(2, 5) == [b"15", b"0"]
+
+
+def test_a_kernel_runs_plain_until_compiling_pays_and_then_stays_compiled(tmp_path):
+    (tmp_path / "toy.py").write_text(
+        f"{HEAD}@kernel(pace=1e-4, plain=lambda x: 'plain')\ndef run(x):\n    return len(x)\n"
+    )
+
+    def answers(*sizes):
+        code = (
+            f"import sys, numpy, toy\nfor size in {sizes}:\n"
+            "    print(toy.run(numpy.ones(size)), 'numba' in sys.modules)"
+        )
+        said = subprocess.check_output([sys.executable, "-Bc", code], cwd=tmp_path, text=True)
+        return said.splitlines()
+
+    assert answers(5, 4000, 4000, 5) == ["plain False", "plain True", "4000 True", "5 True"]
+    # Machine code from the cache costs only the import.
+    assert answers(5, 4000) == ["plain False", "4000 True"]
