@@ -1,6 +1,8 @@
 """The thread pool on which kernels run. Results never depend on its size."""
 
+import ctypes
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -93,6 +95,12 @@ def parallel_stream(function: Callable[[Item], Result], items: Sequence[Item]) -
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def return_free_memory() -> None:
+    """Hand back what glibc keeps of freed arrays: each thread hoards up to hundreds of MB."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def balanced_ranges(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:

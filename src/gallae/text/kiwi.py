@@ -56,6 +56,12 @@ def split_tagged(tagged: str) -> tuple[str, str]:
     return form, tag.partition("-")[0]
 
 
+def release_analysers() -> None:
+    """Free their memory. The next analysis takes a few seconds to make one again."""
+    with _lock:
+        _analysers.clear()
+
+
 def _after_fork() -> None:
     # The parent's worker threads are gone, so using its analysers, or freeing them, would hang.
     global _lock

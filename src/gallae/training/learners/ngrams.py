@@ -21,7 +21,7 @@ from gallae.model.views import View
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
-from gallae.runtime.threads import parallel_map
+from gallae.runtime.threads import parallel_map, return_free_memory
 from gallae.training.dataset import Dataset
 from gallae.training.learners.base import NAMES, HeldOutScores, learner_name
 from gallae.training.recipe import Recipe
@@ -29,6 +29,8 @@ from gallae.training.splitting import Split
 
 # Weights are rounded to no finer a step than this, in logits.
 _FINEST = 0.004
+# Above this, memory matters more than the moments that it takes to get it back.
+_MANY_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
     for view, _ in recipe.parts:
         progress(Message("Counting {features}", features=view.name))
         learnt.append(learn_vocabulary(view.ngrams, view.read(dataset.batch), recipe.tuning.min_df))
+    _make_room(dataset)
     counted = []
     for (view, _), most in zip(recipe.parts, _shares(learnt, recipe.most_terms), strict=True):
         terms, min_df = _commonest(learnt.pop(0), most, recipe.tuning.min_df)
@@ -65,11 +68,21 @@ def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
                 view, vocabulary, Rows.from_csr(None, indices, indptr, vocabulary.size), min_df
             )
         )
+        _make_room(dataset)
     if not any(each.rows.terms for each in counted):
         raise GallaeValueError(
             f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
         )
     return counted
+
+
+def _make_room(dataset: Dataset) -> None:
+    """Kiwi has done its work once the texts are read, and holds a quarter of a large run's peak."""
+    if dataset.profile.rows > _MANY_ROWS and dataset.batch.used_kiwi:
+        from gallae.text.kiwi import release_analysers
+
+        release_analysers()
+        return_free_memory()
 
 
 def _shares(learnt: list[CorpusTerms], total: int) -> list[int]:
@@ -104,6 +117,7 @@ def _fit(
 
     def run(task: Callable[[], None]) -> None:
         task()
+        _make_room(dataset)
         progress(stage, next(done) / len(tasks))
 
     parallel_map(run, tasks)
