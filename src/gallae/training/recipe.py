@@ -141,8 +141,9 @@ def _network(profile: Profile, options: Options) -> NetworkSettings | None:
     # Few rows need more passes to make enough steps.
     passes = int(np.clip(60_000 // profile.rows, 8, 20))
     if best:
-        # Two classes gain nothing from more than 16 units, which would only swell the model.
-        width = 16 if profile.labels == 2 else 2 * width
+        # Every term has a weight for each unit. With two classes and many rows, and so millions
+        # of terms, 16 units validate as well as 64.
+        width = 16 if profile.labels == 2 and profile.rows > 50_000 else 2 * width
         return NetworkSettings(width, 3 * passes, gap=12, seed=options.seed)
     return NetworkSettings(width, passes, seed=options.seed)
 
