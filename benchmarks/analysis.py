@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from gallae.analysis.analyzer import Analyzer
-from gallae.analysis.english import english_tags, plain
+from gallae.analysis.english import english_tags
 from gallae.analysis.terms import TokenizedTexts
+from gallae.files.corpora.schemes import spans
 from gallae.files.tables.documents import read_documents
 from gallae.tagging.entities.patterns import noun_phrases
-from gallae.tagging.iob import spans
 from gallae.tagging.lemmatizer import lemma
+from gallae.text.cleaning import plain
 from gallae.text.sentences import sentence_ranges
 from gallae.text.tokens import token_ranges
 from gallae.text.words import TaggedSentence, Word

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from gallae.files.corpora.source import Corpus
 from gallae.files.corpora.tagged import read_corpus
-from gallae.tagging.train import score_tagger, train_tagger
+from gallae.jobs.tagging import train_tagger
+from gallae.tagging.train import score_tagger
 
 # The least UPOS accuracy in percent, and the most seconds of training, on the whole of ud_en_ewt.
 TARGETS = {

@@ -1,6 +1,6 @@
 """Bracket scores, speed beside NLTK's Viterbi parser, and the bundled grammars' coverage.
 
-python benchmarks/syntax.py [f1] [speed] [coverage] [--split dev]
+python benchmarks/syntax.py [f1] [speed] [coverage] [first_tree] [--split dev]
 """
 
 import argparse
@@ -17,7 +17,7 @@ import numpy as np
 from gallae.cli.console import say_table
 from gallae.files.decoding import read_text
 from gallae.syntax.tree import PARTIAL, Tree
-from gallae.syntax.treebank import read_trees
+from gallae.syntax.treebank import read_trees, score_trees
 from gallae.syntax.treebank_grammar import START, TreebankGrammar, evaluate_grammar, learn_grammar
 
 MAX_WORDS = 40
@@ -107,20 +107,66 @@ def coverage(data: Path, split: str) -> None:
         lines = read_text(data / name / f"{split}.conllu").splitlines()
         texts = [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
         documents = Analyzer(builtin_entities=False).analyze_many(texts)
-        counts, pieces = [], []
+        counts, pieces, fragments = [], [], 0
         for parsed in map(parse_document, documents):
-            if parsed.partial is None:
-                counts.append(parsed.forest.count())
+            if parsed.forest is not None:
+                counts.append(len(parsed.readings))
+                fragments += any(getattr(c, "label", "") == "FRAG" for c in parsed.best.children)
             else:
-                pieces.append(len(parsed.partial.children))
+                pieces.append(len(parsed.best.children))
         medians = [int(sorted(values)[len(values) // 2]) for values in (counts, pieces)]
-        rows.append([name, len(texts), len(counts) / len(texts), *medians])
+        rows.append([name, len(texts), len(counts) / len(texts), fragments / len(texts), *medians])
     print(f"The bundled grammars on the raw text of the {split} files")
-    say_table(["set", "sentences", "full parse", "median trees", "median pieces if partial"], rows)
+    say_table(
+        [
+            "set",
+            "sentences",
+            "full parse",
+            "with FRAG",
+            "median readings",
+            "median pieces if partial",
+        ],
+        rows,
+    )
+
+
+def first_tree(data: Path, split: str) -> None:
+    """How right the bundled English grammar's first tree is, on a treebank that it never saw."""
+    from gallae.analysis.document import Document, Sentence, Token
+    from gallae.analysis.english import english_tags
+    from gallae.analysis.parsing import parse_document
+    from gallae.tagging.lemmatizer import lemma
+
+    gold = [tree for tree in treebank(data, split) if len(tree.leaves()) <= MAX_WORDS]
+    parsed = []
+    rows = [tree.leaves() for tree in gold]
+    for words, tags in zip(rows, english_tags(rows), strict=True):
+        tokens = [Token(w, 0, 0, w, w, lemma(w, *t), *t) for w, t in zip(words, tags, strict=True)]
+        parsed.append(
+            parse_document(Document.of("", [Sentence("", 0, 0, "en", tokens, [], [])])).best
+        )
+    scores = score_trees(gold, [flattened(tree) for tree in parsed])
+    print(f"The bundled English grammar on masc_trees {split}, given the treebank's words")
+    say_table(
+        ["sentences", "precision", "recall", "F1", "partial"],
+        [[scores.sentences, scores.precision, scores.recall, scores.f1, scores.partial]],
+    )
+
+
+def flattened(tree: Tree) -> Tree:
+    """The treebank puts a verb's adjuncts beside it, where the grammar nests a VP for each."""
+
+    def phrase(node: Tree, children: list) -> Tree:
+        labels = [getattr(child, "label", "") for child in children]
+        if node.label == "VP" and labels[0] == "VP" and "VP" not in labels[1:]:
+            children = [*children[0].children, *children[1:]]
+        return Tree(node.label, children)
+
+    return tree.fold(str, phrase)
 
 
 def main() -> None:
-    parts = {"f1": f1, "speed": speed, "coverage": coverage}
+    parts = {"f1": f1, "speed": speed, "coverage": coverage, "first_tree": first_tree}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--split", choices=["dev", "test"], default="test")

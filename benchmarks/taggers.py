@@ -13,9 +13,10 @@ from pathlib import Path
 
 from gallae.files.corpora.source import Corpus
 from gallae.files.corpora.tagged import read_corpus
+from gallae.jobs.tagging import train_tagger
 from gallae.runtime.threads import limit_threads
 from gallae.tagging.tagger import bundled_tagger
-from gallae.tagging.train import score_tagger, train_tagger
+from gallae.tagging.train import score_tagger
 
 # Accuracy for parts of speech and span F1 for the rest, as percentages.
 TARGETS = {

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from gallae.files.corpora.tagged import read_corpus
+from gallae.jobs.tagging import train_tagger
 from gallae.tagging.tagger import FOLDER
-from gallae.tagging.train import score_tagger, train_tagger
+from gallae.tagging.train import score_tagger
 
 # For each tagger: the training file, the test files, and the settings of its CRF.
 RECIPES: dict[str, tuple[str, list[str], dict[str, Any]]] = {

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from gallae.jobs.evaluating import evaluate as evaluate
     from gallae.jobs.keywords import keywords as keywords
     from gallae.jobs.predicting import predict as predict
+    from gallae.jobs.tagging import train_tagger as train_tagger
     from gallae.jobs.training import train as train
     from gallae.jobs.training import train_files as train_files
     from gallae.jobs.tuning import tune as tune
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from gallae.runtime.errors import GallaeWarning as GallaeWarning
     from gallae.syntax.grammar import Grammar as Grammar
     from gallae.tagging.tagger import load_tagger as load_tagger
-    from gallae.tagging.train import train_tagger as train_tagger
 
 # Names load on first use, so that predicting imports neither scikit-learn nor Kiwi.
 _EXPORTS = {
@@ -63,7 +63,7 @@ _EXPORTS = {
     "Grammar": "syntax.grammar",
     "read_documents": "files.tables.documents",
     "load_tagger": "tagging.tagger",
-    "train_tagger": "tagging.train",
+    "train_tagger": "jobs.tagging",
 }
 
 __all__ = sorted(_EXPORTS)

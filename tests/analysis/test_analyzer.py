@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 import gallae
-from gallae.tagging.train import train_tagger
+from gallae.jobs.tagging import train_tagger
 from gallae.text.user_words import read_user_words
 
 FLIGHT = "Get me a flight from New York City to San Francisco for next Thursday."

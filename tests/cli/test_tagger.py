@@ -28,7 +28,7 @@ def test_evaluate_scores_what_tag_writes(cli, method):
 
 def test_settings_and_seed_reach_the_trainer(cli):
     options = ["--set", "epochs=2", "--set", "rate = 0.1", "--seed", 7]
-    assert "Epoch 2 of 2" in cli("tagger", "train", "pos_train.txt", "-o", "a", *options).err
+    assert "Epoch 1 of 2" in cli("tagger", "train", "pos_train.txt", "-o", "a", *options).err
     corpus = read_corpus("pos_train.txt")
     for seed in (7, 8):
         gallae.train_tagger(corpus.sentences, corpus.tags, epochs=2, rate=0.1, seed=seed).save("b")
@@ -91,3 +91,24 @@ def test_a_mistake_gives_one_message(cli, words, message):
     assert (result.status, result.out) == (2, "")
     assert message in result.err.splitlines()[-1]
     assert not Path("new").exists()
+
+
+def test_raw_text_is_cut_into_tokens(cli, examples, tmp_path):
+    model, text = tmp_path / "pos.tagger", tmp_path / "raw.txt"
+    cli("tagger", "train", examples / "pos_train.txt", "--method", "hmm", "-o", model)
+    text.write_text('I love you.\nMr. Lee didn\'t say "no", did he?\n3시에 갑니다.\n', "utf-8")
+    lines = cli("tagger", "tag", model, text, "--json").out.splitlines()
+    assert [" ".join(json.loads(line)["tokens"]) for line in lines] == [
+        "I love you .",
+        'Mr. Lee did n\'t say " no " , did he ?',
+        "3시에 갑니다 .",
+    ]
+
+
+def test_rules_are_read_in_korean(cli, examples, tmp_path):
+    model = tmp_path / "brill.tagger"
+    flags = ["--method", "brill", "--set", "min_gain=1", "-o", model]
+    cli("tagger", "train", examples / "pos_train.txt", *flags)
+    english, korean = (cli("tagger", "rules", model, "--lang", x).out for x in ("en", "ko"))
+    assert english.count(" if ") == korean.count("(조건: ") > 0
+    assert " the " not in korean

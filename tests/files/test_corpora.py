@@ -1,11 +1,16 @@
 import io
 import re
 import sys
+import unicodedata
+from itertools import pairwise
 
 import pytest
 
+import gallae
+from gallae.files.corpora.schemes import marks_spans, spans, well_formed
 from gallae.files.corpora.tagged import read_corpus, read_to_tag
 from gallae.runtime.errors import GallaeError, GallaeWarning
+from gallae.tagging.train import score_tagger
 
 CONLLU = """# text = I can't.
 1\tI\tI\tPRON\tPRP\t_\t2\tnsubj\t_\t_
@@ -148,7 +153,47 @@ def test_retagging_conllu_changes_only_the_tags(saved):
 
 
 def test_text_for_a_character_tagger_keeps_its_spaces(saved):
-    corpus = read_to_tag(saved("서울 역\n가자\n"), ["O"], characters=True)
+    corpus = read_to_tag(saved("서울 역\n가자\n"), ["O"], split=None)
     assert corpus.sentences == [["서", "울", " ", "역"], ["가", "자"]]
     written = "\n".join(corpus.retagged([["O"] * 4, ["O"] * 2]))
     assert read_corpus(saved(written)).sentences == corpus.sentences
+
+
+SCHEMES = {
+    "IOB2": "B-PER I-PER I-PER O B-LOC B-LOC",
+    "IOBES": "B-PER I-PER E-PER O S-LOC S-LOC",
+    "BILOU": "B-PER I-PER L-PER O U-LOC U-LOC",
+    "BMES": "B-PER M-PER E-PER O S-LOC S-LOC",
+    "type first": "PER_B PER_I PER_I - LOC_B LOC_B",
+    "type first, hyphens": "PER-B PER-I PER-I O LOC-B LOC-B",
+    "bare I": "B_PER I I O B_LOC B_LOC",
+}
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize("method", ["hmm", "crf"])
+def test_every_scheme_of_spans_is_read_learnt_and_scored(saved, scheme, method):
+    words, tags = ["김", "철", "수", "는", "서울", "부산"], SCHEMES[scheme].split()
+    sentence = "".join(
+        f"{n}\t{w}\t{t}\n" for n, (w, t) in enumerate(zip(words, tags, strict=True), 1)
+    )
+    corpus = read_corpus(saved("\n".join([sentence] * 4)))
+    assert corpus.tags == [tags] * 4
+    assert spans(tags) == [(0, 3, "PER"), (4, 5, "LOC"), (5, 6, "LOC")]
+    tagger = gallae.train_tagger(corpus.sentences, corpus.tags, method)
+    scores = score_tagger(tagger, corpus.sentences, corpus.tags)
+    assert (scores["span_f1"], scores["span_support"]) == (1, 12)
+    assert list(scores["span_types"]) == ["LOC", "PER"]
+    odd = tagger.tag([["수", "철", "는", "김"]])[0]
+    assert all(well_formed(pair + tuple(tags))[0][1] for pair in pairwise(["O", *odd, "O"]))
+
+
+@pytest.mark.parametrize("tags", ["S M L", "NN VV-I", "B NOUN", "O", "I O"])
+def test_other_tags_mark_no_spans(tags):
+    assert not marks_spans(tags.split())
+
+
+def test_conllu_is_written_composed(saved):
+    word = unicodedata.normalize("NFD", "한글")
+    corpus = read_to_tag(saved(f"1\t{word}" + "\t_" * 8 + "\n"), ["NOUN"], format="conllu")
+    assert next(corpus.retagged([["NOUN"]])).startswith("1\t한글\t_\tNOUN")

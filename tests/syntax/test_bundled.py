@@ -10,8 +10,8 @@ from gallae.syntax.rules import is_terminal
 
 
 def parse(korean, symbols):
-    tags = [symbol.partition("^")[0] for symbol in symbols]
-    return Forest(fill_chart(bundled_rules(korean), symbols, "top-down", "depth-first"), tags, tags)
+    tags = ["word"] * len(symbols)
+    return Forest(fill_chart(bundled_rules(korean), symbols, "top-down", "depth-first"), tags, True)
 
 
 def sample(rules, rng):
@@ -70,4 +70,7 @@ def test_largest_phrases_keep_every_word():
     ],
 )
 def test_articles_need_a_noun_and_only_nouns_of_time_are_adverbials(sentence, tags, count):
-    assert parse(False, terminals(sentence.split(), tags.split())).count() == count
+    assert (
+        parse(False, terminals(sentence.split(), [{tag: 1} for tag in tags.split()])).count()
+        == count
+    )

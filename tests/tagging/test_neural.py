@@ -14,8 +14,8 @@ import pytest
 
 import gallae
 from gallae.files.archive import read_archive, write_archive
+from gallae.files.corpora.schemes import well_formed
 from gallae.tagging.batch import pack
-from gallae.tagging.iob import may_follow
 
 pytestmark = pytest.mark.neural
 
@@ -150,7 +150,7 @@ def test_characters_get_well_formed_spans(method):
     )
     assert news[-1].endswith("span F1 1.0000")
     for row in tagger.tag([list("울에 간다"), list("에울울"), ["울"]]):
-        assert all(may_follow(*pair) for pair in pairwise(["O", *row]))
+        assert all(well_formed(pair)[0][1] for pair in pairwise(["O", *row]))
 
 
 def test_extra_columns_are_read():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import gallae
-from gallae.tagging.neural.vectors import MAX_LINE_BYTES, read_vectors
+from gallae.tagging.vectors import MAX_LINE_BYTES, read_vectors
 
 pytestmark = pytest.mark.neural
 

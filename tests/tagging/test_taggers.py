@@ -12,9 +12,8 @@ import pytest
 import gallae
 from gallae.files.corpora.tagged import read_corpus
 from gallae.runtime.threads import limit_threads
-from gallae.tagging.iob import span_scores
 from gallae.tagging.tagger import bundled_tagger
-from gallae.tagging.train import score_tagger
+from gallae.tagging.train import score_tagger, span_scores
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 METHODS = ["crf", "hmm", "maxent", "svm", "tree", "brill"]
@@ -151,7 +150,7 @@ def test_the_bundled_tagger_tells_love_from_love():
         ([["a", "b"]], [["X", "Y"]], {"method": "hmm", "C": 1}, "no setting 'C'"),
         ([["a", "b"]], [["X", "Y"]], {"epochs": 1.5}, "whole number"),
         ([["a", "b"]], [["X", "Y"]], {"c1": 1}, "trainer=crfsuite"),
-        ([["a", "b"]], [["X", "Y"]], {"vectors": "v.txt"}, "neural method"),
+        ([["a", "b"]], [["X", "Y"]], {"method": "hmm", "vectors": "v.txt"}, "neural method"),
     ],
 )
 def test_mistakes_are_explained(sentences, tags, options, message):

@@ -173,6 +173,9 @@ def _merged(form: str, start: int, end: int, parts: list[Word], language: str) -
     if not parts:
         return Word(start, end, form, form.lower(), form, "X", "")
     head = next((p for p in parts if p.pos != "PUNCT" and p.tag != "XPN"), parts[0])
+    # 공부했다 is a form of 공부하다, whose lemma and part of speech are its suffix's.
+    suffix = next((p for p in parts if p.tag in ("XSV", "XSA")), head)
+    head = head._replace(lemma=suffix.lemma, pos=suffix.pos)
     tag = "+".join(part.tag for part in parts)
     if language != "ko" and (head.start < start or head.end > end):
         # Only a piece of a longer word, such as "trained" in "pre-trained".

@@ -1,21 +1,16 @@
 """English sentences: their words, parts of speech, stems and lemmas."""
 
 import re
+from collections import defaultdict
 
 from gallae.tagging.lemmatizer import lemma
-from gallae.text.cleaning import EMOJI, HANGUL, LATIN
+from gallae.text.cleaning import EMOJI, HANGUL, LATIN, plain
 from gallae.text.tokens import EMOTICON, token_ranges
 from gallae.text.words import TaggedSentence, Word, stems
 
-_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _FACE = re.compile(f"{EMOJI}|{EMOTICON}|[ㄱ-ㅣ]+")
 _LATIN = re.compile(f"[{LATIN}]")
 _OTHER_SCRIPT = re.compile(rf"[^\W\d_{LATIN}{HANGUL}]")
-
-
-def plain(text: str) -> str:
-    """The text with straight quotation marks, as most of the tagger's corpus has them."""
-    return text if text.isascii() else text.translate(_STRAIGHT)
 
 
 def _is_foreign(text: str) -> bool:
@@ -42,6 +37,22 @@ def english_tags(sentences: list[list[str]]) -> list[list[tuple[str, str]]]:
 
     tagged = bundled_tagger("en_pos").tag(sentences)
     return [list(map(_tags, words, tags)) for words, tags in zip(sentences, tagged, strict=True)]
+
+
+def tag_chances(words: list[str], temperature: float) -> list[dict[str, float]]:
+    """For each word of one sentence, the tagger's probability of each Penn Treebank tag."""
+    from gallae.tagging.batch import pack
+    from gallae.tagging.crf import CRF
+    from gallae.tagging.tagger import bundled_tagger
+
+    tagger = bundled_tagger("en_pos")
+    assert isinstance(tagger._model, CRF)
+    rows = tagger._model.chances(pack([words]), len(tagger.tags), temperature).tolist()
+    chances: list[dict[str, float]] = [defaultdict(float) for _ in words]
+    for word, row, totals in zip(words, rows, chances, strict=True):
+        for joined, chance in zip(tagger.tags, row, strict=True):
+            totals[_tags(word, joined)[1]] += chance
+    return chances
 
 
 def english_sentences(texts: list[str]) -> list[TaggedSentence]:

@@ -4,18 +4,19 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from gallae.analysis.english import english_tags, plain
+from gallae.analysis.english import english_tags
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.tagging.lemmatizer import lemma
-from gallae.text.cleaning import Cleaned, Range, clean
+from gallae.text.cleaning import Cleaned, Range, clean, plain
 from gallae.text.kiwi import Reading, read_morphemes, split_tagged
 from gallae.text.sentences import Stretch, sentence_ranges, stretches
 from gallae.text.tokens import token_ranges
 from gallae.text.user_words import UserWords, check_user_words
-from gallae.text.words import UNIVERSAL_OF_KIWI, check_pos, korean_lemma, stems
+from gallae.text.words import UNIVERSAL_OF_KIWI, check_pos, derived_predicates, korean_lemma, stems
 
-UNITS = ("morpheme", "lemma", "stem", "word")
+# Models saved by release 0.1 counted "plain lemma": the lemma of each token alone, by its tag.
+UNITS = ("morpheme", "lemma", "stem", "word", "plain lemma")
 
 _Kept = frozenset[str] | None
 _Terms = tuple[list[str], list[Range]]
@@ -69,8 +70,9 @@ class _English:
         tags = self.tags or []
         if unit == "stem":
             terms = stems(self.words)
-        elif unit == "lemma":
-            terms = [lemma(w, *tag).lower() for w, tag in zip(self.words, tags, strict=True)]
+        elif unit.endswith("lemma"):
+            pairs = zip(self.words, tags, strict=True)
+            terms = [lemma(word, *tag, unit != "lemma").lower() for word, tag in pairs]
         else:
             terms = [word.lower() for word in self.words]
         if kept is None:
@@ -92,10 +94,23 @@ class _KoreanTerms(dict[str, str]):
             term = ""
         elif self.unit == "morpheme":
             term = f"{term}/{tag}"
-        elif self.unit == "lemma":
+        elif self.unit.endswith("lemma"):
             term = korean_lemma(term, tag)
         self[tagged] = term
         return term
+
+
+def _join_predicates(reading: Reading, terms: list[str], ranges: list[Range]) -> None:
+    """Make one term of 공부 and 하다, unless a filter has dropped the verb and left the noun."""
+    for first, last, word in derived_predicates(
+        *zip(*map(split_tagged, reading.tagged), strict=True)
+    ):
+        if terms[last]:
+            terms[first : last + 1] = [*[""] * (last - first), word.lower()]
+            if ranges:
+                ranges[last] = ranges[first][0], ranges[last][1]
+        elif reading.tagged[last - 1].endswith("/XR"):
+            terms[last - 1] = ""
 
 
 def _korean_words(text: str, reading: Reading, kept: _Kept) -> _Terms:
@@ -126,7 +141,7 @@ class TokenizedTexts:
     def __init__(
         self, texts: Iterable[str], *, user_words: UserWords = (), positions: bool = True
     ) -> None:
-        words = check_user_words(user_words)
+        words = check_user_words(user_words, saved=True)
         self._positions = positions
         self._cleaned: list[Cleaned] = [clean(text) for text in check_texts(texts)]
         self._stretches: list[list[Stretch]] = [stretches(text) for text, _ in self._cleaned]
@@ -170,7 +185,7 @@ class TokenizedTexts:
         check_unit(unit)
         kept = None if pos is None else check_pos(pos)
         assert self._positions or not (positions or unit == "word")
-        if unit == "lemma" or kept is not None:
+        if unit.endswith("lemma") or kept is not None:
             self._tag_english()
         english = (part.terms(unit, kept) for part in self._english)
         korean = self._korean_terms(unit, kept, positions)
@@ -183,10 +198,10 @@ class TokenizedTexts:
             if unit == "word":
                 yield _korean_words(text, reading, kept)
                 continue
-            terms = list(map(term_of, reading.tagged))
-            ranges = (
-                [r for r, t in zip(reading.ranges, terms, strict=True) if t] if positions else []
-            )
+            terms, ranges = list(map(term_of, reading.tagged)), list(reading.ranges)
+            if unit == "lemma" and terms:
+                _join_predicates(reading, terms, ranges)
+            ranges = [r for r, t in zip(ranges, terms, strict=True) if t] if positions else []
             yield list(filter(None, terms)), ranges
 
     def _tag_english(self) -> None:
@@ -202,6 +217,6 @@ def check_unit(unit: str) -> None:
             Message(
                 "There is no unit {unit!r}. Choose one of {choices}.",
                 unit=unit,
-                choices=", ".join(UNITS),
+                choices=", ".join(UNITS[:-1]),
             )
         )

@@ -1,22 +1,18 @@
 """``gallae parse``: the trees of one sentence."""
 
 import shutil
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gallae.cli.app import JsonFlag, new_app
-from gallae.cli.console import note, say, say_json
-from gallae.files.atomic import atomic_write, check_output
-from gallae.runtime.errors import GallaeValueError
-from gallae.syntax.chart import Failure, ParseStep
-from gallae.syntax.forest import Ambiguity, Forest
-from gallae.syntax.grammar import Grammar, split_sentence
-from gallae.syntax.tree import PARTIAL, Tree, to_svg
+from gallae.cli.console import say, say_json
+from gallae.runtime.messages import Message, joined
+from gallae.syntax.chart import ParseStep
+
+if TYPE_CHECKING:
+    from gallae.jobs.parsing import ParseResult
 
 app = new_app()
 
@@ -24,96 +20,71 @@ _AMBIGUITIES_SHOWN = 10
 _MAX_TREES = 10_000
 
 
-@dataclass
-class _Result:
-    tokens: Sequence[str]
-    count: int
-    trees: list[Tree]
-    partial: bool = False
-    cyclic: bool = False
-    ambiguities: list[Ambiguity] = field(default_factory=list)
-    failure: Failure | None = None
-
-
 @app.command()
 def parse(
-    sentence: Annotated[str, typer.Argument(help="One sentence, in quotes.")],
+    sentence: Annotated[
+        str, typer.Argument(metavar="SENTENCE", help=Message("One sentence, in quotes."))
+    ],
     grammar: Annotated[
         Path | None,
-        typer.Option(help="Rules in NLTK's format, or a learnt grammar. Default: a bundled one."),
+        typer.Option(
+            metavar="FILE",
+            help=Message("Rules in NLTK's format, or a learnt grammar. Default: a bundled one."),
+        ),
     ] = None,
-    direction: Annotated[str | None, typer.Option(help="top-down (default) or bottom-up.")] = None,
+    direction: Annotated[
+        str | None, typer.Option(help=Message("top-down (default) or bottom-up."))
+    ] = None,
     search: Annotated[
-        str | None, typer.Option(help="depth-first (default) or breadth-first.")
+        str | None, typer.Option(help=Message("depth-first (default) or breadth-first."))
     ] = None,
-    trace: Annotated[bool, typer.Option("--trace", help="Show each step of the parser.")] = False,
-    max_trees: Annotated[int, typer.Option(min=0, max=_MAX_TREES, help="Trees to give.")] = 10,
-    brackets: Annotated[
-        bool, typer.Option("--brackets", help="Print bracketed lists in place of drawings.")
+    trace: Annotated[
+        bool, typer.Option("--trace", help=Message("Show each step of the parser."))
     ] = False,
-    svg: Annotated[Path | None, typer.Option(help="Also draw the trees in this SVG file.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="The grammar file's encoding.")] = None,
+    max_trees: Annotated[
+        int | None,
+        typer.Option(
+            min=0,
+            max=_MAX_TREES,
+            metavar="N",
+            help=Message(
+                "Trees to give. Default: the likeliest readings, or 10 with your own grammar."
+            ),
+        ),
+    ] = None,
+    brackets: Annotated[
+        bool,
+        typer.Option("--brackets", help=Message("Print bracketed lists in place of drawings.")),
+    ] = False,
+    svg: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=Message("Also draw the trees in this SVG file.")),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help=Message("The grammar file's encoding."))
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Parse a sentence into trees."""
-    if svg:
-        check_output(svg, [grammar])
+    from gallae.jobs.parsing import parse_sentence
+
     steps: list[ParseStep] = []
-    record = (steps.append if as_json else lambda step: say(str(step))) if trace else None
-    given = {"direction": direction, "search": search, "trace": record}
-    strategy: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if grammar is None:
-        result = _with_bundled(sentence, strategy, max_trees)
-    else:
-        result = _with_own(sentence, Grammar.from_file(grammar, encoding), strategy, max_trees)
-    if svg and result.trees:
-        with atomic_write(svg) as temporary:
-            temporary.write_text(to_svg(result.trees), encoding="utf-8")
-    elif svg:
-        note(f"There is no tree to draw, so {svg} is not written.")
+    result = parse_sentence(
+        sentence,
+        grammar,
+        direction=direction,
+        search=search,
+        trace=(steps.append if as_json else lambda step: say(str(step))) if trace else None,
+        max_trees=max_trees,
+        encoding=encoding,
+        svg=svg,
+    )
     if as_json:
-        say_json(_plain(result) | ({"trace": [s._asdict() for s in steps]} if trace else {}))
+        say_json(result.to_dict() | ({"trace": [s._asdict() for s in steps]} if trace else {}))
     else:
         _show(result, brackets)
 
 
-def _with_bundled(sentence: str, strategy: dict[str, Any], max_trees: int) -> _Result:
-    from gallae.analysis.parsing import parse_text
-
-    words, forest, partial = parse_text(sentence, **strategy)
-    if partial is not None:
-        return _Result(words, 0, [partial][:max_trees], partial=True)
-    return _of_forest(words, forest, max_trees)
-
-
-def _with_own(sentence: str, grammar: Grammar, strategy: dict[str, Any], max_trees: int) -> _Result:
-    words = split_sentence(sentence, grammar)
-    if not grammar.learnt:
-        return _of_forest(words, grammar.parse(words, **strategy), max_trees)
-    if strategy:
-        raise GallaeValueError(
-            f"--{next(iter(strategy))} applies to written rules. A learnt grammar has one parser, "
-            "which finds the best tree. Leave the option out."
-        )
-    tree = grammar.best(words)
-    partial = tree.label == PARTIAL
-    return _Result(words, 0 if partial else 1, [tree][:max_trees], partial)
-
-
-def _of_forest(words: Sequence[str], forest: Forest, max_trees: int) -> _Result:
-    count, trees = forest.count(), list(islice(forest, max_trees))
-    return _Result(words, count, trees, False, forest.cyclic, forest.ambiguities, forest.failure)
-
-
-def _plain(result: _Result) -> dict[str, Any]:
-    return vars(result) | {
-        "trees": [tree.to_dict() for tree in result.trees],
-        "ambiguities": [asdict(ambiguity) for ambiguity in result.ambiguities],
-        "failure": result.failure and asdict(result.failure),
-    }
-
-
-def _show(result: _Result, brackets: bool) -> None:
+def _show(result: "ParseResult", brackets: bool) -> None:
     say(_summary(result))
     width = shutil.get_terminal_size().columns
     for number, tree in enumerate(result.trees, 1):
@@ -121,26 +92,44 @@ def _show(result: _Result, brackets: bool) -> None:
             say(str(tree))
             continue
         say()
-        if result.count > 1:
-            odds = f", probability {tree.probability:.3g}" if tree.probability else ""
-            say(f"Tree {number}{odds}")
+        if number <= len(result.readings) and (said := result.readings[number - 1].differences):
+            say(
+                Message(
+                    "Reading {number}: {differences}", number=number, differences=joined(said, "; ")
+                )
+            )
+        elif result.count > 1 and tree.probability:
+            say(
+                Message(
+                    "Tree {number}, probability {odds:.3g}", number=number, odds=tree.probability
+                )
+            )
+        elif result.count > 1:
+            say(Message("Tree {number}", number=number))
         say(tree.draw(width))
     if result.ambiguities:
-        say("\nAmbiguities")
+        say()
+        say(Message("Ambiguities"))
     for ambiguity in result.ambiguities[:_AMBIGUITIES_SHOWN]:
-        say(f"  {ambiguity}")
+        say(joined([" ", ambiguity.describe()]))
     if (more := len(result.ambiguities) - _AMBIGUITIES_SHOWN) > 0:
-        say(f"  and {more:,} more, which --json lists")
+        say(joined([" ", Message("and {more:,} more, which --json lists", more=more)]))
 
 
-def _summary(result: _Result) -> str:
+def _summary(result: "ParseResult") -> str:
     if result.failure:
-        return str(result.failure)
+        return result.failure.message
     if result.partial:
-        return "Partial parse: the grammar has no tree for the whole, so these are its phrases."
-    text = f"{result.count:,} {'tree' if result.count == 1 else 'trees'}"
-    if len(result.trees) < result.count:
-        text += f", {len(result.trees):,} shown (see --max-trees)"
+        return Message(
+            "Partial parse: the grammar has no tree for the whole, so these are its phrases."
+        )
+    parts, shown = [Message("{count:,} {count:tree|trees}", count=result.count)], len(result.trees)
+    if 0 < len(result.readings) == shown < result.count:
+        parts.append(
+            Message("with {shown} likely {shown:reading|readings} (see --max-trees)", shown=shown)
+        )
+    elif shown < result.count:
+        parts.append(Message("{shown:,} shown (see --max-trees)", shown=shown))
     if result.cyclic:
-        text += ", not counting those that repeat a category over the same words"
-    return text
+        parts.append(Message("not counting those that repeat a category over the same words"))
+    return joined(parts, ", ")

@@ -103,6 +103,17 @@ class WordTable:
         levels = np.hstack([codes & 15, codes >> 4]).astype(np.float32)
         return (levels - 7.5) * self.scales[rows, None]
 
+    def words(self) -> list[tuple[str, int]]:
+        """Each form that can start a word, with its row, the commonest first."""
+        texts = [""]
+        parents = np.repeat(np.arange(len(self.letters)), self.children)
+        for parent, letter in zip(parents.tolist(), self.letters[1:].tolist(), strict=True):
+            texts.append(texts[parent] + chr(letter))
+        entries = self.entries[:, 0]
+        nodes = np.flatnonzero(entries >= 0)
+        nodes = nodes[np.argsort(entries[nodes] & _COST_MASK, kind="stable")]
+        return [(texts[node], int(entries[node]) >> COST_BITS) for node in nodes]
+
     def find(self, texts: Packed) -> FoundForms:
         """Cut normalised texts into forms. Characters that belong to no form are passed over."""
         trie = self.letters, self.first_child, self.entries

@@ -104,7 +104,7 @@ def _rebuild(archive: Archive) -> Classifier:
     if settings["user_words"]:
         from gallae.text.user_words import check_user_words
 
-        user_words = check_user_words(settings["user_words"])
+        user_words = check_user_words(settings["user_words"], saved=True)
     about = dict(settings["about"])
     worded = {name: _message(wording) for name, wording in settings["wording"].items()}
     about["split"] = worded.get(about["split"], about["split"])

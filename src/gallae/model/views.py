@@ -47,6 +47,8 @@ class View:
     pos: tuple[str, ...] | None = None
     lowercase: bool = True
     crop: int = 0
+    # Whether 공부했다 and geese count as 공부하다 and goose, as they don't in format 1.
+    whole_lemmas: bool = False
 
     @property
     def name(self) -> str:
@@ -90,8 +92,13 @@ class View:
 
     def _tokens(self, batch: TextBatch) -> list[list[str]]:
         if isinstance(self.tokens, str):
-            return batch.tokenized(self.tokens == "word").terms(self.tokens, self.pos)
+            return batch.tokenized(self.tokens == "word").terms(self._unit(), self.pos)
         return [self._call(text.lower() if self.lowercase else text) for text in batch.texts]
+
+    def _unit(self) -> str:
+        return (
+            "plain lemma" if self.tokens == "lemma" and not self.whole_lemmas else str(self.tokens)
+        )
 
     def _call(self, text: str) -> list[str]:
         assert callable(self.tokens)
@@ -105,7 +112,7 @@ class View:
 
     def _placed_tokens(self, batch: TextBatch) -> tuple[list[str], list[int]]:
         if isinstance(self.tokens, str):
-            (tokens,), (spans,) = batch.tokenized(True).spans(self.tokens, self.pos)
+            (tokens,), (spans,) = batch.tokenized(True).spans(self._unit(), self.pos)
             return tokens, [start for start, _ in spans]
         tokens, text, starts, cursor = self._tokens(batch)[0], batch.texts[0].lower(), [], 0
         for token in tokens:
@@ -136,6 +143,7 @@ class View:
             None if saved["pos"] is None else tuple(map(str, saved["pos"])),
             bool(saved["lowercase"]),
             int(saved["crop"]),
+            saved.get("whole_lemmas") is True,
         )
 
 
@@ -184,4 +192,4 @@ def make_view(
     shortest, longest = (int(n) if isinstance(n, np.integer) else n for n in ngram_range)
     unit = analyzer if tokens is None else "token"
     ngrams = Ngrams(unit, shortest, longest, bool(edges), bool(punctuation), words)
-    return View(ngrams, tokens, tags, bool(lowercase))
+    return View(ngrams, tokens, tags, bool(lowercase), whole_lemmas=analyzer == "lemma")

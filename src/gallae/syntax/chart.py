@@ -5,17 +5,26 @@ direction decides which rules are proposed, and the search order which edge is t
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import Message, joined
+from gallae.runtime.messages import Message, joined, localized
+from gallae.runtime.old_paths import old_class
 from gallae.syntax.rules import RuleSet, is_terminal, terminal
 from gallae.syntax.tree import MAX_STEPS
 
 Edge = tuple[int, int, int, int]  # rule, dot, start, end
 Phrase = tuple[str, int, int]  # symbol, start, end
+# For each place a word, or the terminals that it may be, each with a weight from 0 to 1.
+Words = Sequence[str | Mapping[str, float]]
+
+
+class ChartLimitError(GallaeValueError):
+    """The chart has grown too large."""
 
 
 class ParseStep(NamedTuple):
@@ -36,12 +45,13 @@ class Chart:
     def __init__(
         self,
         rules: RuleSet,
-        words: Sequence[str],
+        words: Words,
         depth_first: bool,
         trace: Callable[[ParseStep], object] | None = None,
     ) -> None:
         self.rules = rules
-        self.symbols = [terminal(word) for word in words]
+        choices = ({word: 1.0} if isinstance(word, str) else word for word in words)
+        self.symbols = [{terminal(x): weight for x, weight in row.items()} for row in choices]
         # For each edge, the positions at which the symbol before its dot can start.
         self.splits: dict[Edge, list[int]] = {}
         # For each phrase found, the rules that build it.
@@ -50,8 +60,9 @@ class Chart:
         self._ends: dict[tuple[str, int], list[int]] = defaultdict(list)
         self._new: list[tuple[str, Edge]] = []
         self._steps = 0
-        for position, symbol in enumerate(self.symbols):
-            self._found(symbol, position, position + 1)
+        for position, symbols in enumerate(self.symbols):
+            for symbol in symbols:
+                self._found(symbol, position, position + 1)
         self.begin()
         self._search(depth_first, trace)
 
@@ -67,7 +78,7 @@ class Chart:
     def add(self, action: str, edge: Edge, split: int) -> None:
         self._steps += 1
         if self._steps > MAX_STEPS:
-            raise GallaeValueError(
+            raise ChartLimitError(
                 Message(
                     "Parsing passed the limit of {limit:,} steps. Use a shorter sentence or a "
                     "less ambiguous grammar.",
@@ -130,7 +141,7 @@ class TopDown(Chart):
 
     def on_wanted(self, symbol: str, position: int) -> None:
         # Of a large vocabulary, only the word that comes next is worth predicting.
-        for first in [*self.symbols[position : position + 1], None]:
+        for first in [*chain(*self.symbols[position : position + 1]), None]:
             for number in self.rules.by_lhs.get((symbol, first), ()):
                 self.add("predict", (number, 0, position, position), position)
 
@@ -148,13 +159,7 @@ class BottomUp(Chart):
             self.add("project", (number, 1, start, end), start)
 
 
-def fill_chart(
-    rules: RuleSet,
-    words: Sequence[str],
-    direction: str,
-    search: str,
-    trace: Callable[[ParseStep], object] | None = None,
-) -> Chart:
+def check_strategy(direction: str, search: str) -> None:
     if direction not in ("top-down", "bottom-up"):
         raise GallaeValueError(
             Message(
@@ -165,6 +170,16 @@ def fill_chart(
         raise GallaeValueError(
             Message("search is {search!r}. Choose depth-first or breadth-first.", search=search)
         )
+
+
+def fill_chart(
+    rules: RuleSet,
+    words: Words,
+    direction: str,
+    search: str,
+    trace: Callable[[ParseStep], object] | None = None,
+) -> Chart:
+    check_strategy(direction, search)
     strategy = TopDown if direction == "top-down" else BottomUp
     return strategy(rules, words, search == "depth-first", trace)
 
@@ -185,7 +200,7 @@ class Failure:
     message: str
 
     def __str__(self) -> str:
-        return self.message
+        return localized(self.message)
 
 
 def explain_failure(rules: RuleSet, words: Sequence[str]) -> Failure:
@@ -228,3 +243,6 @@ def explain_failure(rules: RuleSet, words: Sequence[str]) -> Failure:
 def either(choices: Sequence[str]) -> str:
     *most, last = choices
     return Message("{first} or {last}", first=joined(most, ", "), last=last) if most else last
+
+
+__getattr__ = partial(old_class, __name__)

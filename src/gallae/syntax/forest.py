@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import count
 
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import Message
-from gallae.syntax.chart import Chart, Failure, explain_failure
+from gallae.runtime.messages import Message, joined, localized
+from gallae.syntax.chart import Chart, Failure, either, explain_failure
 from gallae.syntax.packing import PHRASE, PREFIX, WORD, Node, Packer, Ranking, tidy
 from gallae.syntax.tree import MAX_COUNT_DIGITS, Tree
 
@@ -28,11 +28,16 @@ class Ambiguity:
     readings: tuple[str, ...]
 
     def __str__(self) -> str:
-        return f"{self.kind} [{self.start}:{self.end}] {self.text}: {' or '.join(self.readings)}"
+        return localized(self.describe())
+
+    def describe(self) -> Message:
+        kind = Message("lexical") if self.kind == "lexical" else Message("structural")
+        place = f"[{self.start}:{self.end}] {self.text}:"
+        return joined([kind, place, reduce(lambda a, b: either([a, b]), self.readings)])
 
 
-def find_ambiguities(nodes: Sequence[Node], words: Sequence[str], tagged: bool) -> list[Ambiguity]:
-    """The ambiguities of the last node, shortest first. ``tagged`` words have one category."""
+def find_ambiguities(nodes: Sequence[Node], words: Sequence[str]) -> list[Ambiguity]:
+    """The ambiguities of the last node, shortest first."""
     used = _used(nodes)
     # A bit stands for one word in one category, and a mask for those that a node's trees use.
     categories: list[dict[str, int]] = [{} for _ in words]
@@ -44,7 +49,7 @@ def find_ambiguities(nodes: Sequence[Node], words: Sequence[str], tagged: bool) 
         node = nodes[number]
         options = []
         for _, parts in node.options:
-            if (category := _category(nodes, node, parts, tagged)) is None:
+            if (category := _category(nodes, node, parts)) is None:
                 options.append(masks[parts[0]] | masks[parts[-1]] if parts else 0)
                 continue
             if category not in categories[node.start]:
@@ -78,14 +83,12 @@ def _used(nodes: Sequence[Node]) -> list[int]:
     return sorted(used)
 
 
-def _category(
-    nodes: Sequence[Node], node: Node, parts: tuple[int, ...], tagged: bool
-) -> str | None:
+def _category(nodes: Sequence[Node], node: Node, parts: tuple[int, ...]) -> str | None:
     """The category that an option gives a word. Among other symbols, a word is its own."""
     if node.kind == WORD:
         return node.label
     alone = node.kind == PHRASE and len(parts) == 1 and nodes[parts[0]].kind == WORD
-    return node.label if alone and not tagged else None
+    return node.label if alone else None
 
 
 def _compatible(masks: list[int], columns: list[int]) -> tuple[int, int] | None:
@@ -109,7 +112,8 @@ def _reading(nodes: Sequence[Node], node: Node, option: int, words: Sequence[str
             pieces.append(words[start])
         else:
             pieces.append(f"[{' '.join([label, *words[start:end]])}]")
-    return f"[{' '.join(pieces)}]"
+    # The first children of a phrase are no phrase themselves.
+    return f"[{' '.join(pieces)}{' …' * (node.kind == PREFIX)}]"
 
 
 _MAX_COUNT = 10**MAX_COUNT_DIGITS
@@ -121,16 +125,16 @@ class Forest:
     ``cyclic`` is true if endlessly many more trees repeat a category over the same words.
     """
 
-    def __init__(
-        self, chart: Chart, words: Sequence[str], tags: Sequence[str] | None = None
-    ) -> None:
-        """With ``tags``, the chart was filled from those, and each word hangs below its tag."""
+    _tagged = False
+
+    def __init__(self, chart: Chart, words: Sequence[str], tagged: bool = False) -> None:
+        """With ``tagged``, the chart was filled from the words' tags, by a bundled grammar."""
         packer = Packer(chart)
         self._root = packer.pack((chart.rules.start, 0, len(words)))
-        self._nodes = packer.nodes if tags is None else list(map(tidy, packer.nodes))
+        self._nodes = list(map(tidy, packer.nodes)) if tagged else packer.nodes
         self._rules = chart.rules
         self._words = words
-        self._tags = tags
+        self._tagged = tagged
         self.cyclic = packer.cyclic
 
     def count(self) -> int:
@@ -156,14 +160,11 @@ class Forest:
     def __iter__(self) -> Iterator[Tree]:
         if self._root is None:
             return
-        leaves: Sequence[Tree | str] = self._words
-        if self._tags is not None:
-            leaves = [Tree(tag, [word]) for tag, word in zip(self._tags, self._words, strict=True)]
         ranking = Ranking(self._nodes)
         for rank in count():
             if (cost := ranking.cost(self._root, rank)) is None:
                 return
-            (tree,) = ranking.build(self._root, rank, leaves)
+            (tree,) = ranking.build(self._root, rank, self._words, self._tagged)
             assert isinstance(tree, Tree)
             if self._rules.probabilistic:
                 tree.probability = math.exp(-cost)
@@ -172,12 +173,12 @@ class Forest:
     @cached_property
     def ambiguities(self) -> list[Ambiguity]:
         """Each place where the trees differ, shortest first."""
-        return find_ambiguities(self._nodes, self._words, self._tags is not None) if self else []
+        return find_ambiguities(self._nodes, self._words) if self else []
 
     @cached_property
     def failure(self) -> Failure | None:
         """Why there is no tree, or None if there is one."""
-        return None if self else explain_failure(self._rules, self._tags or self._words)
+        return None if self else explain_failure(self._rules, self._words)
 
     def __repr__(self) -> str:
         return f"<Forest, count {self.count():,}>" if self else f"<Forest. {self.failure}>"

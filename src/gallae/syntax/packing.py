@@ -4,6 +4,7 @@ Trees are ranked by Huang and Chiang's (2005) lazy k-best algorithm.
 """
 
 import heapq
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -64,7 +65,8 @@ class Packer:
         if is_terminal(symbol):
             key = (symbol, start, end, _NONE)
             if key not in self._numbers:
-                self._keep(key, Node(WORD, symbol, start, end, [(0.0, ())]))
+                cost = -math.log(self._chart.symbols[start][symbol])
+                self._keep(key, Node(WORD, symbol, start, end, [(cost, ())]))
             return self._numbers[key]
         if above:
             above = self._relevant(above, symbol)
@@ -164,13 +166,17 @@ class Ranking:
         """The cost of a node's tree of this rank, or None if it has no more trees."""
         return self._found[number][rank].cost if run(self._reach(number, rank)) else None
 
-    def build(self, number: int, rank: int, leaves: Sequence[Tree | str]) -> list[Tree | str]:
-        """What a node adds to its parent's children, for a rank whose cost is known."""
+    def build(self, number: int, rank: int, words: Sequence[str], tagged: bool) -> list[Tree | str]:
+        """What a node adds to its parent's children, for a rank whose cost is known.
+
+        If the chart was filled from the tags of ``tagged`` words, each word hangs below its tag.
+        """
 
         def visit(number: int, rank: int) -> Call[list[Tree | str]]:
             node, derivation = self._nodes[number], self._found[number][rank]
             if node.kind == WORD:
-                return [leaves[node.start]]
+                word, tag = words[node.start], node.label[1:-1].partition("^")[0]
+                return [Tree(tag, [word]) if tagged else word]
             children = []
             for part in zip(node.options[derivation.option][1], derivation.ranks, strict=True):
                 children += yield visit(*part)

@@ -13,11 +13,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from gallae.files.corpora.schemes import END, INSIDE, marks_spans, span_tag
 from gallae.runtime.kernels import kernel
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
+from gallae.tagging.batch import TokenBatch
 from gallae.tagging.features import Extractor
-from gallae.tagging.iob import marks_spans
 from gallae.tagging.linear import Linear
 from gallae.tagging.method import ChoiceSetting, Setting, Settings, TrainingCorpus
 from gallae.tagging.viterbi import FORBIDDEN, Chain, forbidden_moves
@@ -245,10 +246,10 @@ def _states(corpus: TrainingCorpus) -> tuple[np.ndarray, np.ndarray]:
     targets = corpus.targets
     last = np.zeros(len(targets), bool)
     if marks_spans(corpus.tags):
-        continues = np.array([tag.startswith("I-") for tag in corpus.tags])[targets]
-        continues[corpus.batch.offsets[:-1]] = False
-        inside = np.array([tag != "O" for tag in corpus.tags])[targets]
-        last = inside & ~np.append(continues[1:], False)
+        roles = np.array([found.role if (found := span_tag(t)) else "O" for t in corpus.tags])
+        goes_on = np.isin(roles, (INSIDE, END))[targets]
+        goes_on[corpus.batch.offsets[:-1]] = False
+        last = (roles != "O")[targets] & ~np.append(goes_on[1:], False)
     codes, states = np.unique(2 * targets + last, return_inverse=True)
     return states, codes // 2
 
@@ -278,3 +279,10 @@ class CRF(Linear):
         dense = train(table.find(keys), states, transitions, corpus, settings)
         weights = Weights.pruned(table.keys, dense, settings["prune"])
         return cls(extractor, weights, Chain(transitions, state_tags))
+
+    def chances(self, sentence: TokenBatch, tags: int, temperature: float = 1.0) -> np.ndarray:
+        """Each token's probability of each tag in one sentence. A ``temperature`` evens them."""
+        scores = np.ascontiguousarray(self.scores(sentence) / temperature)
+        transitions = self.chain.transitions / temperature
+        states = expect(scores, transitions, np.zeros_like(transitions))
+        return states @ np.eye(tags, dtype=np.float32)[self.chain.state_tags]

@@ -13,9 +13,15 @@ import numpy as np
 from gallae.tagging import hashing as h
 from gallae.tagging.batch import TokenBatch
 from gallae.tagging.hashing import KeyTable, frequent_keys
+from gallae.tagging.lexicons import Gazetteer, WordClasses
 from gallae.tagging.method import Arrays, Stored, TrainingCorpus
+from gallae.tagging.vectors import Pretrained
 
 Template = Sequence[tuple[int, int]]
+# Their rows of attributes follow those of the corpus's own columns.
+Lexicons = Sequence[WordClasses | Gazetteer]
+
+_VECTOR_WORDS = 100_000
 
 
 def as_array(templates: Sequence[Template]) -> np.ndarray:
@@ -101,9 +107,36 @@ def _of_column(column: int) -> list[Template]:
     ]
 
 
-def standard_templates(of_characters: bool, columns: int) -> np.ndarray:
+def _of_classes(first: int) -> list[Template]:
+    coarse, middle, fine, with_capital, without = range(first, first + WordClasses.ROWS)
+    return [
+        *([(row, 0), (h.INITIAL, 0)] for row in (coarse, middle, fine)),
+        *([(row, side), (h.INITIAL, side)] for row in (middle, with_capital) for side in (-1, 1)),
+        *([(fine, side), (h.INITIAL, 0)] for side in (-1, 1)),
+        *([(middle, side)] for side in (-2, 2)),
+        [(with_capital, 0), (h.SHAPE, 0), (h.USUAL, 0)],
+        [(with_capital, 0), (without, 0), (h.INITIAL, 0)],
+        [(with_capital, 0), *((h.INITIAL, at) for at in (-1, 0, 1))],
+    ]
+
+
+def _of_names(row: int) -> list[Template]:
+    return [
+        *([(row + n, 0)] for n in range(1, Gazetteer.ROWS)),
+        [(row, 0), (h.SHAPE, 0)],
+        [(row, 0), *((h.INITIAL, at) for at in (-1, 0, 1))],
+        [(row, 0), (h.INITIAL, 0), (h.USUAL, 0)],
+        *([(row, side), (h.INITIAL, side), (h.INITIAL, 0)] for side in (-1, 1)),
+    ]
+
+
+def standard_templates(of_characters: bool, columns: int, lexicons: Lexicons = ()) -> np.ndarray:
     """The features of the discriminative taggers, for tokens that are words or characters."""
     extra = [template for n in range(columns) for template in _of_column(h.COLUMN + n)]
+    row = h.COLUMN + columns
+    for lexicon in lexicons:
+        extra += _of_classes(row) if isinstance(lexicon, WordClasses) else _of_names(row)
+        row += lexicon.ROWS
     return as_array([*(_CHARACTERS if of_characters else _WORDS), *extra])
 
 
@@ -155,16 +188,25 @@ class Extractor:
     templates: np.ndarray
     lexicon: KeyTable
     summary: np.ndarray
+    lexicons: Lexicons = ()
 
     @classmethod
     def fit(cls, corpus: TrainingCorpus) -> tuple[Self, np.ndarray]:
         """Learn the lexicon, and give the keys of the training tokens."""
         batch = corpus.batch
-        templates = standard_templates(batch.of_characters, len(batch.extras))
+        lexicons: list[WordClasses | Gazetteer] = []
+        if corpus.vectors is not None:
+            pretrained = Pretrained.read(corpus.vectors, corpus, _VECTOR_WORDS)
+            lexicons.append(WordClasses.fit(pretrained, corpus))
+        if corpus.names:
+            lexicons.append(Gazetteer.of(corpus.names))
+        templates = standard_templates(batch.of_characters, len(batch.extras), lexicons)
         headwords = _headwords(batch, templates)
         lexicon = frequent_keys(headwords)
         words = lexicon.find(headwords)
-        extractor = cls(templates, lexicon, _summarise(words, corpus.targets, len(lexicon)))
+        extractor = cls(
+            templates, lexicon, _summarise(words, corpus.targets, len(lexicon)), lexicons
+        )
         # A lexicon that had seen a token's own tag would be trusted more than it deserves.
         held_out = np.empty((2, len(words)), np.uint64)
         for fold in corpus.folds():
@@ -181,23 +223,28 @@ class Extractor:
         attributes = batch.attributes
         attributes[h.USUAL], attributes[h.AMBIGUITY] = summary
         attributes[h.CASING] = _casing(batch)
+        if self.lexicons:
+            attributes = np.vstack([attributes, *(each.rows(batch) for each in self.lexicons)])
         return h.combine(attributes, batch.offsets, self.templates)
 
     def arrays(self) -> Arrays:
-        return {"templates": self.templates, "lexicon": self.lexicon.keys, "summary": self.summary}
+        own = {"templates": self.templates, "lexicon": self.lexicon.keys, "summary": self.summary}
+        return own | {name: a for each in self.lexicons for name, a in each.arrays().items()}
 
     @classmethod
     def restore(cls, stored: Stored, columns: int) -> Self:
         lexicon = KeyTable(stored.array("lexicon", np.uint64))
         summary = stored.array("summary", np.uint64, (2, len(lexicon) + 1))
-        return cls(restore_templates(stored, columns), lexicon, summary)
-
-
-def restore_templates(stored: Stored, columns: int) -> np.ndarray:
-    templates = stored.array("templates", np.int32, (None, None, 2), (-1000, 1000))
-    stored.require(0 < templates.size < 20_000, "templates")
-    stored.require((templates[:, :, 0] < h.COLUMN + columns).all(), "templates")
-    return templates
+        lexicons: list[WordClasses | Gazetteer] = []
+        if {"class_words", "classes"} & stored.arrays.keys():
+            lexicons.append(WordClasses.restore(stored))
+        if {"names", "name_lists"} & stored.arrays.keys():
+            lexicons.append(Gazetteer.restore(stored))
+        rows = h.COLUMN + columns + sum(each.ROWS for each in lexicons)
+        templates = stored.array("templates", np.int32, (None, None, 2), (-1000, 1000))
+        stored.require(0 < templates.size < 20_000, "templates")
+        stored.require((templates[:, :, 0] < rows).all(), "templates")
+        return cls(templates, lexicon, summary, lexicons)
 
 
 def indicator_matrix(features: np.ndarray, count: int) -> Any:

@@ -54,6 +54,17 @@ def _table(groups: str) -> dict[str, str]:
 _PAST, _PLURAL = _table(_VERBS), _table(_NOUNS)
 
 
+# Forms that are no other word, so that their lemma is the same whatever tag they were given.
+_AMBIGUOUS = """
+bent bit bore bound broke burnt dove drunk fell felt found ground hung lay led left lent lit lost
+rose saw shot slew spat spoke spelt stole sworn thought wound won rung met fed paid lives leaves
+axes analyses halves shelves calves diagnoses
+"""
+_CERTAIN = {form: base for form, base in _PLURAL.items() if form not in _AMBIGUOUS.split()}
+_CERTAIN |= {"children": "child", "men": "man", "women": "woman"}
+_CERTAIN_PAST = {form: base for form, base in _PAST.items() if form not in _AMBIGUOUS.split()}
+
+
 def irregular_lemma(word: str, tag: str) -> str | None:
     """The lemma of an irregular plural or past form, also after a prefix, as in overpaid."""
     if tag in ("NNS", "NNPS"):
@@ -127,8 +138,18 @@ def _bundled() -> Lemmatizer:
 
 
 @lru_cache(maxsize=1 << 16)
-def lemma(word: str, pos: str, tag: str) -> str:
-    """The dictionary form of an English word, given its universal and Penn Treebank tags."""
+def lemma(word: str, pos: str, tag: str, trust_tag: bool = False) -> str:
+    """The dictionary form of an English word, given its universal and Penn Treebank tags.
+
+    A tagger that never saw "geese" takes it for a singular, so unless ``trust_tag``, an irregular
+    form overrules its tag. Adjectives (a frozen lake) and names keep their form.
+    """
+    if not trust_tag:
+        lower = word.lower()
+        if lower in _CERTAIN and (word == lower or not tag.startswith("NNP")):
+            return _CERTAIN[lower]
+        if word in _CERTAIN_PAST and not tag.startswith(("JJ", "RB")):
+            return _CERTAIN_PAST[word]
     return _bundled().lemma(word, pos, tag)
 
 

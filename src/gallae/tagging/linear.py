@@ -21,9 +21,11 @@ class Linear(Method):
     weights: Weights
     chain: Chain
 
+    def scores(self, batch: TokenBatch) -> np.ndarray:
+        return self.weights.total(self.weights.table.find(self.extractor.keys(batch)))
+
     def decode(self, batch: TokenBatch) -> np.ndarray:
-        scores = self.weights.total(self.weights.table.find(self.extractor.keys(batch)))
-        return self.chain.decode(scores, batch.offsets)
+        return self.chain.decode(self.scores(batch), batch.offsets)
 
     def arrays(self) -> Arrays:
         return self.extractor.arrays() | self.weights.arrays() | self.chain.arrays()

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Real
@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from gallae.files.archive import Damaged, saved_array
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.tagging.batch import TokenBatch
@@ -57,14 +58,12 @@ class Stored:
         within: tuple[float, float] | None = None,
     ) -> np.ndarray:
         """A finite array of ``shape`` (None is any length), its values in ``low <= x < high``."""
-        self.require(name in self.arrays, name)
-        array = self.arrays[name]
-        self.require(array.dtype == dtype and array.ndim == len(shape), name)
-        self.require(all(n in (None, m) for n, m in zip(shape, array.shape, strict=True)), name)
-        if array.dtype.kind == "f":
-            self.require(np.isfinite(array).all(), name)
-        if within and array.size:
-            self.require(within[0] <= array.min().item() and array.max().item() < within[1], name)
+        low, high = (within[0], np.nextafter(within[1], -np.inf)) if within else (-np.inf, np.inf)
+        try:
+            array = saved_array(self.arrays, name, dtype, shape, low, high)
+        except Damaged:
+            raise self.damaged(name) from None
+        self.require(array.dtype == dtype, name)
         return np.require(array, requirements=["C", "W", "A"])
 
 
@@ -136,7 +135,10 @@ class TrainingCorpus:
     tags: list[str]
     seed: int
     dev: tuple[TokenBatch, np.ndarray] | None = None
+    # A file, or "builtin".
     vectors: str | None = None
+    # Lists of names, by their kind.
+    names: Mapping[str, Sequence[str]] | None = None
 
     def folds(self) -> Iterator[slice]:
         """Consecutive runs of whole sentences, as slices of the tokens.

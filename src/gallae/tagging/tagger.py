@@ -20,7 +20,8 @@ from gallae.tagging.batch import Token, as_lists, describe, offsets_of, pack
 from gallae.tagging.hashing import KeyTable
 from gallae.tagging.method import Method, Settings, Stored
 
-FORMAT_VERSION = 1
+# Format 2 adds word classes and lists of names.
+FORMAT_VERSION = 2
 MAX_TAGS = 500
 MAX_COLUMNS = 20
 # Small enough that a batch's keys and scores stay in the processor's cache.

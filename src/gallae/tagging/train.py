@@ -1,6 +1,7 @@
 """From tagged sentences to a tagger, and how well its tags match the right ones."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from os import fspath
 from typing import Any
@@ -8,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from gallae.files.atomic import PathLike, as_path
+from gallae.files.corpora.schemes import marks_spans, spans
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
-from gallae.runtime.reporter import progress_to
 from gallae.tagging import hashing
 from gallae.tagging.batch import Token, as_lists, pack
 from gallae.tagging.hashing import frequent_keys
-from gallae.tagging.iob import marks_spans, span_scores
 from gallae.tagging.method import Setting, Settings, TrainingCorpus
 from gallae.tagging.tagger import MAX_COLUMNS, MAX_TAGS, Tagger, is_neural, method_class
 
@@ -96,29 +96,32 @@ def _numbered(tag_lists: list[Sequence[str]], names: list[str]) -> np.ndarray:
     return np.array([numbers.get(tag, -1) for tag in chain.from_iterable(tag_lists)], np.int64)
 
 
-def train_tagger(
+def fit_tagger(
     sentences: Sentences,
     tags: Tags,
-    method: str = "crf",
+    method: str,
+    settings: Settings,
     *,
     dev: tuple[Sentences, Tags] | None = None,
     vectors: PathLike | None = None,
+    lists: Mapping[str, Sequence[str]] | None = None,
     seed: int = 0,
-    progress: Callable[[str], None] | None = None,
-    **settings: float | str,
 ) -> Tagger:
-    """Train a tagger on lists of tokens and a list of tags for each.
-
-    A token is a string, or a tuple of a word and more columns, such as its part of speech. The
-    neural methods stop early by their score on ``dev``, a pair of sentences and tags, and can
-    start from the word ``vectors`` in a text file. ``progress`` is called with lines of news.
-    """
+    """Check a corpus and learn from it. ``lists`` holds names that the tagger may look up."""
     chosen = checked_settings(method, settings)
-    if not is_neural(method) and (dev is not None or vectors is not None):
+    if dev is not None and not is_neural(method):
         raise GallaeValueError(
             Message(
-                "The {method} tagger uses neither a development set nor word vectors. Leave them "
-                "out, or choose a neural method.",
+                "The {method} tagger uses no development set. "
+                "Leave it out, or choose a neural method.",
+                method=method,
+            )
+        )
+    if vectors is not None and method in ("hmm", "brill"):
+        raise GallaeValueError(
+            Message(
+                "The {method} tagger uses no word vectors. Leave them out, or choose crf, maxent, "
+                "svm, tree or a neural method.",
                 method=method,
             )
         )
@@ -158,11 +161,38 @@ def train_tagger(
         int(_SEED.check("seed", seed)),
         held_out,
         None if vectors is None else fspath(as_path(vectors)),
+        lists,
     )
-    with progress_to(progress):
-        model = method_class(method).fit(corpus, chosen)
+    model = method_class(method).fit(corpus, chosen)
     vocabulary = frequent_keys(batch.attributes[hashing.WORD])
     return Tagger(method, names, chosen, columns, batch.of_characters, model, vocabulary)
+
+
+def _measures(matched: int, found: int, support: int) -> dict[str, Any]:
+    return {
+        "precision": matched / found if found else 0.0,
+        "recall": matched / support if support else 0.0,
+        "f1": 2 * matched / (found + support) if matched else 0.0,
+        "support": support,
+    }
+
+
+def span_scores(
+    gold: Sequence[Sequence[str]], predicted: Sequence[Sequence[str]]
+) -> dict[str, Any]:
+    """Precision, recall and F1 of whole spans: a span counts if its ends and type all match."""
+    right, found = (
+        {(row, *span) for row, tags in enumerate(lists) for span in spans(tags)}
+        for lists in (gold, predicted)
+    )
+    counts = [Counter(span[-1] for span in group) for group in (right & found, found, right)]
+    return {
+        **_measures(*(count.total() for count in counts)),
+        "types": {
+            kind: _measures(*(count[kind] for count in counts))
+            for kind in sorted(counts[1] | counts[2])
+        },
+    }
 
 
 def score_tagger(tagger: Tagger, sentences: Sentences, tags: Tags) -> dict[str, Any]:

@@ -4,9 +4,9 @@ from typing import Self
 
 import numpy as np
 
+from gallae.files.corpora.schemes import marks_spans, well_formed
 from gallae.runtime.kernels import kernel
 from gallae.runtime.lanes import LANES, load, maximum, store
-from gallae.tagging.iob import marks_spans, may_follow
 from gallae.tagging.method import Arrays, Stored, TrainingCorpus
 
 MAX_STATES = 1500
@@ -90,17 +90,17 @@ class Chain:
 
 
 def forbidden_moves(state_names: list[str], counts: np.ndarray) -> np.ndarray:
-    """The transitions that IOB2 rules out, unless the corpus's ``counts`` break IOB2 too."""
+    """The moves that a scheme of spans rules out, unless the corpus's ``counts`` have them."""
     names = [*state_names, "O"]
     if marks_spans(names):
-        illegal = np.array([[not may_follow(a, b) for b in names] for a in names])
+        illegal = ~np.array(well_formed(names))
         if not counts[illegal].any():
             return illegal
     return np.zeros(counts.shape, bool)
 
 
 def neutral_chain(corpus: TrainingCorpus) -> Chain:
-    """Leaves each token its best tag, except where the tags together would not be IOB2."""
+    """Leaves each token its best tag, except where the tags together would be ill-formed."""
     size = len(corpus.tags)
     forbidden = forbidden_moves(corpus.tags, corpus.transition_counts(corpus.targets, size))
     return Chain(np.where(forbidden, FORBIDDEN, 0), np.arange(size))

@@ -32,6 +32,7 @@ _SWAPS = {
 _SWAPPED = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\xa0\u2028\u2029\u3000\ud800-\udfff\uff01-\uff5e]"
 )
+_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
 _LONE_RETURN = re.compile("\r(?!\n)")
 _INVISIBLE = re.compile(
     "[\u00ad\u200b\u200c\u200e\u200f\u202a-\u202e\u2060-\u2064\u2066-\u2069\ufeff]"
@@ -83,3 +84,8 @@ def clean(text: str) -> Cleaned:
         characters.append(composed if len(composed) == 1 else character)
         origins.append((position, position + 1))
     return Cleaned("".join(characters), origins)
+
+
+def plain(text: str) -> str:
+    """The text with straight quotation marks, as most tagged corpora have them."""
+    return text if text.isascii() else text.translate(_STRAIGHT)

@@ -15,7 +15,13 @@ from gallae.text.cleaning import Range
 from gallae.text.sentences import list_items, trimmed
 from gallae.text.tokens import COMPOUND
 from gallae.text.user_words import UserWord
-from gallae.text.words import UNIVERSAL_OF_KIWI, TaggedSentence, Word, korean_lemma
+from gallae.text.words import (
+    UNIVERSAL_OF_KIWI,
+    TaggedSentence,
+    Word,
+    derived_predicates,
+    korean_lemma,
+)
 
 # Kiwi's time grows faster than a text's length, and one text keeps only one thread busy.
 PIECE = 4000
@@ -50,6 +56,7 @@ def kiwi_version() -> str:
     return version("kiwipiepy")
 
 
+@lru_cache(maxsize=1 << 16)
 def split_tagged(tagged: str) -> tuple[str, str]:
     """The form and the tag, less Kiwi's note of how a verb conjugates (VV-I)."""
     form, _, tag = tagged.rpartition("/")
@@ -206,4 +213,12 @@ def korean_sentences(text: str, reading: Reading) -> list[tuple[int, TaggedSente
         first, last = ranges[index]
         start, end = (min(max(position, first), last) - first for position in (start, end))
         sentences[index].words.append(Word(start, end, *_fields(tagged)))
+    for _, _, words in sentences:
+        for first, last, lemma in derived_predicates(
+            [w.form for w in words], [w.tag for w in words]
+        ):
+            # A noun is still a word by itself, but a bound root such as 깨끗 is not.
+            for at in range(first, last + 1):
+                if at == last or words[at].tag == "XR":
+                    words[at] = words[at]._replace(lemma=lemma)
     return list(zip(starts, sentences, strict=True))

@@ -1,10 +1,12 @@
 """Three tokenisers, and the abbreviations that they know. Each gives the ranges of the tokens."""
 
 import re
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
-from gallae.text.cleaning import EMOJI, HANGUL, LATIN, MARKS, Range
+from gallae.text.cleaning import EMOJI, HANGUL, LATIN, MARKS, Range, plain
 
 
 def _words(text: str) -> frozenset[str]:
@@ -118,3 +120,22 @@ def token_ranges(
     """The range of each token of ``text[start:end]``, as positions in ``text``."""
     matches = TOKENIZERS[tokenizer].finditer(text, start, len(text) if end is None else end)
     return [match.span() for match in matches]
+
+
+def words_for(line: str, knows: Callable[[list[str]], Iterable[bool]]) -> list[str]:
+    """Cut a line as the corpus of a tagger was cut, given which words that tagger ``knows``.
+
+    What it knows between two spaces stays whole. A Korean word loses only the punctuation around
+    it, and only if the corpus had punctuation as tokens.
+    """
+    pieces, straight = list(re.finditer(r"\S+", line)), plain(line)
+    starts = {start for start, _ in token_ranges(straight)}
+    *known, parts_stops = knows([*(piece[0] for piece in pieces), "."])
+    words = []
+    for piece, whole in zip(pieces, known, strict=True):
+        start, end = piece.span()
+        cuts = [] if whole else [at for at in range(start + 1, end) if at in starts]
+        if re.search(f"[{HANGUL}]", piece[0]):
+            cuts = [at for at in cuts if parts_stops and not line[at - 1 : at + 1].isalnum()]
+        words += [line[a:b] for a, b in pairwise([start, *cuts, end])]
+    return words

@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -43,6 +44,9 @@ def entry_lines(path: PathLike) -> list[tuple[int, str]]:
 LONGEST_WORD = 100
 
 _TAGS = {*UNIVERSAL_OF_KIWI, "VV-I", "VV-R", "VA-I", "VA-R"} - {"UN"}
+# Stems in ㅂ and ㅅ, and adjectives in ㅎ, are mostly irregular. Those in ㄷ mostly are not.
+_REGULAR = frozenset("입잡씹뽑접집업꼽좁벗웃씻앗솟빗뺏좋")
+_IRREGULAR = frozenset("듣걷싣붇묻")
 _TAG_HEADINGS = ("tag", "pos", "품사", "태그")
 _SEPARATOR = re.compile(r'([,;|]) *"?(?:[A-Za-z_-]+|품사|태그)"? *(?:\1|$)')
 # Only the tags of content words, since 아이폰 SE is a name and not a word with the tag SE.
@@ -59,7 +63,17 @@ class UserWord(NamedTuple):
 UserWords = Iterable[str | Sequence[Any]]
 
 
-def user_word(fields: str | Sequence[Any], where: str) -> UserWord:
+def _conjugated(form: str, tag: str) -> str:
+    """The tag, with Kiwi's mark on a stem that most likely conjugates irregularly (덥, 더워)."""
+    last = form.removesuffix("다")[-1:]
+    if tag not in ("VV", "VA") or not "가" <= last <= "힣":
+        return tag
+    final = unicodedata.normalize("NFD", last)[2:]
+    by_final = final in ("ᆸ", "ᆺ") or (final == "ᇂ" and tag == "VA")
+    return f"{tag}-I" if last in _IRREGULAR or (by_final and last not in _REGULAR) else tag
+
+
+def user_word(fields: str | Sequence[Any], where: str, saved: bool = False) -> UserWord:
     """Check one entry: a word, or a word with its tag and perhaps a score."""
     fields = [fields] if isinstance(fields, str) else fields
     if not isinstance(fields, Sequence) or not 1 <= len(fields) <= 3:
@@ -104,11 +118,14 @@ def user_word(fields: str | Sequence[Any], where: str) -> UserWord:
                 score=score,
             )
         )
-    return UserWord(form, name, weight)
+    return UserWord(form, name if saved else _conjugated(form, name), weight)
 
 
-def check_user_words(words: UserWords) -> tuple[UserWord, ...]:
-    """Entries in a fixed form. ``json.dumps`` writes the result, and this reads it back."""
+def check_user_words(words: UserWords, saved: bool = False) -> tuple[UserWord, ...]:
+    """Entries in a fixed form. ``json.dumps`` writes the result, and this reads it back.
+
+    The ``saved`` words of a model keep their tags, or its terms would change.
+    """
     if isinstance(words, str | bytes) or not isinstance(words, Iterable):
         raise GallaeTypeError(
             Message(
@@ -118,7 +135,7 @@ def check_user_words(words: UserWords) -> tuple[UserWord, ...]:
         )
     entries = words.items() if isinstance(words, Mapping) else words
     checked = (
-        user_word(entry, Message("User word {number}", number=n))
+        user_word(entry, Message("User word {number}", number=n), saved)
         for n, entry in enumerate(entries, 1)
     )
     return tuple(dict.fromkeys(checked))

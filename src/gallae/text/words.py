@@ -1,6 +1,6 @@
 """What is known of a word: its part of speech, its stem, and whether it is a stop word."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import Stemmer
@@ -59,12 +59,29 @@ _KIWI_TAGS = {
 UNIVERSAL_TAGS = tuple(_KIWI_TAGS)
 UNIVERSAL_OF_KIWI = {tag: pos for pos, tags in _KIWI_TAGS.items() for tag in tags.split()}
 
+_ROOTS = frozenset({"NNG", "NNP", "NNB", "XR", "MAG", "SL", "SH"})
 _PREDICATES = frozenset({"VV", "VA", "VX", "VCP", "VCN", "XSV", "XSA"})
 
 
 def korean_lemma(form: str, tag: str) -> str:
     """The dictionary form: a verb's or adjective's stem takes 다."""
     return form + "다" if tag in _PREDICATES else form
+
+
+def derived_predicates(forms: Sequence[str], tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+    """Each verb or adjective that a suffix makes of a root, as 불 + 친절 + 하 makes 불친절하다.
+
+    Gives the places of its first morpheme and of the suffix, and its dictionary form.
+    """
+    for last, tag in enumerate(tags):
+        if tag in ("XSV", "XSA"):
+            first = last - 1
+            while first > 0 and tags[first] == "XSN":
+                first -= 1
+            if first >= 0 and tags[first] in _ROOTS:
+                while first > 0 and tags[first - 1] == "XPN":
+                    first -= 1
+                yield first, last, "".join(forms[first : last + 1]) + "다"
 
 
 def check_pos(pos: Collection[str]) -> frozenset[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from gallae.files.corpora.schemes import BEGIN, OUTSIDE, marks_spans, span_tag
 from gallae.files.corpora.source import Line, Source, TaggedCorpus
 from gallae.files.formats.delimited import unquoted
 from gallae.runtime.errors import GallaeValueError
@@ -12,7 +13,6 @@ from gallae.runtime.reporter import warn
 _COMMENT = re.compile(r"#+ *(newdoc|newpar|[^\t]*\w =)|#+ \S[^\t]*\t")
 _WORD_NAME = re.compile(r"(word|token|form|단어|토큰)s?", re.I)
 _TAG_NAME = re.compile(r"(ner[_ ]?)?(tag|label|[ux]?pos|ner|chunk|태그|품사)s?", re.I)
-_SPAN_TAG = re.compile(r"O|[BIES]-\S+")
 
 
 def read_columns(source: Source, column: str | None, token_width: int | None) -> TaggedCorpus:
@@ -146,8 +146,8 @@ def _check_last_column(
         likely = [bool(_TAG_NAME.fullmatch(name)) for name in header[1]]
     else:
         values = [set(cells) for cells in zip(*rows, strict=True)]
-        likely = [len(v) > 1 and all(map(_SPAN_TAG.fullmatch, v)) for v in values]
-        likely[-1] = any(value.startswith("B-") for value in values[-1])
+        likely = [len(v) > 1 and marks_spans(v) and not v <= set("BIMELSUWO") for v in values]
+        likely[-1] = any((tag := span_tag(v)) and tag.role == BEGIN for v in values[-1])
     if any(likely) and not likely[-1]:
         number = len(likely) - likely[::-1].index(True)
         remedy = (
@@ -166,11 +166,27 @@ def _check_last_column(
 
 
 def _check_tags(source: Source, tags: list[tuple[Line, str]]) -> None:
-    """Where nearly all tags are IOB2, the others are slips, such as 0 for O or B_PER."""
-    odd = {tag for tag in {tag for _, tag in tags} if not _SPAN_TAG.fullmatch(tag)}
-    slips = [(line, tag) for line, tag in tags if tag in odd]
-    if slips and 2 * len(slips) < sum(tag[1:2] == "-" and tag not in odd for _, tag in tags):
+    """Where nearly all tags mark spans in one way, the others are slips, such as 0 for O."""
+    counts = Counter(tag for _, tag in tags)
+    spellings: Counter[str] = Counter()
+    for tag, count in counts.items():
+        if (found := span_tag(tag)) and found.spelling:
+            spellings[found.spelling] += count
+    if not spellings:
+        return
+    ((usual, marked),), outside = spellings.most_common(1), max(OUTSIDE, key=counts.__getitem__)
+    odd = {t for t in counts if not ((found := span_tag(t)) and found.spelling in (usual, ""))}
+    slips = [(line, tag) for line, tag in tags if tag in odd and tag != outside]
+    if slips and 2 * len(slips) < marked:
         line, tag = slips[0]
+        begin, inside = (usual.replace("B", role).replace("X", "TYPE") for role in "BI")
         raise source.fault(
-            line, Message("{tag!r} is not an IOB2 tag. Write O, B-TYPE or I-TYPE.", tag=tag)
+            line,
+            Message(
+                "{tag!r} is not an IOB2 tag like the others. Write {outside}, {begin} or {inside}.",
+                tag=tag,
+                outside=outside,
+                begin=begin,
+                inside=inside,
+            ),
         )

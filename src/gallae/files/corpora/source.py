@@ -4,8 +4,10 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import decode, read_text
@@ -47,7 +49,7 @@ class TaggedCorpus:
                 else:
                     line = lines[place].rstrip() or " "
                     lines[place] = line + ("\t" if tabs or " " not in line[1:] else " ") + tag
-        yield from lines
+        yield from map(partial(normalize, "NFC"), lines) if self.format == "conllu" else lines
 
 
 class Source:

@@ -1,7 +1,7 @@
 """Tagged corpora: CoNLL-U, one token a line in columns, and one sentence a line as word/TAG."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +56,7 @@ def read_to_tag(
     path: PathLike,
     tags: Collection[str],
     width: int = 1,
-    characters: bool = False,
+    split: Callable[[str], list[str]] | None = str.split,
     *,
     format: str | None = None,
     column: str | None = None,
@@ -64,7 +64,8 @@ def read_to_tag(
 ) -> TaggedCorpus:
     """Read a file, tagged or not, for a tagger that has these ``tags``.
 
-    The tagger's tokens have ``width`` columns, and may be ``characters``.
+    The tagger's tokens have ``width`` columns, and ``split`` cuts a line of plain text into
+    them. Without it, they are characters.
     """
     source = Source(path, encoding)
     format = _checked(format) or ("columns" if width > 1 else _guess_format(source, tags))
@@ -72,7 +73,7 @@ def read_to_tag(
         return _read_conllu(source, column if column in _CONLLU_COLUMNS else None, tagged=False)
     if format == "columns":
         return read_columns(source, None, width)
-    return _read_slash(source) if format == "slash" else _read_text(source, characters)
+    return _read_slash(source) if format == "slash" else _read_text(source, split)
 
 
 def _checked(format: str | None) -> str | None:
@@ -181,12 +182,12 @@ def _read_slash(source: Source) -> TaggedCorpus:
     return source.finish("slash", rows, -1)
 
 
-def _read_text(source: Source, characters: bool) -> TaggedCorpus:
-    if characters:
+def _read_text(source: Source, split: Callable[[str], list[str]] | None) -> TaggedCorpus:
+    if split is None:
         # A space can't be written as word/TAG, so the characters become a column.
         texts = [" ".join(line.text.split()) for line in source.filled]
         source.lines = [character for text in texts for character in [*text, ""]][:-1]
         blocks = source.blocks(spaces_are_tokens=True)
         return source.finish("columns", [[(t, "", n) for n, t in block] for block in blocks], -1)
-    rows = [[(word, "", line.number) for word in line.text.split()] for line in source.filled]
+    rows = [[(word, "", line.number) for word in split(line.text)] for line in source.filled]
     return source.finish("text", rows, -1)

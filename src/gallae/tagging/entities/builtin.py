@@ -1,4 +1,4 @@
-"""Built-in patterns for dates, times, money and ways to reach someone, in both languages.
+"""Built-in patterns for dates, times, money, percentages and contacts, in both languages.
 
 Every repeat is bounded, and most patterns start only at the edge of a word, so time is linear.
 """
@@ -69,6 +69,20 @@ _MONEY_KO = (
     r"여? ?(?:원(?![래인칙룸활격])|달러|유로|위안|엔(?![진터]))"
 )
 
+_SPELT = (
+    r"(?i:(?:twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety)"
+    r"(?:[- ](?:one|two|three|four|five|six|seven|eight|nine))?|(?:a|one) hundred|zero|one|two"
+    r"|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+    r"|(?:thir|four|fif|six|seven|eigh|nine)teen)"
+)
+_SHARE = rf"(?:(?<![^\s(])[-+−])?(?:{_NUMBER}|\.\d{{1,6}})(?: ?[-–~] ?{_NUMBER})?"
+_PER_CENT = r"(?i:percentage points?|per ?cent|pct)"
+# A sign that letters or digits follow is the %20 of an address.
+_PERCENT = (
+    rf"{_SHARE} ?(?:%(?: ?포인트|[pP])?|{_PER_CENT}|퍼센트(?: ?포인트)?|프로{_PARTICLE})"
+    rf"|{_SPELT} {_PER_CENT}"
+)
+
 _PHONE = (
     r"(?:\+82[- ]?0?|0)(?:1[016789]|2|[3-6][1-5]|[578]0)[-. )]{0,2}\d{3,4}[-. ]?\d{4}"
     r"|1[568]\d\d-(?!1[5-9]\d\d)\d{4}"
@@ -111,6 +125,7 @@ _PATTERNS = [
         ("ADDRESS", "ko", _ADDRESS_KO),
         ("MONEY", None, rf"{_EDGE}(?:{_MONEY_EN}){_END}"),
         ("MONEY", "ko", rf"{_EDGE}(?:{_MONEY_KO})"),
+        ("PERCENT", None, rf"{_EDGE}(?:{_PERCENT})(?![A-Za-z0-9])"),
         ("DATE", None, rf"{_EDGE}(?:{_DATE_DIGITS}){_END}"),
         ("DATE", "en", rf"{_EDGE}(?:{_DATE_EN}){_END}"),
         ("DATE", "ko", rf"{_EDGE}(?:{_DATE_KO})"),

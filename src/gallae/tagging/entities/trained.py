@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from gallae.files.atomic import PathLike
+from gallae.files.corpora.schemes import marks_spans, spans
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
-from gallae.tagging.iob import marks_spans, spans
 from gallae.tagging.tagger import Tagger, bundled_tagger, load_tagger
 from gallae.text.words import Mark, TaggedSentence
 
@@ -35,7 +35,7 @@ def span_tagger(tagger: Tagger | PathLike, label: str | None = None) -> Tagger:
                 choices=", ".join(loaded.tags[:3]),
             )
         )
-    if label and label not in {tag[2:] for tag in loaded.tags}:
+    if label and label not in {kind for *_, kind in spans(loaded.tags)}:
         raise GallaeValueError(
             Message(
                 "{name} marks no {label}. Train one on B-{label} and I-{label}.",

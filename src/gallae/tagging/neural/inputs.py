@@ -25,7 +25,7 @@ from gallae.tagging.hashing import (
     frequent_keys,
 )
 from gallae.tagging.method import Arrays, Stored
-from gallae.tagging.neural.vectors import Pretrained
+from gallae.tagging.vectors import Pretrained
 
 # Saved taggers depend on these lists and their order.
 _OF_WORDS = [LOWER, SHAPE, *range(PREFIX, PREFIX + 3), *range(SUFFIX, SUFFIX + 4), STEM, CODA]

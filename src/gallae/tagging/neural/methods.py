@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import nn
 
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
+from gallae.runtime.old_paths import old_class
 from gallae.runtime.reporter import progress
 from gallae.tagging.batch import TokenBatch
 from gallae.tagging.method import Arrays, Method, Setting, Settings, Stored, TrainingCorpus
@@ -24,7 +26,7 @@ from gallae.tagging.neural.network import (
     one_thread,
 )
 from gallae.tagging.neural.training import held_out, train
-from gallae.tagging.neural.vectors import Pretrained
+from gallae.tagging.vectors import Pretrained
 from gallae.tagging.viterbi import Chain, forbidden_moves
 
 # The settings that decide the shapes of a network's weights.
@@ -108,7 +110,11 @@ class _Neural(Method):
         return self.chain.decode(self.scores(batch), batch.offsets)
 
     def details(self) -> dict[str, Any]:
-        return {"has_vectors": self.lexicon.pretrained is not None}
+        pretrained = self.lexicon.pretrained
+        return {
+            "has_vectors": bool(pretrained),
+            "vector_stems": bool(pretrained and pretrained.stems),
+        }
 
     def arrays(self) -> Arrays:
         return self.lexicon.arrays() | self.network.arrays()
@@ -164,3 +170,6 @@ class BiLSTMCNNCRF(RNN):
 
     SETTINGS: ClassVar = _settings(12, 100, 0.4, filters=Setting(48, 1, 1024))
     WITH_CRF: ClassVar = True
+
+
+__getattr__ = partial(old_class, __name__)

@@ -8,13 +8,14 @@ from itertools import pairwise
 import numpy as np
 import torch
 
+from gallae.files.corpora.schemes import marks_spans
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
-from gallae.tagging.iob import marks_spans, span_scores
 from gallae.tagging.method import Settings, TrainingCorpus
 from gallae.tagging.neural.inputs import EmbeddingIndex, Encoded, Padded, by_length, pad
 from gallae.tagging.neural.network import TaggingNetwork
+from gallae.tagging.train import span_scores
 
 # With fewer sentences, a tenth is too few to judge by and too many to go without.
 MIN_SENTENCES = 200

@@ -1,4 +1,4 @@
-"""The pretrained word vectors that a tagger carries, read from word2vec's text format."""
+"""The word vectors that a tagger carries: gallae's own, or from a file in word2vec's format."""
 
 import codecs
 import gzip
@@ -19,7 +19,9 @@ from gallae.tagging import hashing
 from gallae.tagging.batch import TokenBatch, describe, fold
 from gallae.tagging.hashing import KeyTable
 from gallae.tagging.method import Arrays, Stored, TrainingCorpus
+from gallae.text.sentences import has_hangul
 
+BUILT_IN = "builtin"
 MAX_WIDTH = 4096
 MAX_LINE_BYTES = 1 << 20
 
@@ -166,25 +168,54 @@ def read_vectors(path: str, wanted: Container[str], first: int) -> dict[str, np.
     return vectors
 
 
+def _built_in(words: set[str], first: int) -> dict[str, np.ndarray]:
+    """The commonest words of gallae's table for the language that most of ``words`` are in."""
+    from gallae.features.word_table import bundled_table
+
+    table = bundled_table("ko" if 2 * sum(map(has_hangul, words)) > len(words) else "en")
+    forms = [(form, row) for form, row in table.words() if form.isalpha()][:first]
+    vectors = table.vectors(np.array([row for _, row in forms], np.int64))
+    return {form: vector for (form, _), vector in zip(forms, vectors, strict=True)}
+
+
+def find_words(words: KeyTable, batch: TokenBatch, stems: bool = True) -> np.ndarray:
+    """Each token's number in ``words``, or -1: as spelt, or else in lower case.
+
+    With ``stems``, a Korean word that is not there takes its longest beginning that is.
+    """
+    exact = words.find(batch.attributes[hashing.WORD])
+    found = np.where(exact >= 0, exact, words.find(batch.attributes[hashing.LOWER]))
+    korean = np.flatnonzero((found < 0) & (batch.attributes[hashing.INITIAL] == hashing.HANGUL))
+    if stems and len(korean):
+        for starts in words.find(batch.attributes[hashing.PREFIX : hashing.SUFFIX, korean]):
+            found[korean[starts >= 0]] = starts[starts >= 0]
+    return found
+
+
 @dataclass(frozen=True)
 class Pretrained:
     """Row 0 of ``vectors`` is zeros, for the words that have none. The rest have length 1."""
 
     words: KeyTable
     vectors: np.ndarray
+    # Whether a Korean word falls back on its beginning, as it doesn't in files of format 1.
+    stems: bool = False
 
     @classmethod
     def read(cls, path: str, corpus: TrainingCorpus, first: int) -> Self:
         words = {*corpus.batch.words, *(corpus.dev[0].words if corpus.dev else ())}
         words = {unicodedata.normalize("NFC", word) for word in words}
-        progress(Message("Reading {path}", path=path))
-        found = read_vectors(path, words | set(map(fold, words)), first)
+        if path == BUILT_IN:
+            found = _built_in(words, first)
+        else:
+            progress(Message("Reading {path}", path=path))
+            found = read_vectors(path, words | set(map(fold, words)), first)
         width = len(next(iter(found.values()), ()))
         vectors = np.zeros((len(found) + 1, width), np.float16)
         # Files differ in scale a hundredfold, and one learning rate has to suit them all.
         for row, vector in enumerate(found.values(), 1):
             vectors[row] = vector / (np.linalg.norm(vector.astype(np.float64)) or 1)
-        pretrained = cls(KeyTable(describe(list(found))[hashing.WORD].copy()), vectors)
+        pretrained = cls(KeyTable(describe(list(found))[hashing.WORD].copy()), vectors, True)
         covered = (pretrained.rows(corpus.batch) > 0).mean()
         if not covered:
             raise GallaeValueError(
@@ -209,10 +240,7 @@ class Pretrained:
         return self.vectors.shape[1]
 
     def rows(self, batch: TokenBatch) -> np.ndarray:
-        """Each token's row: that of its exact spelling, or else of its lower case."""
-        exact = self.words.find(batch.attributes[hashing.WORD])
-        lower = self.words.find(batch.attributes[hashing.LOWER])
-        return np.where(exact >= 0, exact, lower) + 1
+        return find_words(self.words, batch, self.stems) + 1
 
     def arrays(self) -> Arrays:
         return {"vector_words": self.words.keys, "vectors": self.vectors}
@@ -222,4 +250,4 @@ class Pretrained:
         words = stored.array("vector_words", np.uint64)
         vectors = stored.array("vectors", np.float16, (len(words) + 1, None))
         stored.require(1 <= vectors.shape[1] <= MAX_WIDTH, "vectors")
-        return cls(KeyTable(words), vectors)
+        return cls(KeyTable(words), vectors, stored.settings.get("vector_stems") is True)
