@@ -70,7 +70,5 @@ def test_largest_phrases_keep_every_word():
     ],
 )
 def test_articles_need_a_noun_and_only_nouns_of_time_are_adverbials(sentence, tags, count):
-    assert (
-        parse(False, terminals(sentence.split(), [{tag: 1} for tag in tags.split()])).count()
-        == count
-    )
+    forest = parse(False, terminals(sentence.split(), [{tag: 1} for tag in tags.split()]))
+    assert [tree.children[0].label for tree in forest].count("S") == count

@@ -239,16 +239,16 @@ def make_options(like: Model | None = None, **given: Any) -> Options:
     return Options.from_json(own.about["options"], own.user_words).updated(**given)
 
 
-def check_model_output(output: PathLike) -> None:
+def check_model_output(output: PathLike, ending: str = ".gallae") -> None:
     """A slip such as ``-o labels.csv`` must not cost the user that file."""
     target = as_path(output)
-    if not _holds_other_data(target, (".gallae",)):
+    if not _holds_other_data(target, (ending,)):
         return
     try:
         with zipfile.ZipFile(target) as archive:
             archive.getinfo(MANIFEST)
     except (zipfile.BadZipFile, KeyError):
-        raise _would_replace(output, ".gallae") from None
+        raise _would_replace(output, ending) from None
 
 
 def _holds_other_data(target: Path, endings: tuple[str, ...]) -> bool:

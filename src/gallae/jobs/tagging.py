@@ -67,7 +67,10 @@ def train_on_file(
     seed: int = 0,
 ) -> dict[str, Any]:
     """Train a tagger, save it, and give what it learnt from."""
+    from gallae.jobs.job import check_model_output
+
     check_output(output, [corpus.path, dev, vectors])
+    check_model_output(output, ".tagger")
     settings = checked_settings(method, settings)
     rows = corpus.read()
     held_out = None if dev is None else replace(corpus, path=dev).read()

@@ -103,6 +103,8 @@ class _Dependencies:
         if label == "VP" and head.label == "VP" and parts[0].label.startswith("VB"):
             return bool(_AUXILIARY.fullmatch(self._words[parts[0].start].lower()))
         if label == "NP":
+            if parts[-1].label == "VP" and parts[-1].end - parts[-1].start == 1:
+                return False  # "The dog barked" is a clause, and no dog that was barked.
             pairs = {(a.label, b.label) for a, b in pairwise(parts)}
             return ("NNS", "JJ") not in pairs and not (head.parts and self.tags[head.head] == "PRP")
         return True
