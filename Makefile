@@ -6,7 +6,7 @@ BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
 demo: $(VENV)/core.installed
 	mkdir -p demo
-	$(BIN)/gallae train examples/support_ko.csv -o demo/support.gallae --report demo/report.html
+	$(BIN)/gallae fill examples/tickets_ko.xlsx -o demo/filled.xlsx --model demo/support.gallae --report demo/report.html
 	$(BIN)/gallae predict demo/support.gallae examples/new_ko.csv -o demo/labelled.xlsx
 	$(BIN)/gallae predict demo/support.gallae --say "주문한 지 일주일인데 택배가 아직 안 왔어요" --explain
 

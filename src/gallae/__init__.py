@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gallae.jobs.auditing import audit as audit
     from gallae.jobs.comparing import compare as compare
     from gallae.jobs.evaluating import evaluate as evaluate
+    from gallae.jobs.filling import fill as fill
     from gallae.jobs.keywords import keywords as keywords
     from gallae.jobs.predicting import predict as predict
     from gallae.jobs.tagging import train_tagger as train_tagger
@@ -53,6 +54,7 @@ _EXPORTS = {
     "Prediction": "model.model",
     "load": "model.model",
     "train": "jobs.training",
+    "fill": "jobs.filling",
     "predict": "jobs.predicting",
     "tune": "jobs.tuning",
     "train_files": "jobs.training",

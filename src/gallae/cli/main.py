@@ -15,6 +15,7 @@ from gallae.runtime.messages import LANGUAGES, Message, speaking
 
 # Each is a module of this package, with a Typer named ``app``.
 COMMANDS = {
+    "fill": Message("Learn from a table's labelled rows, and label its blank ones."),
     "train": Message("Train and validate a classifier on labelled texts."),
     "predict": Message("Label new texts with a model."),
     "evaluate": Message("Score a model on labelled texts."),

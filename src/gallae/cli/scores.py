@@ -92,7 +92,7 @@ def _review(share: float, right: float | None) -> str:
     )
 
 
-def say_automation(scores: dict[str, Any], asked: bool) -> None:
+def say_automation(scores: dict[str, Any], asked: bool, marking: bool = False) -> None:
     """What share could go unreviewed, unless the model was ``asked`` to mark the rest already."""
     found = scores.get("automation")
     if asked or found is None:
@@ -102,6 +102,14 @@ def say_automation(scores: dict[str, Any], asked: bool) -> None:
         say(
             Message(
                 "No rows could be automated at {goal:.0%} accuracy yet. Label more of them.",
+                **found,
+            )
+        )
+    elif marking:
+        say(
+            Message(
+                "Of the held-out rows, the surest {share:.0%} needed no review, and "
+                "{accuracy:.1%} of those were right.",
                 **found,
             )
         )

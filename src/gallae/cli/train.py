@@ -55,15 +55,22 @@ def say_trained(job: "Job", trained: "Trained", as_json: bool) -> None:
         searched = {"trials": trained.trials, "search": trained.search}
         say_json(info | (searched if trained.search else {}))
         return
+    say_validation(job, trained)
+
+
+def say_validation(job: "Job", trained: "Trained", marking: bool = False) -> None:
+    """The scores, and what was saved. With ``marking``, the model marks rows for review unasked."""
+    info = trained.model.info()
     if info["validation"] is not None:
         say()
         say_scores(validated_on(info), info["validation"])
-        say_automation(info["validation"], asked=job.options.auto_accuracy is not None)
+        say_automation(info["validation"], job.options.auto_accuracy is not None, marking)
     if info["test"] is not None:
         say()
         say_scores(Message("Tested on {data}", data=job.test), info["test"])
     say()
     say_thresholds(info)
-    say(Message("Saved the model to {path}.", path=job.output))
+    if job.output is not None:
+        say(Message("Saved the model to {path}.", path=job.output))
     if job.report is not None:
         say(Message("Saved the report to {path}.", path=job.report))

@@ -130,11 +130,5 @@ def predict(
     with job.running():
         rows = job.read(labelled=False)
         answers = _answers(opened(job.reading.models[0]), rows.texts, rows.columns, wanted, False)
-    return with_columns(data if is_frame(data) else _frame_of(rows), answers)
-
-
-def _frame_of(rows: Examples) -> Any:
-    import polars
-
-    documents: Any = rows.documents
-    return polars.DataFrame({x: documents.cells(x) for x in documents.columns}, strict=False)
+    assert rows.documents
+    return with_columns(data if is_frame(data) else rows.documents.frame(), answers)

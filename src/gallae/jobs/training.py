@@ -1,7 +1,7 @@
 """Training: read the rows, fit and validate a model, test it, save it and report on it."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gallae.files.atomic import PathLike
@@ -38,10 +38,19 @@ def run_training(job: Job) -> Trained:
     with job.running():
         if job.stream or job.cluster is not None:
             return _train_in_shards(job)
-        examples, test = read_training_rows(job)
-        dataset = job.dataset(examples)
-        skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
-        return conclude(job, Trained(train_model(dataset, job.options), skipped), test)
+        return train_on(job, *read_training_rows(job))
+
+
+def train_on(
+    job: Job, examples: Examples, test: Examples | None, *, automated: bool = False
+) -> Trained:
+    """``automated`` makes the model mark rows for review even if no accuracy was asked for."""
+    dataset = job.dataset(examples)
+    run = train_model(dataset, job.options)
+    if automated and job.options.auto_accuracy is None:
+        run = replace(run, model=run.automated())
+    skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
+    return conclude(job, Trained(run, skipped), test)
 
 
 def check_outputs(job: Job) -> None:

@@ -1,6 +1,7 @@
 """Data frames of pandas and Polars, read as tables."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from gallae.files.tables.cells import plain
@@ -65,17 +66,35 @@ def _cells(column: Any) -> list[Any]:
     return list(map(plain, values))
 
 
-def with_columns(frame: Any, added: Mapping[str, list[Any]]) -> Any:
-    """A new frame of the same kind, index and types. A name that is taken gets a number."""
+def with_columns(frame: Any, added: Mapping[str, list[Any]], *, replacing: bool = False) -> Any:
+    """A new frame of the same kind, index and types.
+
+    A name that is taken gets a number or, if ``replacing``, new values in the column's own type.
+    """
     if hasattr(frame, "iloc"):
         frame = frame.copy(deep=False)
         for name, values in added.items():
-            frame[free_name(name, frame.columns)] = values
+            name = name if replacing else free_name(name, frame.columns)
+            old = frame.get(name)
+            frame[name] = values
+            if old is not None and old.notna().any():
+                kind = old.dtype
+                if kind == "category":
+                    new = frame[name].dropna().unique()
+                    kind = old.cat.add_categories(
+                        [x for x in new if x not in kind.categories]
+                    ).dtype
+                with suppress(TypeError, ValueError):
+                    frame[name] = frame[name].astype(kind)
         return frame
     import polars
 
     wider = frame.lazy().collect()
     for name, values in added.items():
-        column = polars.Series(free_name(name, wider.columns), values, strict=False)
+        name = name if replacing else free_name(name, wider.columns)
+        column = polars.Series(name, values, strict=False)
+        if name in wider.columns and wider[name].count():
+            with suppress(polars.exceptions.PolarsError):
+                column = column.cast(wider[name].dtype)
         wider = wider.with_columns(column)
     return wider.lazy() if isinstance(frame, polars.LazyFrame) else wider

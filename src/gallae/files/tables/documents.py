@@ -64,6 +64,12 @@ class Documents:
         """A column's cells as they were read, with None for the rows of a file that lacks it."""
         return [value for _, _, batch in self._parts for value in batch.values(name)]
 
+    def frame(self) -> Any:
+        """Every column, as a Polars frame."""
+        import polars
+
+        return polars.DataFrame({name: self.cells(name) for name in self.columns}, strict=False)
+
     def column(self, name: str) -> list[str | None]:
         """Any column's cells, as text tidied like labels, with None for a blank."""
         field = is_field(self.columns, [batch for _, _, batch in self._parts], name)

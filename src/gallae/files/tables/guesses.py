@@ -10,7 +10,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
-from gallae.files.tables.cells import cell_text, tidy
+from gallae.files.tables.cells import cell_text, label_text, tidy
 from gallae.files.tables.table import Batch, Table
 from gallae.runtime.messages import Message
 
@@ -109,7 +109,9 @@ def total_rows(table: Table, batch: Batch) -> list[int]:
 
 
 def _texts(batch: Batch, column: str) -> list[str]:
-    return [tidy(cell_text(value)) if value is not None else "" for value in batch.values(column)]
+    return [
+        label_text(cell_text(value)) if value is not None else "" for value in batch.values(column)
+    ]
 
 
 def _parents(paths: list[tuple[str, ...]]) -> defaultdict[tuple[int, str], set[tuple[str, ...]]]:

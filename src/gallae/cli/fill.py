@@ -1,0 +1,54 @@
+"""``gallae fill``."""
+
+import sys
+from contextlib import nullcontext, redirect_stdout
+from dataclasses import replace
+from typing import Any
+
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import new_app, with_flags
+from gallae.cli.console import say, say_json
+from gallae.cli.train import say_validation
+from gallae.runtime.messages import Message
+
+app = new_app()
+
+
+@app.command()
+@with_flags(
+    inputs.output(Message("The filled table. Default: a new file beside DATA.")),
+    {"model": inputs.flag(str, "--model", "OUT.gallae", Message("Also save the model."))},
+    training_flags.TEST,
+    training_flags.REPORT,
+    training_flags.TRAINING,
+    inputs.RAW,
+)
+def fill(data: inputs.Data, **flags: Any) -> None:
+    from gallae.jobs.filling import default_output, run_filling
+
+    model = flags.pop("model")
+    job, as_json = inputs.job_of(data, flags)
+    job = replace(job, output=job.output or default_output(job))
+    trained, _, (_, filled, doubtful) = run_filling(job, model)
+    # When the table takes standard output, what is said about it goes to standard error.
+    with redirect_stdout(sys.stderr) if job.output == "-" else nullcontext():
+        if as_json:
+            saved = {"output": job.output, "model": model, "report": job.report}
+            say_json(trained.model.info() | saved | {"filled": filled, "needs_review": doubtful})
+            return
+        say_validation(replace(job, output=model), trained, marking=True)
+        say(
+            Message(
+                "Filled {filled:,} {filled:row|rows} into {path}. Marked for review: {doubtful:,}.",
+                filled=filled,
+                path=job.output,
+                doubtful=doubtful,
+            )
+        )
+        if doubtful:
+            say(
+                Message(
+                    "Correct the wrong labels there, put any mark in the checked column of the "
+                    "right ones, and run fill on that file to learn from them."
+                )
+            )

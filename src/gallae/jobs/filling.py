@@ -1,0 +1,142 @@
+"""Filling: learn from a table's labelled rows, and write a guess into each blank label cell."""
+
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gallae.evaluation.levels import find_levels
+from gallae.files.atomic import PathLike
+from gallae.files.formats.frames import is_frame, with_columns
+from gallae.files.tables import names
+from gallae.files.tables.documents import Documents, gather_documents
+from gallae.files.tables.editing import check_edited_output, edited_columns, write_edited
+from gallae.files.tables.guesses import guessed_columns
+from gallae.files.tables.reading import STDIN, expand_sources
+from gallae.jobs.examples import Examples
+from gallae.jobs.guessing import Guesses, guess_blanks
+from gallae.jobs.job import Job
+from gallae.jobs.training import Trained, check_outputs, read_training_rows, train_on
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message, listed
+from gallae.runtime.reporter import note, progress
+
+_KEPT_ENDINGS = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
+
+
+class Filled(NamedTuple):
+    trained: Trained
+    documents: Documents
+    guesses: Guesses
+
+
+def run_filling(job: Job, model_output: PathLike | None = None) -> Filled:
+    """Write the filled table to the job's ``output``, if any, and save the model if asked."""
+    if len(sources := expand_sources(job.data)) > 1:
+        raise GallaeValueError(
+            Message(
+                "fill writes one table back, but got {count:,}. Fill them one at a time, or train "
+                "on them all and use predict.",
+                count=len(sources),
+            )
+        )
+    job.check_file(job.output)
+    check_edited_output(sources[0], job.output)
+    job.check_report(job.output)
+    if model_output is not None and model_output == job.output:
+        raise GallaeValueError(
+            Message("{path} can't be both the table and the model.", path=model_output)
+        )
+    training = replace(job, output=model_output)
+    check_outputs(training)
+    with job.running():
+        training = training if sources == [STDIN] else _with_label_columns(training)
+        examples, test = read_training_rows(training)
+        documents = _documents(examples, job)
+        trained = train_on(training, examples, test, automated=True)
+        progress(Message("Labelling the blank rows"))
+        guesses = guess_blanks(trained.model, examples)
+        if job.output is not None:
+            write_edited(documents, guesses.edits, job.output, raw=job.raw)
+    return Filled(trained, documents, guesses)
+
+
+def default_output(job: Job) -> str:
+    """A new name beside the input, since an earlier result may hold corrections."""
+    if job.name is None:
+        return "-"
+    source = Path(job.paths[0])
+    ending = source.suffix.lower()
+    if ending not in _KEPT_ENDINGS:
+        ending = ".xlsx" if ending in (".xls", ".ods") else ".csv"
+    stem = job.name.rpartition("-filled")[0] or job.name
+    tried = (source.parent / f"{stem}-filled{f'-{n}' * (n > 1)}{ending}" for n in count(1))
+    return str(next(path for path in tried if not path.exists()))
+
+
+def _with_label_columns(job: Job) -> Job:
+    """Unless flags name the label columns, take those that were filled before, or have blanks."""
+    reading = job.reading
+    if reading.label or reading.levels or reading.remembered.get("label"):
+        return job
+    table = gather_documents(job.data, reading.request(labelled=False), reading.layout)
+    taken = {*table.text_columns, *reading.used, reading.group, reading.time, reading.weight}
+    columns = {
+        name: [cell for cell, text in zip(table.column(name), table.texts, strict=True) if text]
+        for name in table.columns
+        if name not in taken and not names.is_bookkeeping(name)
+    }
+    found = guessed_columns(table.columns) or _columns_to_fill(columns)
+    if not found and job.options.classes:
+        return replace(job, given={**job.given, "labels": [None] * len(table)})
+    flags = all({*columns.get(name, ())} <= {"0", "1", None} for name in found)
+    if len(found) < 2 or flags:
+        return replace(job, reading=replace(reading, label=found or None))
+    note(Message("{columns} are read as the levels of a hierarchy.", columns=listed(found)))
+    return replace(job, reading=replace(reading, level=found))
+
+
+def _columns_to_fill(columns: dict[str, list[Any]]) -> list[str]:
+    if levels := find_levels(columns):
+        return levels
+    open_ = [name for name, cells in columns.items() if None in cells]
+    ranks = {name: rank for name in open_ if (rank := names.label_rank(name)) is not None}
+    likely = [name for name in ranks if ranks[name] == min(ranks.values())]
+    if not any(names.label_rank(name) in (0, 1) for name in columns):
+        likely = likely or [name for name in open_ if _repeats(columns[name])]
+    nested = max((find_levels(columns, name) for name in likely), key=len, default=[])
+    return nested or (likely if len(likely) == 1 else [])
+
+
+def _repeats(cells: list[Any]) -> bool:
+    given = [cell for cell in cells if cell is not None]
+    return 2 <= len(set(given)) <= len(given) / 2
+
+
+def _documents(examples: Examples, job: Job) -> Documents:
+    documents = examples.documents
+    assert documents is not None
+    if not job.options.classes and not any(label is not None for label in examples.truth):
+        raise GallaeValueError(
+            Message(
+                "{name} has no labelled row to learn from. Label the rows that gallae suggest "
+                "picks, name the classes with --classes, or find them with gallae discover.",
+                name=documents.files[0],
+            )
+        )
+    return documents
+
+
+def fill(
+    data: Any, output: PathLike | None = None, *, model: PathLike | None = None, **options: Any
+) -> Any:
+    """Label a table's blank rows as ``gallae fill`` does. The options are those of ``train``.
+
+    A data frame comes back as a new one of its kind, with its index and types, and a file as a
+    Polars frame. With ``output``, the table is written there instead. ``model`` saves the model.
+    """
+    _, documents, guesses = run_filling(Job.of(data, output=output, **options), model)
+    if output is not None:
+        return None
+    frame = data if is_frame(data) else documents.frame()
+    return with_columns(frame, edited_columns(documents, guesses.edits), replacing=True)
