@@ -8,7 +8,7 @@ import pytest
 
 import gallae
 from gallae.model.batch import LONGEST_TEXT
-from gallae.model.model import LONGEST_EXPLAINED
+from gallae.model.classifier import LONGEST_EXPLAINED
 
 ODD = ["끝내줘요🍜👍", "a\ud800b", "nul\0inside", "", " \n", "가나다라" * 50_000, "ㅋ" * 20_000]
 

@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 import gallae
 from gallae.analysis import terms
 from gallae.evaluation.labels import Labels
-from gallae.training import method_features
 from gallae.training.dataset import Dataset
+from gallae.training.learners import method_features
 from gallae.training.options import Options
 from gallae.training.search import run
 from gallae.training.search.metric import Metric

@@ -30,7 +30,7 @@ class Decision:
     With one label a row, ``offsets`` are added to the logits, and the largest wins. A ``positive``
     class instead wins exactly when its probability reaches ``threshold``. With several labels a
     row, each has its threshold in ``thresholds``. A row whose confidence is below ``review_below``
-    needs review.
+    needs review. With ``costs[true, chosen]``, the label of the least expected cost wins.
     """
 
     offsets: np.ndarray
@@ -39,6 +39,7 @@ class Decision:
     thresholds: np.ndarray | None = None
     at_least_one: bool = False
     review_below: float = 0.0
+    costs: np.ndarray | None = None
 
     @property
     def multilabel(self) -> bool:
@@ -52,6 +53,8 @@ class Decision:
                 chosen[np.arange(len(chosen)), margins.argmax(axis=1)] = True
             return chosen
         shifted = logits + self.offsets
+        if self.costs is not None:
+            shifted = -probabilities_of(shifted, False) @ self.costs
         if self.positive is not None:
             passes = probabilities_of(logits, False)[:, self.positive] >= self.threshold
             shifted[:, self.positive] = np.where(passes, np.inf, -np.inf)
@@ -68,6 +71,7 @@ class Decision:
         return {
             name: value.tolist() if isinstance(value, np.ndarray) else value
             for name, value in vars(self).items()
+            if name != "costs"
         }
 
     @classmethod

@@ -64,8 +64,12 @@ class TermBags:
         trains: np.ndarray,
         scored: np.ndarray,
         shape: NetworkSettings,
+        row_weights: np.ndarray | None = None,
     ) -> tuple[NetworkWeights, np.ndarray]:
-        """Learn from the rows where ``trains`` is true, and score the rows ``scored``."""
+        """Learn from the rows where ``trains`` is true, and score the rows ``scored``.
+
+        A pass visits a row as often as its weight says, rounded at random.
+        """
         lanes = np.repeat(trains.astype(np.float32)[:, None], LANES, axis=1)
         scales, speeds = np.empty((len(self.parts), len(trains)), np.float32), []
         for number, (part, least) in enumerate(zip(self.parts, self.min_dfs, strict=True)):
@@ -93,7 +97,11 @@ class TermBags:
 
         for done in range(shape.passes):
             slowing = min(1, 2 * (1 - done / shape.passes))
-            run(random.permutation(np.flatnonzero(trains)), shape.rate * slowing, shape.gap)
+            rows = np.flatnonzero(trains)
+            if row_weights is not None:
+                visits = row_weights[rows] + random.random(len(rows))
+                rows = np.repeat(rows, visits.astype(np.int64))
+            run(random.permutation(rows), shape.rate * slowing, shape.gap)
         network = NetworkWeights(np.split(vectors, self.firsts[1:-1]), top[-1], top[:-1])
         return network, run(scored, 0.0, 1)
 

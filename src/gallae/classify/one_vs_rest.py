@@ -40,7 +40,7 @@ class OneVsRest:
     """``trains[row, fit]`` says which rows each fit learns from; ``members[row, problem]`` is 0/1.
 
     ``complement`` makes naive Bayes weigh a term by its rarity in the other classes alone, which
-    suits three or more classes that exclude each other.
+    suits three or more classes that exclude each other. A row counts ``weights[row]`` times.
     """
 
     def __init__(
@@ -50,9 +50,11 @@ class OneVsRest:
         members: np.ndarray,
         complement: bool,
         tuning: LinearSettings,
+        weights: np.ndarray | None = None,
     ) -> None:
         self.rows, self.trains, self.members = rows, trains, members
         self.complement, self.tuning = complement, tuning
+        self.weights = None if weights is None else weights.astype(np.float32)[:, None]
         self._shared: _Known | None = None
         self._lock = threading.Lock()
 
@@ -77,6 +79,8 @@ class OneVsRest:
         trains = self.trains[:, fits]
         frequencies = self.rows.totals(trains)
         known = (frequencies >= self.tuning.min_df).astype(np.float32)
+        if self.weights is not None:
+            frequencies = self.rows.totals(trains := trains * self.weights)
         frequencies *= known
         return _Known(known, frequencies, np.maximum(self.rows.times(known), 1) ** -0.5, trains)
 
@@ -89,8 +93,10 @@ class OneVsRest:
             squares = np.log((rows + 1) / (base.frequencies + 1)) + 1
             weights, bias = self._svm(base, members, squares * squares * base.known)
         else:
-            inside = self.rows.totals(members & base.trains) * base.known
+            inside = self.rows.totals(members * base.trains) * base.known
             outside = base.frequencies - inside
+            if self.weights is not None:
+                np.maximum(outside, 0, out=outside)
             if learner == "nbsvm":
                 ratios = log_count_ratios(inside, outside, self.tuning.ratio_smoothing, base.known)
                 weights, bias = self._svm(base, members, np.abs(ratios, out=ratios))

@@ -9,6 +9,7 @@ from typing import Any
 
 from gallae.runtime.errors import GallaeError
 from gallae.runtime.extras import require_extra
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import limit_threads, thread_count
 
 LOCAL = "local"
@@ -38,16 +39,23 @@ def connect(address: str) -> Iterator[Any]:
             client = Client(target, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise GallaeError(
-                f"No Dask scheduler answers at {address!r}. Give the address that `dask scheduler` "
-                "prints, such as tcp://127.0.0.1:8786, or use --cluster local."
+                Message(
+                    "No Dask scheduler answers at {address!r}. Give the address that `dask "
+                    "scheduler` prints, such as tcp://127.0.0.1:8786, or use --cluster local.",
+                    address=address,
+                )
             ) from error
         stack.callback(client.close)
         try:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError as error:
             raise GallaeError(
-                f"The scheduler at {address} had no worker for {_WORKER_SECONDS} seconds. Start "
-                f"one with: dask worker {address}"
+                Message(
+                    "The scheduler at {address} had no worker for {worker_seconds} seconds. Start "
+                    "one with: dask worker {address}",
+                    address=address,
+                    worker_seconds=_WORKER_SECONDS,
+                )
             ) from error
         yield client
 
@@ -150,16 +158,24 @@ def dask_engine(address: str) -> Iterator[DaskEngine]:
                 yield DaskEngine(client)
         except KilledWorker as error:
             raise GallaeError(
-                "Workers died again and again on the same task, most likely for want of memory. "
-                "See their logs, and give them more with dask worker --memory-limit."
+                Message(
+                    "Workers died again and again on the same task, most likely for want of "
+                    "memory. See their logs, and give them more with dask worker --memory-limit."
+                )
             ) from error
         except FutureCancelledError as error:
             raise GallaeError(
-                f"The scheduler at {address} gave up the job, or was lost. See its log, and run "
-                "the command again."
+                Message(
+                    "The scheduler at {address} gave up the job, or was lost. See its log, and "
+                    "run the command again.",
+                    address=address,
+                )
             ) from error
         except ModuleNotFoundError as error:
             raise GallaeError(
-                f"The cluster lacks the module {error.name}. Install the same gallae, with its "
-                "cluster extra, for the scheduler and every worker."
+                Message(
+                    "The cluster lacks the module {name}. Install the same gallae, with its "
+                    "cluster extra, for the scheduler and every worker.",
+                    name=error.name,
+                )
             ) from error

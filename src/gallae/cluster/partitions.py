@@ -14,6 +14,7 @@ from gallae.files.tables.documents import ColumnRequest
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import Batch, ReadOptions, Table
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 _PARQUET_BATCHES = 5
 # A text file is divided once for each worker, within these sizes of a partition.
@@ -49,8 +50,11 @@ def shared_paths(source: Sources) -> list[str]:
     for path in paths:
         if path == STDIN or (as_path(path).exists() and not as_path(path).is_file()):
             raise GallaeValueError(
-                f"{path} is not a file that workers can open. With --cluster, name files or give "
-                'a pattern, such as "data/*.parquet".'
+                Message(
+                    "{path} is not a file that workers can open. With --cluster, name files or "
+                    'give a pattern, such as "data/*.parquet".',
+                    path=path,
+                )
             )
     return [str(as_path(path).absolute()) for path in paths]
 
@@ -58,8 +62,11 @@ def shared_paths(source: Sources) -> list[str]:
 def survey_file(path: str, request: ColumnRequest, options: ReadOptions) -> Survey:
     if not Path(path).is_file():
         raise GallaeValueError(
-            f"A worker finds no file {path}. Check its name, and that every worker sees it at "
-            "this same path."
+            Message(
+                "A worker finds no file {path}. Check its name, and that every worker sees it at "
+                "this same path.",
+                path=path,
+            )
         )
     with open_table(path, options) as table:
         text, label = request.choose(table, [next(table.batches)])
@@ -113,7 +120,9 @@ def _parquet_batches(path: str, part: int, size: int) -> Iterator[tuple[int, Bat
     try:
         frame = _scan(path).slice(first * size, _PARQUET_BATCHES * size).collect()
     except pl.exceptions.PolarsError as error:
-        raise GallaeValueError(f"{path} is a damaged Parquet file. Copy it again.") from error
+        raise GallaeValueError(
+            Message("{path} is a damaged Parquet file. Copy it again.", path=path)
+        ) from error
     for number, rows in enumerate(frame.iter_slices(size) if len(frame) else [frame], first):
         start = number * size + 1
         yield number, Batch(rows.to_dict(), list(range(start, start + len(rows))))

@@ -21,6 +21,7 @@ from gallae.files.tables.writing import is_stdout, output_format, write_batches
 from gallae.model.answers import answer_columns
 from gallae.model.model import Model
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 _PART = re.compile(r"part-\d{5,}-\d{6,}\.[a-z.]+")
 
@@ -37,13 +38,21 @@ def check_folder(output: PathLike, inputs: list[str]) -> Path:
         check_output(target)
     elif not target.is_dir() or not all(map(_is_part, target.iterdir())):
         raise GallaeValueError(
-            f"With --cluster the output is a folder of parts, and {output} is something else "
-            "that exists already. Give another name."
+            Message(
+                "With --cluster the output is a folder of parts, and {output} is something else "
+                "that exists already. Give another name.",
+                output=output,
+            )
         )
     for path in inputs:
         if target in Path(path).resolve().parents:
             raise GallaeValueError(
-                f"Writing {output} would replace the input {path}. Give the output another name."
+                Message(
+                    "Writing {output} would replace the input {path}. Give the output another "
+                    "name.",
+                    output=output,
+                    path=path,
+                )
             )
     return target
 
@@ -110,8 +119,10 @@ def predict_on_cluster(
     """Write one part in the folder ``output`` for each batch of ``source``."""
     if output is None or is_stdout(output):
         raise GallaeValueError(
-            "With --cluster the workers write a folder of parts. Name it with -o, such as "
-            "-o labelled.parquet."
+            Message(
+                "With --cluster the workers write a folder of parts. Name it with -o, such as -o "
+                "labelled.parquet."
+            )
         )
     paths = shared_paths(source)
     target = check_folder(output, paths)
@@ -147,8 +158,11 @@ def _label(partition: Partition, model: Model, answers: AnswerColumns, layout: _
     """A batch always goes to the same part, so a task that runs twice repeats no row."""
     if not layout.folder.is_dir():
         raise GallaeValueError(
-            f"A worker finds no folder {layout.folder}. Write to a place that every worker sees "
-            "at this same path."
+            Message(
+                "A worker finds no folder {folder}. Write to a place that every worker sees at "
+                "this same path.",
+                folder=layout.folder,
+            )
         )
     rows = doubtful = 0
     flat = not layout.ending.startswith(".jsonl")

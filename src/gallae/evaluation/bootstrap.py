@@ -11,6 +11,7 @@ import numpy as np
 
 from gallae.evaluation.labels import Labels
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 BLOCKS = 1000
 RESAMPLES = 1000
@@ -24,11 +25,15 @@ def ratio(above: Any, below: Any) -> np.ndarray:
 def check_rows(truth: np.ndarray, predicted: np.ndarray) -> None:
     if truth.shape != predicted.shape:
         raise GallaeValueError(
-            f"The true labels have shape {truth.shape} and the predictions {predicted.shape}. "
-            "Give one prediction for each row."
+            Message(
+                "The true labels have shape {shape} and the predictions {shape2}. Give one "
+                "prediction for each row.",
+                shape=truth.shape,
+                shape2=predicted.shape,
+            )
         )
     if not len(truth):
-        raise GallaeValueError("There are no labelled rows to score. Give at least one.")
+        raise GallaeValueError(Message("There are no labelled rows to score. Give at least one."))
 
 
 def intervals(

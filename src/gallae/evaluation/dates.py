@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH_NAME = re.compile(rf"\b({'|'.join(_MONTHS)})[a-z]*")
@@ -32,26 +33,33 @@ def parse_times(values: Sequence[Any] | np.ndarray) -> np.ndarray:
             return numbers
     readings = []
     for day_first in (False, True):
-        seconds = {value: _seconds(value, day_first) for value in dict.fromkeys(values)}
+        seconds = {value: seconds_of(value, day_first) for value in dict.fromkeys(values)}
         readings.append(np.array([seconds[value] for value in values]))
     faults = [np.isnan(reading) for reading in readings]
     whole = [reading for reading, fault in zip(readings, faults, strict=True) if not fault.any()]
     if not whole:
         row = int(min(faults, key=np.count_nonzero).argmax())
         raise GallaeValueError(
-            f"The time of data row {row + 1} is {values[row]!r}, which is not a date like the "
-            "others. Write every one like 2024-03-31 or 2024-03-31 14:30."
+            Message(
+                "The time of data row {row} is {values!r}, which is not a date like the others. "
+                "Write every one like 2024-03-31 or 2024-03-31 14:30.",
+                row=row + 1,
+                values=values[row],
+            )
         )
     if (np.argsort(whole[0], kind="stable") != np.argsort(whole[-1], kind="stable")).any():
         example = values[int((whole[0] != whole[1]).argmax())]
         raise GallaeValueError(
-            f"Dates such as {example!r} could start with the day or with the month. "
-            "Write them like 2024-03-31."
+            Message(
+                "Dates such as {example!r} could start with the day or with the month. Write them "
+                "like 2024-03-31.",
+                example=example,
+            )
         )
     return whole[0]
 
 
-def _seconds(value: Any, day_first: bool) -> float:
+def seconds_of(value: Any, day_first: bool) -> float:
     """Seconds since 1970, taking UTC where no zone is given. NaN when it is not a date."""
     try:
         if not isinstance(value, date):

@@ -41,16 +41,26 @@ class Labels(Sequence[Any]):
         """The distinct labels in a fixed order, if a classifier can be trained on so many."""
         names = sorted(set(found), key=lambda label: (isinstance(label, str), label))
         if not names:
-            raise GallaeValueError("No row has both a text and a label. Check the chosen columns.")
+            raise GallaeValueError(
+                Message("No row has both a text and a label. Check the chosen columns.")
+            )
         if len(names) == 1 and not multilabel:
             raise GallaeValueError(
-                f"Every row has the label {names[0]!r}, so there is only one class. Add rows of "
-                "another class, or name another column with --label."
+                Message(
+                    "Every row has the label {names!r}, so there is only one class. Add rows of "
+                    "another class, or name another column with --label.",
+                    names=names[0],
+                )
             )
         if len(names) > MOST_LABELS:
             raise GallaeValueError(
-                f"There are {len(names):,} different labels, and the limit is {MOST_LABELS:,}. "
-                "Check that --label names the right column, or merge classes with --label-map."
+                Message(
+                    "There are {names:,} different labels, and the limit is {most_labels:,}. "
+                    "Check that --label names the right column, or merge classes with "
+                    "--label-map.",
+                    names=len(names),
+                    most_labels=MOST_LABELS,
+                )
             )
         return cls(names, multilabel)
 
@@ -237,19 +247,29 @@ def as_labels(labels: Iterable[Any], rows: int) -> tuple[list[Any], bool]:
     """Plain labels, with None for a missing one, and whether each row has a list of them."""
     if isinstance(labels, str | bytes | Mapping) or not isinstance(labels, Iterable):
         raise GallaeTypeError(
-            f"Expected a list of labels, but got {type(labels).__name__}. Pass one for each text."
+            Message(
+                "Expected a list of labels, but got {kind}. Pass one for each text.",
+                kind=type(labels).__name__,
+            )
         )
     if len(shape := getattr(labels, "shape", ())) > 1:
         if shape[1:] != (1,):
             raise GallaeTypeError(
-                f"The labels are a table of shape {shape}. Pass one label, or one list of labels, "
-                "for each text."
+                Message(
+                    "The labels are a table of shape {shape}. Pass one label, or one list of "
+                    "labels, for each text.",
+                    shape=shape,
+                )
             )
         labels = np.asarray(labels, dtype=object).ravel()
     values = list(labels)
     if len(values) != rows:
         raise GallaeValueError(
-            f"There are {rows:,} texts but {len(values):,} labels. Pass one label for each text."
+            Message(
+                "There are {rows:,} texts but {values:,} labels. Pass one label for each text.",
+                rows=rows,
+                values=len(values),
+            )
         )
     kinds = set(map(type, values))
     if kinds <= {str}:
@@ -268,7 +288,9 @@ def _plain(label: Any) -> Any:
         return None
     label = label.item() if isinstance(label, np.generic) else label
     if not isinstance(label, str | int | float) or label in (np.inf, -np.inf):
-        raise GallaeTypeError(f"The label {label!r:.60} is not a string, a number or a boolean.")
+        raise GallaeTypeError(
+            Message("The label {label!r:.60} is not a string, a number or a boolean.", label=label)
+        )
     return None if label == "" else label
 
 
@@ -285,8 +307,11 @@ def _refuse_indicators(rows: list[Any]) -> None:
         len(row) == width and all(_plain(x) in (0, 1) for x in row) for row in rows
     ):
         raise GallaeTypeError(
-            f"The labels are rows of {width} zeros and ones. Pass each row's label, or its list "
-            "of labels, by name or by number."
+            Message(
+                "The labels are rows of {width} zeros and ones. Pass each row's label, or its "
+                "list of labels, by name or by number.",
+                width=width,
+            )
         )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gallae.evaluation.labels import PATH_SEPARATOR, Labels, as_labels, spelling, split_path
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 
 LabelPath = tuple[str, ...]
@@ -38,15 +39,20 @@ def paths_of(
     """
     if not isinstance(levels, Mapping) or not 2 <= len(levels) <= MOST_LEVELS:
         raise GallaeValueError(
-            f"A hierarchy has from 2 to {MOST_LEVELS} levels. Name a column for each, the "
-            "broadest first, as in --level 대분류 --level 소분류."
+            Message(
+                "A hierarchy has from 2 to {most_levels} levels. Name a column for each, the "
+                "broadest first, as in --level 대분류 --level 소분류.",
+                most_levels=MOST_LEVELS,
+            )
         )
     new = {spelling(old): spelling(name) for old, name in label_map}
     columns = []
     for name, given in levels.items():
         values, several = as_labels(given, rows)
         if several:
-            raise GallaeValueError(f"The level {name} has lists of labels. Give one label a row.")
+            raise GallaeValueError(
+                Message("The level {name} has lists of labels. Give one label a row.", name=name)
+            )
         words = {x: spelling(x).strip() or None for x in set(values) - {None}}
         words = {x: word and new.get(word, word) for x, word in words.items()}
         columns.append(list(map(words.get, values)))
@@ -66,8 +72,12 @@ def paths_of(
             gapped.remove(row)
     if lost := [number for number, row in enumerate(cells) if row in gapped]:
         warn(
-            f"Rows with a label below a blank level: {len(lost):,}, the first at index {lost[0]}. "
-            "No other row shows where that label belongs, so it is not used. Fill in the blank."
+            Message(
+                "Rows with a label below a blank level: {lost:,}, the first at index {lost2}. No "
+                "other row shows where that label belongs, so it is not used. Fill in the blank.",
+                lost=len(lost),
+                lost2=lost[0],
+            )
         )
     for row, path in whole.items():
         if (name := PATH_SEPARATOR.join(path)) in new and len(path) > 1:

@@ -13,6 +13,7 @@ from scipy import sparse
 from gallae.evaluation.dates import parse_times
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.kernels import kernel
+from gallae.runtime.messages import Message
 
 TRAIN_ONLY = -1
 # Rounding the held-out share of a class with fewer rows than this would bias the scores.
@@ -44,7 +45,9 @@ def kfold(
     for the new ones whose class the model has never met.
     """
     if not isinstance(n_folds, int | np.integer) or n_folds < 2:
-        raise GallaeValueError(f"folds is {n_folds!r}. Give a whole number of 2 or more.")
+        raise GallaeValueError(
+            Message("folds is {n_folds!r}. Give a whole number of 2 or more.", n_folds=n_folds)
+        )
     folds = _compact(_stratify(targets, np.ones(min(n_folds, max(len(targets), 1))), groups, seed))
     if folds.max() < 1:
         raise _too_few(len(folds))
@@ -76,8 +79,10 @@ def time_split(times: Sequence[Any] | np.ndarray, fraction: float = 0.2) -> np.n
     distinct, counts = np.unique(moments, return_counts=True)
     if len(distinct) < 2:
         raise GallaeValueError(
-            "Every row has the same time, so none is later than the rest. Name another column "
-            "with --time, or leave it out."
+            Message(
+                "Every row has the same time, so none is later than the rest. Name another column "
+                "with --time, or leave it out."
+            )
         )
     held = len(moments) - np.cumsum(counts)[:-1]
     cut = distinct[np.abs(held - fraction * len(moments)).argmin()]
@@ -108,15 +113,22 @@ def _check_fractions(fraction: float | Sequence[float]) -> np.ndarray:
     shares = np.atleast_1d(np.asarray(fraction, float))
     if not ((shares > 0).all() and shares.sum() < 1):
         raise GallaeValueError(
-            f"The share to hold out is {fraction!r}. Give a fraction between 0 and 1, such as 0.2."
+            Message(
+                "The share to hold out is {fraction!r}. Give a fraction between 0 and 1, such as "
+                "0.2.",
+                fraction=fraction,
+            )
         )
     return shares
 
 
 def _too_few(rows: int) -> GallaeValueError:
     return GallaeValueError(
-        f"The {rows} rows are too few to split, once identical texts and groups are kept together. "
-        "Add different examples of each class."
+        Message(
+            "The {rows} rows are too few to split, once identical texts and groups are kept "
+            "together. Add different examples of each class.",
+            rows=rows,
+        )
     )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from gallae.evaluation.bootstrap import ratio
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 # A threshold that no probability reaches.
 UNREACHABLE = 1 + 1e-9
@@ -30,7 +31,10 @@ def fbeta(precision: np.ndarray, recall: np.ndarray, beta: float) -> np.ndarray:
 def check_beta(beta: float) -> None:
     if not 0 < beta < np.inf:
         raise GallaeValueError(
-            f"beta is {beta!r}. Give a number above 0: 0.5 favours precision and 2 recall."
+            Message(
+                "beta is {beta!r}. Give a number above 0: 0.5 favours precision and 2 recall.",
+                beta=beta,
+            )
         )
 
 
@@ -67,8 +71,10 @@ def positive_threshold(
         check_beta(beta)
     if not np.any(positive):
         raise GallaeValueError(
-            "No validated row has the positive label, so no threshold can be chosen for it. "
-            "Add examples of it, or give --threshold."
+            Message(
+                "No validated row has the positive label, so no threshold can be chosen for it. "
+                "Add examples of it, or give --threshold."
+            )
         )
     thresholds, passed, hits = cuts(positive, scores)
     precision, recall = hits / passed, hits / hits[-1]
@@ -76,11 +82,16 @@ def positive_threshold(
     allowed = enough & (precision >= (min_precision or 0))
     if not allowed.any():
         best = _last_best(np.where(enough, precision, -1))
-        also = f" with a recall of {min_recall:g}" if min_recall else ""
+        also = min_recall and Message(" with a recall of {recall:g}", recall=min_recall)
         raise GallaeValueError(
-            f"No threshold reaches a precision of {min_precision:g}{also}. The most is "
-            f"{_floor(precision[best])}, at a recall of {_floor(recall[best])}. Ask for less, or "
-            "add examples."
+            Message(
+                "No threshold reaches a precision of {min_precision:g}{value}. The most is "
+                "{best}, at a recall of {best2}. Ask for less, or add examples.",
+                min_precision=min_precision,
+                value=also or "",
+                best=_floor(precision[best]),
+                best2=_floor(recall[best]),
+            )
         )
     if beta is not None or (min_precision is None) == (min_recall is None):
         best = int(np.where(allowed, fbeta(precision, recall, beta or 1.0), -1).argmax())
@@ -101,9 +112,13 @@ def confidence_threshold(
     best = _last_best(np.minimum(reached, accuracy))
     if reached[best] < accuracy:
         raise GallaeValueError(
-            f"No confidence threshold reaches an accuracy of {accuracy:g}. The most is "
-            f"{_floor(reached[best])}, on {coverage[best]:.1%} of the rows. Ask for less, or add "
-            "examples."
+            Message(
+                "No confidence threshold reaches an accuracy of {accuracy:g}. The most is {best}, "
+                "on {coverage:.1%} of the rows. Ask for less, or add examples.",
+                accuracy=accuracy,
+                best=_floor(reached[best]),
+                coverage=coverage[best],
+            )
         )
     return ReviewPoint(float(thresholds[best]), float(reached[best]), float(coverage[best]))
 
@@ -131,7 +146,11 @@ def label_thresholds(truth: np.ndarray, scores: np.ndarray, default: float = 0.5
 def _check_share(name: str, value: float | None) -> None:
     if value is not None and not 0 < value <= 1:
         raise GallaeValueError(
-            f"{name} is {value!r}. Give a fraction above 0 and at most 1, such as 0.95."
+            Message(
+                "{name} is {value!r}. Give a fraction above 0 and at most 1, such as 0.95.",
+                name=name,
+                value=value,
+            )
         )
 
 

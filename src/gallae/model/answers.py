@@ -1,12 +1,18 @@
 """A model's answers as the columns that ``gallae predict`` adds to a table."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from gallae.model.explanation import Explanation
+from gallae.evaluation.labels import PATH_SEPARATOR
+from gallae.evaluation.levels import level_confidence
+from gallae.model.batch import Columns, TextBatch, checked_columns
+from gallae.model.classifier import Classifier, Outcome
+from gallae.model.explanation import Explanation, Part
 from gallae.model.model import Model, classifier_of
+from gallae.model.scoring import USUAL_GOAL
 from gallae.runtime.kernels import running
 
 # A table's cell shows this many of an explanation's parts, the weightiest first.
@@ -20,36 +26,62 @@ def answer_columns(
     top_k: int | None = None,
     explain: bool = False,
     flat: bool = True,
+    columns: Columns | None = None,
+    within: Sequence[Any] = (),
 ) -> dict[str, list[Any]]:
     """With ``flat``, every value fits a spreadsheet's cell. Otherwise lists and objects stay so."""
-    parts = classifier_of(model)
-    logits, chosen, confidence, doubtful = parts.outcome(texts)
-    predicted = parts.labels.decode(chosen)
-    columns: dict[str, list[Any]] = {
+    own, cells = classifier_of(model), checked_columns(columns, len(texts))
+    labels, outcome = own.labels, own.outcome(texts, cells, within)
+    predicted = labels.decode(outcome.chosen)
+    added: dict[str, list[Any]] = {
         "predicted": predicted,
-        "confidence": confidence.tolist(),
-        "needs_review": doubtful.tolist(),
+        "confidence": outcome.confidence.tolist(),
+        "needs_review": outcome.needs_review.tolist(),
     }
-    if flat and model.multilabel:
-        separator = parts.about["columns"].get("label_separator") or "|"
-        columns["predicted"] = [separator.join(map(str, labels)) for labels in predicted]
-    if top_k:
-        chances = parts.labels.probabilities(logits)
-        for rank, numbers in enumerate(np.argsort(-chances, kind="stable").T[:top_k], 1):
-            columns[f"label_{rank}"] = parts.labels.decode(numbers)
-            columns[f"probability_{rank}"] = chances[np.arange(len(numbers)), numbers].tolist()
-    if explain:
-        wanted = (
-            [labels or [None] for labels in predicted]
-            if model.multilabel
-            else [[x] for x in predicted]
-        )
-        found = [
-            [model.explain(text, x) for x in labels]
-            for text, labels in zip(texts, wanted, strict=True)
+    if flat and labels.multilabel:
+        separator = own.about["columns"].get("label_separator") or "|"
+        added["predicted"] = [separator.join(map(str, row)) for row in predicted]
+    if labels.levels:
+        added |= _level_columns(own, outcome)
+    if own.rules.rules:
+        shown = TextBatch.of(texts, own.mask).texts
+        names = np.array([rule["rule"] for rule in own.rules.rules], object)
+        added["rule"] = [
+            "; ".join(names[x]) or None for x in own.rules.in_force(own.rules.fired(shown))
         ]
-        columns["explanation"] = [_present(each, model.multilabel, flat) for each in found]
-    return columns
+    if top_k:
+        chances = labels.probabilities(outcome.logits)
+        for rank, numbers in enumerate(np.argsort(-chances, kind="stable").T[:top_k], 1):
+            added[f"label_{rank}"] = labels.decode(numbers)
+            added[f"probability_{rank}"] = chances[np.arange(len(numbers)), numbers].tolist()
+    if explain:
+        added["explanation"] = []
+        for row, (text, answer) in enumerate(zip(texts, predicted, strict=True)):
+            batch = own.one_text(text, {name: values[row] for name, values in cells.items()})
+            wanted = list(map(labels.find, labels.each(answer))) or [None]
+            found = [own.explain(batch, number) for number in wanted]
+            added["explanation"].append(_present(found, labels.multilabel, flat))
+    return added
+
+
+def _level_columns(classifier: Classifier, outcome: Outcome) -> dict[str, list[Any]]:
+    """Each level's label and confidence, and ``sure_label``: the path as far as it is sure."""
+    labels, review_below = classifier.labels, classifier.decision.review_below
+    paths = [labels.paths[number] for number in outcome.chosen.tolist()]
+    confidence = level_confidence(labels, labels.probabilities(outcome.logits), outcome.chosen)
+    added: dict[str, list[Any]] = {}
+    for depth, level in enumerate(labels.levels):
+        added[f"predicted_{level}"] = [path[depth] if depth < len(path) else None for path in paths]
+        added[f"confidence_{level}"] = confidence[:, depth].tolist()
+    goal = classifier.about["options"]["auto_accuracy"] or USUAL_GOAL
+    depths = np.count_nonzero(confidence[:, :-1] >= goal, axis=1)
+    sure = outcome.confidence >= (review_below or goal)
+    # A confident leaf that needs review is unfamiliar or flagged by a rule, and so is its parent.
+    depths[sure] = np.where(outcome.needs_review[sure], 0, len(labels.levels))
+    cut = zip(paths, depths.tolist(), strict=True)
+    return added | {
+        "sure_label": [PATH_SEPARATOR.join(path[:depth]) or None for path, depth in cut]
+    }
 
 
 def _present(explanations: list[Explanation], several: bool, flat: bool) -> Any:
@@ -64,9 +96,16 @@ def summary(explanation: Explanation) -> str:
     """The weightiest words, or the nearest neighbours, on one line."""
     if near := explanation.neighbors:
         return "; ".join(f"{n.label} ({n.vote:.2f}): {excerpt(n.text)}" for n in near[:_SHOWN])
-    parts = sorted(explanation.parts, key=lambda part: -abs(part.share))[:_SHOWN]
-    named = ((excerpt(p.text) if p.source == "word" else f"[{p.source}]", p.share) for p in parts)
-    return ", ".join(f"{name} ({share:+.2f})" for name, share in named if share)
+    rules = [f"[rule: {excerpt(p.text)}]" for p in explanation.parts if p.source == "rule"]
+    parts = [part for part in explanation.parts if part.share and part.source != "rule"]
+    parts.sort(key=lambda part: -abs(part.share))
+    return ", ".join(rules + [f"{_name(part)} ({part.share:+.2f})" for part in parts[:_SHOWN]])
+
+
+def _name(part: Part) -> str:
+    if part.source == "word":
+        return excerpt(part.text)
+    return f"[{part.text if part.source == 'column' else part.source}]"
 
 
 def excerpt(text: str, most: int = 80) -> str:
@@ -79,6 +118,7 @@ def warm(model: Model) -> None:
     # Korean would make any model that reads lemmas start Kiwi, which takes 500 MB.
     if classifier_of(model).about["kiwi"]:
         texts.append("택배가 아직 안 왔어요.")
+    wanted = classifier_of(model).columns
     with running("compiled"):
-        answer_columns(model, texts, explain=True)
-        model.classify(texts[:1])
+        answer_columns(model, texts, explain=True, columns=dict.fromkeys(wanted, texts))
+        model.classify(texts[:1], columns=dict.fromkeys(wanted, texts[:1]))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.masking import mask
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed
@@ -23,16 +24,34 @@ def check_lengths(texts: list[str]) -> None:
     if (longest := max(map(len, texts), default=0)) > LONGEST_TEXT:
         position = [len(text) for text in texts].index(longest)
         raise GallaeValueError(
-            f"The text that starts {texts[position][:20]!r} has {longest:,} characters, and the "
-            f"limit is {LONGEST_TEXT:,}. Split it into parts."
+            Message(
+                "The text that starts {texts!r} has {longest:,} characters, and the limit is "
+                "{longest_text:,}. Split it into parts.",
+                texts=texts[position][:20],
+                longest=longest,
+                longest_text=LONGEST_TEXT,
+            )
         )
 
 
 def row_values(name: str, values: Iterable[Any], size: int) -> list[Any]:
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable):
-        raise GallaeTypeError(f"{name} is {values!r:.60}. Pass a list with a value for each text.")
+        raise GallaeTypeError(
+            Message(
+                "{name} is {values!r:.60}. Pass a list with a value for each text.",
+                name=name,
+                values=values,
+            )
+        )
     if len(cells := list(values)) != size:
-        raise GallaeValueError(f"There are {size:,} texts but {len(cells):,} values of {name}.")
+        raise GallaeValueError(
+            Message(
+                "There are {size:,} texts but {cells:,} values of {name}.",
+                size=size,
+                cells=len(cells),
+                name=name,
+            )
+        )
     return cells
 
 
@@ -41,7 +60,10 @@ def checked_columns(columns: Columns | None, size: int) -> dict[str, list[Any]]:
         return {}
     if not isinstance(columns, Mapping) and not hasattr(columns, "columns"):
         raise GallaeTypeError(
-            f"columns is {columns!r:.60}. Pass a dict from each column's name to its values."
+            Message(
+                "columns is {columns!r:.60}. Pass a dict from each column's name to its values.",
+                columns=columns,
+            )
         )
     names = getattr(columns, "columns", columns)
     return {str(name): row_values(str(name), columns[name], size) for name in names}

@@ -1,6 +1,6 @@
 """What a model is made of, and the way from texts to its answers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,16 +10,22 @@ import numpy as np
 from gallae.classify.decision import Decision
 from gallae.evaluation.labels import Labels
 from gallae.model.batch import Columns, TextBatch, check_lengths, checked_columns
-from gallae.model.explanation import Explanation, gather
+from gallae.model.explanation import Evidence, Explanation, gather
 from gallae.model.familiarity import Familiarity
+from gallae.model.rules import Rules, restrict
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
 from gallae.model.table_sums import TableSums
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message, listed
+from gallae.runtime.reporter import warn
 from gallae.runtime.threads import balanced_ranges
 from gallae.text.packing import as_texts
 
 # Characters scored at a time, which bounds the working memory.
 _BLOCK = 2_000_000
+# An explanation holds every place of every term at once.
+LONGEST_EXPLAINED = 1_000_000
 
 
 class Outcome(NamedTuple):
@@ -66,8 +72,22 @@ class Classifier:
     about: dict[str, Any]
     held_out: HeldOutAnswers | None = None
 
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(self.about["options"].get("rules", ()), self.labels)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """The other columns that it reads."""
+        facets = (facet for scorer in self.scorers for facet in getattr(scorer, "facets", ()))
+        return list(dict.fromkeys(facet.column for facet in facets))
+
     def batches(self, texts: Iterable[str], columns: Columns | None = None) -> Iterator[TextBatch]:
         texts = as_texts(texts)
+        if columns is not None or self.columns:
+            cells = checked_columns(columns, len(texts))
+            self.warn_of_absent(cells if texts else self.columns)
+            columns = {name: cells[name] for name in self.columns if name in cells}
         if sum(map(len, texts)) <= _BLOCK:
             yield TextBatch.of(texts, self.mask, self.user_words, columns)
             return
@@ -77,7 +97,37 @@ class Classifier:
             own = {name: values[start:stop] for name, values in cells.items()}
             yield TextBatch.of(texts[start:stop], self.mask, self.user_words, own or None)
 
-    def logits(self, batch: TextBatch) -> np.ndarray:
+    def one_text(self, text: str, values: Mapping[str, Any]) -> TextBatch:
+        """The batch that ``explain`` takes. ``values`` are the row's other columns."""
+        if not isinstance(text, str):
+            raise GallaeTypeError(
+                Message("explain takes one string, but got {kind}.", kind=type(text).__name__)
+            )
+        if len(text) > LONGEST_EXPLAINED:
+            raise GallaeValueError(
+                Message(
+                    "The text that starts {text!r} has {text2:,} characters, and the limit for an "
+                    "explanation is {longest_explained:,}. Explain a part of it.",
+                    text=text[:20],
+                    text2=len(text),
+                    longest_explained=LONGEST_EXPLAINED,
+                )
+            )
+        cells = {name: x if isinstance(x, list) else [x] for name, x in values.items()}
+        return TextBatch.of([text], self.mask, self.user_words, cells)
+
+    def warn_of_absent(self, given: Iterable[str]) -> None:
+        if absent := [name for name in self.columns if name not in given]:
+            warn(
+                Message(
+                    "The model also learnt from the columns {names}, which are missing here. It "
+                    "does less well without them.",
+                    names=listed(absent),
+                )
+            )
+
+    def scores(self, batch: TextBatch) -> np.ndarray:
+        """The logits before any rule."""
         if not batch.texts:
             return np.empty((0, len(self.labels)))
         tables, others = self._joined_scorers
@@ -89,7 +139,9 @@ class Classifier:
     def quick_logits(self, texts: Any) -> np.ndarray | None:
         """The logits of one short text that only tables score, without the cost of a batch."""
         tables, others = self._joined_scorers
-        if tables is None or others or self.mask or type(texts) is not list or len(texts) != 1:
+        if tables is None or others or self.mask or self.rules.rules:
+            return None
+        if type(texts) is not list or len(texts) != 1:
             return None
         short = type(texts[0]) is str and len(texts[0]) <= _BLOCK
         return tables.fused_scores(texts[0]) if short else None
@@ -102,15 +154,35 @@ class Classifier:
             return TableSums(tables, bias=self.bias), [x for x in own if x not in tables]
         return None, own
 
-    def answer(self, batch: TextBatch) -> Outcome:
-        logits = self.logits(batch)
+    def logits(self, batch: TextBatch) -> np.ndarray:
+        logits, rules = self.scores(batch), self.rules
+        return rules.apply(logits, rules.fired(batch.texts)) if rules.rules else logits
+
+    def answer(self, batch: TextBatch, within: Sequence[Any] = ()) -> Outcome:
+        """``within`` may hold, for each text, the start of its path that is known already."""
+        logits, doubtful = self.scores(batch), self.familiarity.unfamiliar(batch.normalized())
+        if self.rules.rules:
+            fired = self.rules.fired(batch.texts)
+            logits = self.rules.apply(logits, fired)
+            doubtful = (doubtful & ~self.rules.settled(fired)) | self.rules.reviewed(fired)
+        for start in set(within) - {None, ""}:
+            rows = np.flatnonzero([each == start for each in within])
+            if start in self.labels.branches or start in self.labels:
+                restrict(logits, rows, self.labels.under(start, "within"))
+            else:
+                doubtful[rows] = True
         chosen, confidence = self.decision.choose(logits)
-        doubtful = self.familiarity.unfamiliar(batch.normalized())
         doubtful |= confidence < self.decision.review_below
         return Outcome(logits, chosen, confidence, doubtful)
 
-    def outcome(self, texts: Iterable[str], columns: Columns | None = None) -> Outcome:
-        return Outcome.join(list(map(self.answer, self.batches(texts, columns))))
+    def outcome(
+        self, texts: Iterable[str], columns: Columns | None = None, within: Sequence[Any] = ()
+    ) -> Outcome:
+        pieces, start = [], 0
+        for batch in self.batches(texts, columns):
+            pieces.append(self.answer(batch, within[start : start + len(batch)]))
+            start += len(batch)
+        return Outcome.join(pieces)
 
     def explain(self, batch: TextBatch, number: int | None) -> Explanation:
         """The score of a label, by default the predicted one, for a batch of one text."""
@@ -118,7 +190,10 @@ class Classifier:
             logits = self.logits(batch)
             members = self.labels.members(self.decision.pick(logits))
             number = int(np.lexsort([logits[0], members[0]])[-1])
-        contrast = self.labels.contrast(number)
+        text, contrast = batch.texts[0], self.labels.contrast(number)
         accounts = [scorer.evidence(batch, contrast) for scorer in self.scorers]
-        bias = float(self.bias @ contrast)
-        return gather(batch.texts[0], self.labels[number], bias, accounts, self.mask)
+        if (fired := self.rules.fired(batch.texts)).any():
+            scores = self.scores(batch)
+            moved = float((self.rules.apply(scores, fired) - scores)[0] @ contrast)
+            accounts.append(Evidence(parts=self.rules.parts(text, fired, moved, number)))
+        return gather(text, self.labels[number], float(self.bias @ contrast), accounts, self.mask)

@@ -16,7 +16,8 @@ class Part:
     """A stretch of the text and its signed share of the score.
 
     ``source`` is "word" for one word. A part from another source, such as "encoder", spans the
-    whole text.
+    whole text. A "rule" spans its match and has the rule as its ``text``. A "column" spans nothing
+    and has a ``text`` such as ``channel=app``.
     """
 
     text: str
@@ -59,6 +60,7 @@ class Evidence:
     bias: float = 0.0
     whole: dict[str, float] = field(default_factory=dict)
     neighbors: list[Neighbor] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
 
 
 def gather(
@@ -76,6 +78,7 @@ def gather(
         else:
             bias += float(account.shares.sum())
         wholes += [Part(text, 0, len(text), share, name) for name, share in account.whole.items()]
+        wholes += account.parts
     parts = [Part(text[a:b], a, b, x) for (a, b), x in zip(spans, shares.tolist(), strict=True)]
     parts += wholes
     if masked:

@@ -11,6 +11,7 @@ from gallae.features.weighting import Weighting
 from gallae.model.batch import TextBatch
 from gallae.model.scorers import Data
 from gallae.model.views import View, view_names
+from gallae.runtime.messages import Message
 
 
 def text_lengths(batch: TextBatch) -> np.ndarray:
@@ -74,8 +75,8 @@ class Features:
             vocabulary = Vocabulary.from_data(view.ngrams, saved, own)
             weighting = Weighting.from_state(saved["weighting"], own)
             if len(weighting.frequencies) != vocabulary.size:
-                raise ValueError("a weighting doesn't match its terms")
+                raise ValueError(Message("a weighting doesn't match its terms"))
             blocks.append(Block(view, vocabulary, weighting, bool(saved["binary"])))
         if not blocks:
-            raise ValueError("a scorer has no views")
+            raise ValueError(Message("a scorer has no views"))
         return cls(blocks)

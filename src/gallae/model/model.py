@@ -16,10 +16,8 @@ from gallae.model.explanation import Explanation
 from gallae.model.scorers import Term
 from gallae.model.scoring import score_rows
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.old_paths import old_class
-
-# An explanation holds every place of every term at once.
-LONGEST_EXPLAINED = 1_000_000
 
 
 class Prediction(NamedTuple):
@@ -82,7 +80,9 @@ class Model:
         labels, held = self._classifier.labels, self._classifier.held_out
         if held is None:
             raise GallaeValueError(
-                "This model holds no held-out predictions. Train it again on labelled rows."
+                Message(
+                    "This model holds no held-out predictions. Train it again on labelled rows."
+                )
             )
         return {
             "row": held.rows.tolist(),
@@ -120,20 +120,13 @@ class Model:
 
         ``columns`` holds this one row's value of each column.
         """
-        if not isinstance(text, str):
-            raise GallaeTypeError(f"explain takes one string, but got {type(text).__name__}.")
-        if len(text) > LONGEST_EXPLAINED:
-            raise GallaeValueError(
-                f"The text that starts {text[:20]!r} has {len(text):,} characters, and the limit "
-                f"for an explanation is {LONGEST_EXPLAINED:,}. Explain a part of it."
-            )
         own = self._classifier
         if label is not None and label not in own.labels:
-            raise GallaeValueError(f"The model has no label {label!r}. See model.labels.")
-        cells = columns and {
-            name: value if isinstance(value, list) else [value] for name, value in columns.items()
-        }
-        (batch,) = own.batches([text], cells)
+            raise GallaeValueError(
+                Message("The model has no label {label!r}. See model.labels.", label=label)
+            )
+        batch = own.one_text(text, columns or {})
+        own.warn_of_absent(batch.columns)
         return own.explain(batch, None if label is None else own.labels.find(label))
 
     def strongest_terms(self, count: int = 10) -> dict[Any, list[Term]]:
@@ -181,7 +174,9 @@ def from_archive(archive: Archive) -> Model:
 def classifier_of(model: Model) -> Classifier:
     """For gallae's own modules. The classifier is not part of the public interface."""
     if not isinstance(model, Model):
-        raise GallaeTypeError(f"Expected a gallae model, but got {type(model).__name__}.")
+        raise GallaeTypeError(
+            Message("Expected a gallae model, but got {kind}.", kind=type(model).__name__)
+        )
     return model._classifier
 
 

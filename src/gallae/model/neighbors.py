@@ -12,6 +12,7 @@ from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence, Neighbor
 from gallae.model.features import Features
 from gallae.model.scorers import Data, Term
+from gallae.runtime.messages import Message
 
 MOST_NEIGHBORS = 1000
 
@@ -116,6 +117,6 @@ class NeighborScorer:
             or model.k > MOST_NEIGHBORS
             or not all(isinstance(text, str) for text in texts)
         ):
-            raise ValueError("its neighbours don't match their texts, terms and labels")
+            raise ValueError(Message("its neighbours don't match their texts, terms and labels"))
         scale = saved_array(arrays, "scale", "f", [labels])
         return cls(features, Voters(model, members), scale, texts, names)

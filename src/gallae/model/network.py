@@ -11,6 +11,7 @@ from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, by_owner
 from gallae.model.table import TableScorer
 from gallae.model.table_sums import TableSums
+from gallae.runtime.messages import Message, joined
 
 
 class NetworkScorer:
@@ -60,9 +61,9 @@ class NetworkScorer:
 
     def describe(self) -> dict[str, Any]:
         views = [table.describe() for table in self.tables]
-        names = ", ".join(view["name"] for view in views)
+        names = joined((view["name"] for view in views), ", ")
         return {
-            "name": f"{names}; {len(self.weights)} hidden units",
+            "name": Message("{views}; {units} hidden units", views=names, units=len(self.weights)),
             "terms": sum(view["terms"] for view in views),
         }
 
@@ -90,5 +91,5 @@ class NetworkScorer:
             )
         ]
         if not tables:
-            raise ValueError("a network has no tables")
+            raise ValueError(Message("a network has no tables"))
         return cls(tables, hidden_bias, weights)

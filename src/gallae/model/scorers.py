@@ -8,6 +8,7 @@ import numpy as np
 from gallae.features.vocabulary import Occurrences
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence
+from gallae.runtime.messages import Message
 
 Data = tuple[dict[str, Any], dict[str, np.ndarray]]
 
@@ -18,6 +19,8 @@ _KINDS = {
     "network": ("network", "NetworkScorer"),
     "linear": ("linear", "LinearScorer"),
     "neighbors": ("neighbors", "NeighborScorer"),
+    "columns": ("columns", "ColumnScorer"),
+    "parent": ("parents", "ParentScorer"),
     "encoder": ("encoder", "EncoderScorer"),
 }
 
@@ -47,7 +50,9 @@ class Scorer(Protocol):
 
 def load_scorer(settings: dict[str, Any], arrays: dict[str, np.ndarray], labels: int) -> Scorer:
     if settings["kind"] not in _KINDS:
-        raise ValueError(f"it has a scorer of the unknown kind {settings['kind']!r:.40}")
+        raise ValueError(
+            Message("it has a scorer of the unknown kind {kind!r:.40}", kind=settings["kind"])
+        )
     module, name = _KINDS[settings["kind"]]
     return getattr(import_module(f"gallae.model.{module}"), name).from_data(
         settings, arrays, labels

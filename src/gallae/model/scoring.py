@@ -14,7 +14,7 @@ from gallae.model.batch import Columns, checked_columns, row_values
 from gallae.model.classifier import Classifier, Outcome
 from gallae.model.familiarity import text_hashes
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import warn
 from gallae.text.packing import as_texts, is_missing
 
@@ -167,10 +167,14 @@ def row_weights(weights: Iterable[Any] | None, size: int) -> np.ndarray | None:
             numbers[row] = -1
         if not 0 <= numbers[row] <= 1e12:
             raise GallaeValueError(
-                f"The weight of data row {row + 1} is {value!r:.40}. Give a number of 0 or more."
+                Message(
+                    "The weight of data row {row} is {value!r:.40}. Give a number of 0 or more.",
+                    row=row + 1,
+                    value=value,
+                )
             )
     if size and not numbers.any():
-        raise GallaeValueError("Every row has a weight of 0. Give some a weight above 0.")
+        raise GallaeValueError(Message("Every row has a weight of 0. Give some a weight above 0."))
     return numbers
 
 
@@ -192,23 +196,44 @@ def score_rows(
     values, several = as_labels(labels, len(texts))
     if several and not known.multilabel:
         raise GallaeValueError(
-            "These rows have several labels each, and the model gives one. Give one label a row."
+            Message(
+                "These rows have several labels each, and the model gives one. Give one label a "
+                "row."
+            )
         )
     values, weight = rename(values, options["label_map"]), row_weights(weights, len(texts))
     rows = [row for row, label in enumerate(values) if label is not None]
     if 0 < len(rows) < len(texts):
-        warn(f"Left out {len(texts) - len(rows):,} of {len(texts):,} rows, which have no label.")
+        warn(
+            Message(
+                "Left out {count:,} of {texts:,} rows, which have no label.",
+                count=len(texts) - len(rows),
+                texts=len(texts),
+            )
+        )
     if known.levels and (short := sum(values[row] in known.branches for row in rows)):
-        warn(f"Left out {short:,} of {len(texts):,} rows, whose labels stop above the last level.")
+        warn(
+            Message(
+                "Left out {short:,} of {texts:,} rows, whose labels stop above the last level.",
+                short=short,
+                texts=len(texts),
+            )
+        )
         rows = [row for row in rows if values[row] not in known.branches]
     if weight is not None:
         rows = [row for row in rows if weight[row]]
     if not rows:
-        raise GallaeValueError("No row has a label, so there is nothing to score. Add labels.")
+        raise GallaeValueError(
+            Message("No row has a label, so there is nothing to score. Add labels.")
+        )
     values = [values[row] for row in rows]
     names = known.including(values)
     if unknown := list(map(str, names[len(known) :])):
-        warn(f"The model doesn't know {listed(unknown)}. Such rows count as errors.")
+        warn(
+            Message(
+                "The model doesn't know {names}. Such rows count as errors.", names=listed(unknown)
+            )
+        )
     cells = checked_columns(columns, len(texts))
     cells = {name: [own[row] for row in rows] for name, own in cells.items()}
     outcomes, shown, seen = [], [], 0
@@ -218,8 +243,12 @@ def score_rows(
         seen += int(np.isin(text_hashes(batch.normalized()), classifier.seen).sum())
     if seen:
         warn(
-            f"{seen:,} of the {len(rows):,} texts were also in the training data, which flatters "
-            "the scores."
+            Message(
+                "{seen:,} of the {rows:,} texts were also in the training data, which flatters "
+                "the scores.",
+                seen=seen,
+                rows=len(rows),
+            )
         )
     automation = (classifier.about["validation"] or {}).get("automation", {})
     return ScoredRows(

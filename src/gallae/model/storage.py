@@ -1,13 +1,14 @@
 """The model file. docs/model-format.md describes it."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gallae.classify.decision import Decision
 from gallae.evaluation.labels import PATH_SEPARATOR, Labels
-from gallae.files.archive import Archive, read_archive, write_archive
+from gallae.files.archive import Archive, read_archive, saved_array, write_archive
 from gallae.files.atomic import PathLike
 from gallae.model.classifier import Classifier, HeldOutAnswers
 from gallae.model.familiarity import SLOTS, Familiarity
@@ -26,8 +27,10 @@ _ADDED_IN_2: dict[str, Any] = {"descriptions": [], "levels": [], "paths": [], "w
 def save(classifier: Classifier, path: PathLike) -> None:
     if any(map(callable, classifier.about["options"]["settings"].values())):
         raise GallaeValueError(
-            "This model holds your tokenizer function, and a model file never holds code. "
-            "Tokenise the texts first and join the tokens with spaces, or pickle the model."
+            Message(
+                "This model holds your tokenizer function, and a model file never holds code. "
+                "Tokenise the texts first and join the tokens with spaces, or pickle the model."
+            )
         )
     write_archive(path, KIND, FORMAT, *to_data(classifier))
 
@@ -42,6 +45,8 @@ def to_data(classifier: Classifier) -> Data:
         "familiar": np.packbits(classifier.familiarity.known),
         "seen": classifier.seen,
     }
+    if classifier.decision.costs is not None:
+        arrays["costs"] = classifier.decision.costs
     if (held := classifier.held_out) is not None:
         # Most rows follow each other, so their steps take next to no room.
         steps = held._replace(rows=np.diff(held.rows, prepend=0))
@@ -76,13 +81,19 @@ def from_data(archive: Archive) -> Classifier:
     with archive.checking():
         classifier = _rebuild(archive)
         describe(classifier)
+        len(classifier.rules)
     if trained_with := classifier.about.get("kiwi"):
         from gallae.text.kiwi import kiwi_version
 
         if trained_with != kiwi_version():
             warn(
-                f"{archive.path} was trained with Kiwi {trained_with}, and {kiwi_version()} is "
-                "installed. Its analyses may differ: evaluate the model, or train it again."
+                Message(
+                    "{path} was trained with Kiwi {trained_with}, and {kiwi_version} is "
+                    "installed. Its analyses may differ: evaluate the model, or train it again.",
+                    path=archive.path,
+                    trained_with=trained_with,
+                    kiwi_version=kiwi_version(),
+                )
             )
     return classifier
 
@@ -92,10 +103,13 @@ def _rebuild(archive: Archive) -> Classifier:
     names = list(settings["labels"])
     bias, known = archive.array("bias", np.float64, 1), archive.array("familiar", np.uint8, 1)
     if not names or len(set(names)) != len(names) or not settings["scorers"]:
-        raise ValueError("its labels or scorers are missing")
+        raise ValueError(Message("its labels or scorers are missing"))
     if len(bias) != len(names) or not np.isfinite(bias).all() or len(known) * 8 != SLOTS:
-        raise ValueError("its arrays don't match its labels")
+        raise ValueError(Message("its arrays don't match its labels"))
     decision = Decision.from_json(settings["decision"], len(names))
+    if "costs" in archive.arrays:
+        costs = saved_array(archive.arrays, "costs", np.float32, [len(names)] * 2, 0)
+        decision = replace(decision, costs=costs)
     labels = _labels(settings, decision.multilabel)
     owned = zip(
         settings["scorers"], by_owner(archive.arrays, len(settings["scorers"])), strict=True
@@ -129,7 +143,7 @@ def _labels(settings: dict[str, Any], multilabel: bool) -> Labels:
     if list(map(PATH_SEPARATOR.join, paths)) != (names if levels else []) or not all(
         0 < len(path) <= len(levels) and not multilabel for path in paths
     ):
-        raise ValueError("its levels don't match its labels")
+        raise ValueError(Message("its levels don't match its labels"))
     return Labels(names, multilabel, dict(settings["descriptions"]), levels, paths)
 
 
@@ -145,7 +159,7 @@ def _held_out(archive: Archive, labels: Labels) -> HeldOutAnswers:
         and (labels.multilabel or ((each >= 0) & (each < len(labels))).all())
         for each in (truth, chosen)
     ):
-        raise ValueError("its arrays don't match its labels")
+        raise ValueError(Message("its arrays don't match its labels"))
     return HeldOutAnswers(np.cumsum(rows), folds, truth, chosen, confidence)
 
 
@@ -180,6 +194,8 @@ def describe(classifier: Classifier) -> dict[str, Any]:
         "labels": list(labels),
         "multi_label": labels.multilabel,
         "levels": list(labels.levels),
+        "use": classifier.columns,
+        "rules": about.get("rules", []),
         "rows": about["rows"],
         "columns": about["columns"],
         "options": about["options"],

@@ -13,6 +13,7 @@ from gallae.model.explanation import Evidence
 from gallae.model.scorers import Data, Term, term_evidence, top_terms
 from gallae.model.table_sums import TableSums
 from gallae.model.views import View
+from gallae.runtime.messages import Message
 
 
 class TableScorer:
@@ -64,5 +65,5 @@ class TableScorer:
         view, table = View.from_json(settings["view"]), arrays["weights"]
         vocabulary = Vocabulary.from_data(view.ngrams, settings, arrays)
         if table.dtype != np.int8 or table.shape != (vocabulary.size, labels + 1):
-            raise ValueError("a table of weights doesn't match its terms and labels")
+            raise ValueError(Message("a table of weights doesn't match its terms and labels"))
         return cls(view, vocabulary, table)

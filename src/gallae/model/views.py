@@ -106,7 +106,10 @@ class View:
         tokens = list(found) if isinstance(found, Iterable) and not isinstance(found, str) else None
         if tokens is None or not all(isinstance(token, str) for token in tokens):
             raise GallaeValueError(
-                f"The tokenizer returned {found!r:.60}. It must return a list of strings."
+                Message(
+                    "The tokenizer returned {found!r:.60}. It must return a list of strings.",
+                    found=found,
+                )
             )
         return [token.replace(TOKEN_SEPARATOR, " ") for token in tokens]
 
@@ -136,7 +139,7 @@ class View:
         # Only a pickle can hold a function.
         known = callable(saved["tokens"]) or saved["tokens"] in (None, "word", *LINGUISTIC)
         if not known or abs(saved["crop"]) > 2**31:
-            raise ValueError("a view has unknown settings")
+            raise ValueError(Message("a view has unknown settings"))
         return cls(
             Ngrams.from_json(saved["ngrams"]),
             saved["tokens"],
@@ -167,20 +170,33 @@ def make_view(
 
     if analyzer not in ANALYZERS:
         raise GallaeValueError(
-            f"analyzer is {analyzer!r}. Choose one of {', '.join(ANALYZERS)}, or pass a function "
-            "as tokenizer."
+            Message(
+                "analyzer is {analyzer!r}. Choose one of {names}, or pass a function as tokenizer.",
+                analyzer=analyzer,
+                names=", ".join(ANALYZERS),
+            )
         )
     if not isinstance(ngram_range, tuple | list) or len(ngram_range) != 2:
-        raise GallaeValueError(f"ngram_range is {ngram_range!r}. Give two numbers, such as (1, 2).")
+        raise GallaeValueError(
+            Message(
+                "ngram_range is {ngram_range!r}. Give two numbers, such as (1, 2).",
+                ngram_range=ngram_range,
+            )
+        )
     if tokenizer is not None and not (callable(tokenizer) and analyzer == "word" and pos is None):
         raise GallaeValueError(
-            "tokenizer must be a function from a text to its tokens. It needs analyzer='word', "
-            "and doesn't go with pos."
+            Message(
+                "tokenizer must be a function from a text to its tokens. It needs "
+                "analyzer='word', and doesn't go with pos."
+            )
         )
     if analyzer in (*LETTER_UNITS, "pair") and (stop_words is not None or pos is not None):
         raise GallaeValueError(
-            f"stop_words and pos filter words, and analyzer is {analyzer!r}. Use word, morpheme, "
-            "lemma or stem."
+            Message(
+                "stop_words and pos filter words, and analyzer is {analyzer!r}. Use word, "
+                "morpheme, lemma or stem.",
+                analyzer=analyzer,
+            )
         )
     tags = (
         None if pos is None else tuple(sorted(check_pos([pos] if isinstance(pos, str) else [*pos])))

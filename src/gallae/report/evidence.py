@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gallae.model.classifier import LONGEST_EXPLAINED
 from gallae.model.explanation import Explanation
-from gallae.model.model import LONGEST_EXPLAINED, classifier_of
+from gallae.model.model import classifier_of
 from gallae.model.scorers import Term
 from gallae.report.shell import shorten
 from gallae.report.subject import ReportSubject, has_label

@@ -8,24 +8,27 @@ from gallae.classify.blend import Blend, fit_blend
 from gallae.classify.decision import Decision
 from gallae.evaluation.bootstrap import ratio
 from gallae.evaluation.labels import Labels
-from gallae.evaluation.metrics import plain_macro_f1
+from gallae.evaluation.metrics import cost_matrix, plain_macro_f1, scale_of
 from gallae.evaluation.splits import sample_rows
 from gallae.evaluation.thresholds import (
     UNREACHABLE,
     label_thresholds,
     positive_threshold,
 )
+from gallae.model.rules import Rules
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import listed
+from gallae.runtime.messages import Message, listed
 from gallae.training.options import Options
 
 # Before any row is seen, the learners share this weight equally, in standard deviations.
 _PRIOR_WEIGHT = 2.0
 _WEIGHT_STIFFNESS = 4.0
 _BIAS_STIFFNESS = 4.0
+_LOG_ODDS_STIFFNESS = 3.0
 # On a handful of rows, held-out scores can point the wrong way by chance. The blend keeps this
 # fraction of its prior weight, or it would ignore the text altogether.
 _FLOOR = 0.2
+_TIE = 1e-6
 # How far the decision may lean towards rare classes, as powers of their inverse frequency.
 _LEANS = (0.0, 0.15, 0.3, 0.45, 0.6)
 
@@ -44,6 +47,7 @@ class Calibrator:
     """Fits blends on any of the rows of ``scores[row, learner, label]``.
 
     ``scale_only`` fits one temperature and no bias, so that the largest score stays the largest.
+    A learner whose ``trust`` is NaN gives log odds: its weight starts at 0 and is hardly held.
     """
 
     def __init__(
@@ -79,15 +83,38 @@ class Calibrator:
         sample = scores[rows[sample_rows(len(rows), 200_000 // labels)]]
         spread = np.sqrt(sample.var(axis=2).mean(axis=0, dtype=np.float64)) if len(rows) else 1.0
         spread = np.maximum(spread, np.full(learners, 0.01))
-        prior = Blend(_PRIOR_WEIGHT * self.trust / self.trust.sum() / spread, np.zeros(labels))
+        raw, trust = ~np.isnan(self.trust), np.nan_to_num(self.trust)
+        springs = np.where(raw, _WEIGHT_STIFFNESS * raw.sum() * spread**2, _LOG_ODDS_STIFFNESS)
+        prior = Blend(_PRIOR_WEIGHT * trust / trust.sum() / spread, np.zeros(labels))
         biases = 1e12 if scale_only else _BIAS_STIFFNESS if labels > 2 else 0.5
-        stiffness = Blend(_WEIGHT_STIFFNESS * learners * spread**2, np.full(labels, biases))
+        stiffness = Blend(springs, np.full(labels, biases))
         weights, bias = fit_blend(scores, targets, rows, prior, stiffness, self._starts.get(key))
         self._starts.setdefault(key, Blend(weights, bias))
         if not scale_only:
-            weights = weights + prior.weights * max(_FLOOR - weights @ spread / _PRIOR_WEIGHT, 0)
+            weights = weights + prior.weights * max(
+                _FLOOR - weights @ (raw * spread) / _PRIOR_WEIGHT, 0
+            )
             return Blend(weights, bias)
         return Blend(np.maximum(weights, 0.01 * prior.weights), np.zeros(labels))
+
+
+def check_named_labels(options: Options, labels: Labels) -> None:
+    """Refuse, before the long work, options that name a label which isn't there."""
+    positive_number(options, labels)
+    Rules(options.rules, labels)
+    if (options.costs or options.order) and labels.multilabel:
+        raise GallaeValueError(
+            Message("--costs and --order are for one label a row, and these rows have several.")
+        )
+    if options.costs:
+        cost_matrix(labels, options.costs)
+    if options.order and scale_of(labels, options.order) is None:
+        raise GallaeValueError(
+            Message(
+                "--order must list every label, the lowest first. The labels are {names}.",
+                names=listed(list(map(str, labels))),
+            )
+        )
 
 
 def positive_number(options: Options, labels: Labels) -> int | None:
@@ -95,8 +122,11 @@ def positive_number(options: Options, labels: Labels) -> int | None:
         return None
     if (number := labels.find(options.positive)) is None:
         raise GallaeValueError(
-            f"The positive label {options.positive!r} is not in the data. Its labels are "
-            f"{listed(list(map(str, labels)))}."
+            Message(
+                "The positive label {positive!r} is not in the data. Its labels are {names}.",
+                positive=options.positive,
+                names=listed(list(map(str, labels))),
+            )
         )
     return number
 
@@ -120,6 +150,10 @@ def fit_decision(
             if strict:
                 raise
             threshold = UNREACHABLE
+    if options.costs:
+        # Among labels that cost the same, the likeliest wins.
+        costs = cost_matrix(labels, options.costs) + _TIE * (1 - np.eye(len(labels)))
+        return Decision(np.zeros(len(labels)), costs=costs.astype(np.float32))
     if not labels.multilabel:
         offsets = _lean(logits, truth, labels) if offsets is None else offsets
         return Decision(offsets, positive, 0.5 if threshold is None else threshold)

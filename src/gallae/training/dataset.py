@@ -10,7 +10,7 @@ import numpy as np
 from gallae.evaluation.labels import Labels, as_labels, rename
 from gallae.evaluation.levels import hierarchy_of, paths_of
 from gallae.evaluation.splits import group_ids, merge_groups
-from gallae.model.batch import Columns, TextBatch, check_lengths, row_values
+from gallae.model.batch import Columns, TextBatch, check_lengths, checked_columns, row_values
 from gallae.model.familiarity import text_hashes
 from gallae.model.scoring import row_weights
 from gallae.runtime.errors import GallaeValueError
@@ -87,6 +87,7 @@ class Dataset:
             whole = whole.followed_by(TextBatch.of(more, options.mask))
         empty = np.diff(whole.normalized().offsets) == 0
         weight = row_weights(weights, size)
+        levels = checked_columns(levels, size)
         weightless = np.zeros(len(whole), bool)
         weightless[:size] = weight is not None and weight == 0
         values, names = _labelling(labels, levels, options, ~(empty | weightless)[:size])
@@ -113,7 +114,7 @@ class Dataset:
             groups,
             given,
             times and [times[row] for row in taught],
-            None if weight is None else weight[taught] / weight[taught].mean(),
+            None if weight is None else weight[taught] * len(taught) / (weight[taught].sum() or 1),
         )
         leaves = both.take(np.arange(np.count_nonzero(~short)))
         reasons = {
@@ -168,7 +169,14 @@ class Dataset:
 
     def warn_of_skipped(self) -> None:
         for reason, rows in self.skipped.items():
-            warn(f"Skipped the rows with {reason}: {len(rows):,}, the first at index {rows[0]}.")
+            warn(
+                Message(
+                    "Skipped the rows with {reason}: {rows:,}, the first at index {rows2}.",
+                    reason=reason,
+                    rows=len(rows),
+                    rows2=rows[0],
+                )
+            )
 
 
 def _labelling(
@@ -185,7 +193,16 @@ def _labelling(
         values = rename(values, options.label_map)
         kept = [x for x, use in zip(values, usable.tolist(), strict=True) if use and x is not None]
         found = Labels(list({x for row in kept for x in row} if several else set(kept)))
-        names = Labels.of(found.including(classes), several)
+        found = found.including(classes)
+        forced = found.including(x["label"] for x in options.rules if x["label"] is not None)
+        names = Labels.of(forced if len(found) else found, several)
+        if new := list(map(str, forced[len(found) :])):
+            warn(
+                Message(
+                    "The rules name {names}, which no row has. Only a rule can choose it.",
+                    names=listed(new, 10),
+                )
+            )
     described = {names[n]: text for x, text in classes.items() if (n := names.find(x)) is not None}
     return values, replace(names, descriptions={x: text for x, text in described.items() if text})
 
@@ -205,8 +222,12 @@ def _level(rows: Dataset, values: list[Any], depth: int) -> Dataset:
 def warn_of_rare(labels: Labels, counts: np.ndarray) -> None:
     if rare := [str(label) for label, n in zip(labels, counts, strict=True) if 0 < n < RARE]:
         warn(
-            f"Too few rows (under {RARE}) to learn and validate {listed(rare, 10)}. Add examples, "
-            "or merge classes with --label-map."
+            Message(
+                "Too few rows (under {rare}) to learn and validate {names}. Add examples, or "
+                "merge classes with --label-map.",
+                rare=RARE,
+                names=listed(rare, 10),
+            )
         )
 
 
@@ -214,9 +235,16 @@ def _warn_of_unused(pairs: Iterable[Any], values: list[Any], multilabel: bool) -
     if mapped := dict(pairs):
         present = {x for row in values for x in row or ()} if multilabel else set(values)
         if unused := [str(old) for old in mapped if old not in present]:
-            warn(f"The label map names {listed(unused, 10)}, which no row has. Check the spelling.")
+            warn(
+                Message(
+                    "The label map names {names}, which no row has. Check the spelling.",
+                    names=listed(unused, 10),
+                )
+            )
 
 
 def require_examples(dataset: Dataset) -> None:
     if not len(dataset.truth):
-        raise GallaeValueError("No row has both a text and a label. Check the chosen columns.")
+        raise GallaeValueError(
+            Message("No row has both a text and a label. Check the chosen columns.")
+        )

@@ -14,6 +14,7 @@ from gallae.files.tables.documents import stream_documents
 from gallae.files.tables.reading import expand_sources
 from gallae.model.views import LINGUISTIC, View
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import thread_count
 from gallae.text.normalize import normalize
 from gallae.training.dataset import Dataset
@@ -38,14 +39,16 @@ def parse_size(size: str | int | None) -> int | None:
     if size is None:
         return None
     if not (found := _SIZE.fullmatch(str(size).strip())) or not float(found[1]):
-        raise GallaeValueError(f"--memory is {size!r}. Give a size such as 2GB or 800MB.")
+        raise GallaeValueError(
+            Message("--memory is {size!r}. Give a size such as 2GB or 800MB.", size=size)
+        )
     power = " kmgt".index((found[2] or " ").lower())
     return int(float(found[1]) * (1024 if found[3] else 1000) ** power)
 
 
 def size_text(size: float) -> str:
     if size < 1e6:
-        return f"{size:,.0f} bytes"
+        return Message("{size:,.0f} bytes", size=size)
     return f"{size / 1e9:,.1f}GB" if size >= 1e9 else f"{size / 1e6:.0f}MB"
 
 
@@ -107,7 +110,7 @@ def _terms_a_row(view: View, profile: Profile) -> float:
 def check_dataset(dataset: Dataset, options: Options, limit: int | None) -> None:
     """Refuse, before counting, rows that won't fit."""
     profile = dataset.profile
-    _check(estimate(profile, options), limit, f"{profile.rows:,} rows")
+    _check(estimate(profile, options), limit, Message("{rows:,} rows", rows=profile.rows))
 
 
 def check_files(
@@ -129,16 +132,22 @@ def check_files(
         rows, characters = rows + len(documents), characters + sum(map(len, documents.texts))
         cells += len(documents) * len(documents.columns)
         need = estimate(profile._replace(rows=rows, length=characters / rows), options)
-        _check(need + 60 * (cells - 2 * rows), limit, f"the first {rows:,} rows alone")
+        what = Message("the first {rows:,} rows alone", rows=rows)
+        _check(need + 60 * (cells - 2 * rows), limit, what)
 
 
 def check_whole_files(files: Iterable[Path], room: int) -> None:
     for path in files:
         if (need := path.stat().st_size * _WHOLE.get(path.suffix.lower(), 0)) > room:
             raise GallaeValueError(
-                f"{path} is read whole, which takes about {size_text(need)} of memory, and there "
-                f"is room for {size_text(room)}. Save it as CSV, JSON Lines or Parquet, which "
-                "--stream reads in parts."
+                Message(
+                    "{path} is read whole, which takes about {size} of memory, and there is room "
+                    "for {size2}. Save it as CSV, JSON Lines or Parquet, which --stream reads in "
+                    "parts.",
+                    path=path,
+                    size=size_text(need),
+                    size2=size_text(room),
+                )
             )
 
 
@@ -150,19 +159,37 @@ def check_test_file(source: str, room: int) -> None:
     )
     if need > room:
         raise GallaeValueError(
-            f"--test {source} is read whole, which takes about {size_text(need)} of memory, and "
-            f"there is room for {size_text(room)}. Test on fewer rows, or raise --memory."
+            Message(
+                "--test {source} is read whole, which takes about {size} of memory, and there is "
+                "room for {size2}. Test on fewer rows, or raise --memory.",
+                source=source,
+                size=size_text(need),
+                size2=size_text(room),
+            )
         )
 
 
 def _check(need: float, limit: int | None, what: str) -> None:
-    if need > (room := limit or available_memory()):
+    if need <= (room := limit or available_memory()):
+        return
+    sizes = {"what": what, "need": size_text(need), "room": size_text(room)}
+    if limit:
         raise GallaeValueError(
-            f"Training on {what} would take about {size_text(need)} of memory, and "
-            f"{'--memory allows' if limit else 'this machine has room for'} {size_text(room)}. "
-            f"Add --stream (in Python, use gallae.train_files), or {'raise' if limit else 'set'} "
-            "--memory if you know that there is more."
+            Message(
+                "Training on {what} would take about {need} of memory, and --memory allows {room}. "
+                "Add --stream (in Python, use gallae.train_files), or raise --memory if you know "
+                "that there is more.",
+                **sizes,
+            )
         )
+    raise GallaeValueError(
+        Message(
+            "Training on {what} would take about {need} of memory, and this machine has room for "
+            "{room}. Add --stream (in Python, use gallae.train_files), or set --memory if you know "
+            "that there is more.",
+            **sizes,
+        )
+    )
 
 
 USUAL_LIMIT = 2_000_000_000
@@ -187,8 +214,12 @@ class Budget:
             limit = max(min(available_memory(), USUAL_LIMIT), least)
         if limit < least:
             raise GallaeValueError(
-                f"--memory is {size_text(limit)}, and this training needs {size_text(least)} "
-                "however the rows are divided. Give at least that."
+                Message(
+                    "--memory is {size}, and this training needs {size2} however the rows are "
+                    "divided. Give at least that.",
+                    size=size_text(limit),
+                    size2=size_text(least),
+                )
             )
         return cls(limit, limit - base)
 

@@ -9,14 +9,18 @@ from typing import Any
 
 import numpy as np
 
+from gallae.evaluation.labels import as_labels
 from gallae.features.checks import check_choice, check_number
+from gallae.model.rules import checked_rules
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message, joined
 from gallae.text.user_words import check_user_words
 
 EFFORTS = ("fast", "normal", "best")
 METHODS = ("auto", "nb", "knn", "svm", "logistic", "nbsvm")
 VALIDATIONS = (None, "holdout", "kfold", "loo")
 MOST_FOLDS = 100
+_DEAREST = 1e9
 _DEMANDS = ("min_precision", "min_recall", "beta")
 _RULE = ("positive", "threshold", *_DEMANDS)
 # The keys of a model file's options are fixed for ever. Each maps to the field that holds it today.
@@ -37,6 +41,9 @@ _STORED = {
     "label_map": "label_map",
     "encoder": "encoder",
     "classes": "classes",
+    "rules": "rules",
+    "costs": "costs",
+    "order": "order",
 }
 
 
@@ -62,6 +69,12 @@ class Options:
     encoder: str | None = None
     #: Pairs of a class's name and its description or None. Such a class needs no example.
     classes: tuple[tuple[Any, str | None], ...] = ()
+    #: As in ``model/rules.py``.
+    rules: tuple[dict[str, Any], ...] = ()
+    #: What mistakes cost, as (true, predicted, cost), in which None stands for any label.
+    costs: tuple[tuple[Any, Any, float], ...] = ()
+    #: The labels of a scale, the lowest first.
+    order: tuple[Any, ...] = ()
 
     def __post_init__(self) -> None:
         check_choice("effort", self.effort, EFFORTS)
@@ -71,11 +84,15 @@ class Options:
         if self.folds is not None:
             _check_whole("folds", self.folds, 2, MOST_FOLDS)
             if self.validation not in (None, "kfold"):
-                raise GallaeValueError("--folds belongs to --validation kfold. Leave one out.")
+                raise GallaeValueError(
+                    Message("--folds belongs to --validation kfold. Leave one out.")
+                )
         if self.validation == "loo" and (self.method not in ("nb", "knn") or self.encoder):
             raise GallaeValueError(
-                "Leave-one-out is for --method nb and knn, which need no refitting, with no "
-                "encoder. Use one of them, or --validation kfold."
+                Message(
+                    "Leave-one-out is for --method nb and knn, which need no refitting, with no "
+                    "encoder. Use one of them, or --validation kfold."
+                )
             )
         for name in ("min_precision", "min_recall", "threshold", "auto_accuracy"):
             if getattr(self, name) is not None:
@@ -86,13 +103,28 @@ class Options:
         flags = [f"--{name.replace('_', '-')}" for name in given]
         if given and self.positive is None:
             raise GallaeValueError(
-                f"{flags[0]} needs a label to apply to. Name it with --positive."
+                Message(
+                    "{flags} needs a label to apply to. Name it with --positive.", flags=flags[0]
+                )
             )
         if self.threshold is not None and len(given) > 1:
-            raise GallaeValueError(f"--threshold leaves {flags[1]} nothing to choose. Give one.")
+            raise GallaeValueError(
+                Message("--threshold leaves {flags} nothing to choose. Give one.", flags=flags[1])
+            )
         pairs = self.label_map.items() if isinstance(self.label_map, Mapping) else self.label_map
         object.__setattr__(self, "label_map", tuple((old, new) for old, new in pairs))
         object.__setattr__(self, "classes", _described(self.classes))
+        renamed, rules = dict(self.label_map), checked_rules(self.rules)
+        rules = tuple(x | {"label": renamed.get(x["label"], x["label"])} for x in rules)
+        object.__setattr__(self, "rules", rules)
+        object.__setattr__(self, "costs", _costs(self.costs))
+        order = self.order.split(",") if isinstance(self.order, str) else self.order
+        scale = (x.strip() if isinstance(x, str) else x for x in as_labels(order, len(order))[0])
+        object.__setattr__(self, "order", tuple(scale))
+        if self.costs and self.positive is not None:
+            raise GallaeValueError(
+                Message("--costs and --positive both decide the label. Give one.")
+            )
         object.__setattr__(self, "user_words", check_user_words(self.user_words))
 
     @property
@@ -121,7 +153,11 @@ class Options:
         if given.keys() & {"validation", "folds"}:
             kept |= {"validation": None, "folds": None}
         if not isinstance(settings := given.pop("settings", {}), Mapping):
-            raise GallaeValueError(f"set is {settings!r:.60}. Give a dict, such as {{'k': 7}}.")
+            raise GallaeValueError(
+                Message(
+                    "set is {settings!r:.60}. Give a dict, such as {{'k': 7}}.", settings=settings
+                )
+            )
         settings = {**kept["settings"], **settings, **{k: given[k] for k in given.keys() - own}}
         kept.update({k: given[k] for k in given.keys() & own}, settings=settings)
         return Options(**kept)
@@ -130,12 +166,34 @@ class Options:
 def _described(classes: Any) -> tuple[tuple[Any, str | None], ...]:
     if isinstance(classes, str) or not isinstance(classes, Iterable):
         raise GallaeValueError(
-            f"classes is {classes!r:.60}. Give a list of names, or a dict from names to "
-            "descriptions."
+            Message(
+                "classes is {classes!r:.60}. Give a list of names, or a dict from names to "
+                "descriptions.",
+                classes=classes,
+            )
         )
     entries = classes.items() if isinstance(classes, Mapping) else classes
     pairs = (entry if isinstance(entry, tuple | list) else (entry, None) for entry in entries)
     return tuple((name, text or None) for name, text in pairs)
+
+
+def _costs(costs: Any) -> tuple[tuple[Any, Any, float], ...]:
+    """From triples, or a dict whose keys are a true label or a pair (true, predicted)."""
+    if isinstance(costs, Mapping):
+        costs = [(*(x if isinstance(x, tuple) else (x, None)), cost) for x, cost in costs.items()]
+    if not isinstance(costs, list | tuple) or not all(
+        isinstance(entry, list | tuple) and len(entry) == 3 for entry in costs
+    ):
+        raise GallaeValueError(
+            Message(
+                "costs is {costs!r:.60}. Give a dict from (true, predicted) to that mistake's "
+                "cost.",
+                costs=costs,
+            )
+        )
+    for entry in costs:
+        check_number("cost", entry[2], 0, _DEAREST)
+    return tuple((true, predicted, float(cost)) for true, predicted, cost in costs)
 
 
 def _plain(value: Any) -> Any:
@@ -148,7 +206,15 @@ def _plain(value: Any) -> Any:
 
 def _check_whole(name: str, value: Any, low: int, high: int) -> None:
     if not isinstance(value, int | np.integer) or not low <= value <= high:
-        raise GallaeValueError(f"{name} is {value!r}. Give a whole number from {low} to {high:,}.")
+        raise GallaeValueError(
+            Message(
+                "{name} is {value!r}. Give a whole number from {low} to {high:,}.",
+                name=name,
+                value=value,
+                low=low,
+                high=high,
+            )
+        )
 
 
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
@@ -162,7 +228,12 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
-            raise GallaeValueError(f"--set {assignment} is not KEY=VALUE. Write it like --set k=7.")
+            raise GallaeValueError(
+                Message(
+                    "--set {assignment} is not KEY=VALUE. Write it like --set k=7.",
+                    assignment=assignment,
+                )
+            )
         name = "C" if name == "c" else name.replace("-", "_")
         settings[name] = _setting(name, text)
     return settings
@@ -200,10 +271,13 @@ def check_names(settings: Mapping[str, Any], known: Collection[str], method: str
     for name in settings:
         if name not in known:
             near = get_close_matches(name, known, 1)
-            hint = f" Did you mean {near[0]}?" if near else ""
+            hints = [Message("Did you mean {name}?", name=near[0])] if near else []
             if method == "auto" and not near:
-                hint = " Choose a method with --method to set its parameters."
-            raise GallaeValueError(
-                f"The method {method} has no setting {name!r}. Its settings are "
-                f"{', '.join(known)}.{hint}"
+                hints = [Message("Choose a method with --method to set its parameters.")]
+            lacking = Message(
+                "The method {method} has no setting {name!r}. Its settings are {known}.",
+                method=method,
+                name=name,
+                known=", ".join(known),
             )
+            raise GallaeValueError(joined([lacking, *hints]))

@@ -12,6 +12,7 @@ from gallae.evaluation.thresholds import confidence_threshold
 from gallae.model.classifier import Classifier, HeldOutAnswers, Outcome
 from gallae.model.familiarity import Familiarity
 from gallae.model.model import Model, classifier_of
+from gallae.model.rules import Rules
 from gallae.model.scorers import Scorer
 from gallae.model.scoring import ScoredRows, score_rows
 from gallae.runtime.messages import Message, listed
@@ -20,13 +21,13 @@ from gallae.runtime.threads import parallel_map
 from gallae.training.blending import (
     BlendWeights,
     Calibrator,
+    check_named_labels,
     compare_learners,
     fit_decision,
-    positive_number,
     resampled,
 )
 from gallae.training.dataset import Dataset, require_examples, warn_of_rare
-from gallae.training.learners.base import HeldOutScores
+from gallae.training.learners.base import HeldOutScores, Learner
 from gallae.training.learners.choice import choose_learners, choose_plan
 from gallae.training.options import Options
 from gallae.training.splitting import Split, choose_split, crossing_parts
@@ -94,16 +95,21 @@ class Blended(NamedTuple):
 
 def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -> TrainingRun:
     require_examples(dataset)
-    positive_number(options, dataset.labels)  # a misspelt label is refused before the long work
+    check_named_labels(options, dataset.labels)
     if warn_rare:
         warn_of_rare(dataset.labels, dataset.counts)
     plan = choose_plan(dataset.profile, options, dataset.labels)
     split = choose_split(dataset, options, plan.folds)
+    fitted = fit_learners(choose_learners(dataset, options, plan), dataset, split)
+    return finish(dataset, split, fitted, options)
+
+
+def fit_learners(learners: list[Learner], dataset: Dataset, split: Split) -> list[HeldOutScores]:
     fitted: list[HeldOutScores] = []
-    for learner in choose_learners(dataset, options, plan):
+    for learner in learners:
         if (scores := learner.fit(dataset, split, fitted)) is not None:
             fitted.append(scores)
-    return finish(dataset, split, fitted, options)
+    return fitted
 
 
 def finish(
@@ -118,8 +124,10 @@ def finish(
     blended, validated = _blend(dataset, split, fitted, options)
     if unscored := list(map(str, validated.scores["unscored_labels"])):
         warn(
-            f"No held-out row has the label {listed(unscored, 10)}, so the scores say nothing of "
-            "it."
+            Message(
+                "No held-out row has the label {names}, so the scores say nothing of it.",
+                names=listed(unscored, 10),
+            )
         )
     model = assemble(dataset, options, blended, split.name, validated, texts)
     return TrainingRun(model, validated, dataset, split, options)
@@ -157,6 +165,7 @@ def assemble(
         "split": split,
         "validation": validated and validated.scores,
         "test": None,
+        "rules": _rule_tallies(dataset, options),
     }
     classifier = Classifier(
         dataset.labels,
@@ -173,6 +182,25 @@ def assemble(
     return Model(classifier)
 
 
+def _rule_tallies(dataset: Dataset, options: Options) -> list[dict[str, Any]]:
+    if not options.rules:
+        return []
+    rules = Rules(options.rules, dataset.labels)
+    tallies = rules.tally(dataset.batch.texts, dataset.truth, dataset.unlabelled.texts)
+    for tally in tallies:
+        if (against := tally["disagreed"] or 0) > max(tally["labelled"] / 2, 1):
+            warn(
+                Message(
+                    "The labels disagree with the rule {rule!r} on {against:,} of its "
+                    "{labelled:,} rows. Narrow the rule, or correct those rows.",
+                    rule=tally["rule"],
+                    against=against,
+                    labelled=tally["labelled"],
+                )
+            )
+    return tallies
+
+
 def _blend(
     dataset: Dataset, split: Split, fitted: list[HeldOutScores], options: Options
 ) -> tuple[Blended, ScoredRows]:
@@ -182,15 +210,19 @@ def _blend(
         scores, held = scores[~split.unscored[held]], held[~split.unscored[held]]
     truth, weights = dataset.truth[held], None if dataset.weights is None else dataset.weights[held]
     offsets = fitted[0].offsets if len(fitted) == 1 else None
-    trust = np.concatenate([x.trust or [1.0] * len(x.names) for x in fitted])
+    trust = np.concatenate(
+        [x.trust or [np.nan if x.log_odds else 1.0] * len(x.names) for x in fitted]
+    )
     calibrator = Calibrator(scores, truth, labels, offsets is not None, trust)
     # A row whose class its fold never met is scored, but would teach the blend to distrust all.
     telling = ~lonely_rows(labels.cells(dataset.truth), dataset.groups)[held]
+    texts, rules = [dataset.batch.texts[row] for row in held.tolist()], Rules(options.rules, labels)
+    fired = rules.fired(texts)
 
     def fit(among: np.ndarray, strict: bool) -> tuple[BlendWeights, np.ndarray, Decision]:
         rows = np.flatnonzero(among & telling if np.count_nonzero(among & telling) > 1 else among)
         blend = calibrator.fit(rows := resampled(rows, weights))
-        logits = blend.apply(scores)
+        logits = rules.apply(blend.apply(scores), fired)
         own = None if offsets is None else offsets * blend.weights[0]
         rule = fit_decision(logits[rows], truth[rows], labels, options, own, strict=strict)
         return blend, logits, rule
@@ -198,7 +230,7 @@ def _blend(
     def answer(inside: np.ndarray) -> Outcome:
         _, logits, rule = fit(inside if inside.all() else ~inside, False)
         logits = logits[inside]
-        return Outcome(logits, *rule.choose(logits), np.zeros(len(logits), bool))
+        return Outcome(logits, *rule.choose(logits), rules.reviewed(fired[inside]))
 
     blend, _, decision = fit(np.ones(len(held), bool), True)
     # Cross-fitting: each part is answered by a blend and thresholds fitted on the other parts.
@@ -206,7 +238,7 @@ def _blend(
     answers = Outcome.join(parallel_map(answer, [parts == part for part in np.unique(parts)]))
     order = np.argsort(np.argsort(parts, kind="stable"))
     validated = ScoredRows(
-        [dataset.batch.texts[row] for row in held.tolist()],
+        texts,
         dataset.rows[held],
         labels,
         truth,

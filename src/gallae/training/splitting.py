@@ -58,7 +58,9 @@ def choose_split(dataset: Dataset, options: Options, folds: int = 5) -> Split:
     if dataset.times is not None:
         if options.validation not in (None, "holdout") or options.folds:
             raise GallaeValueError(
-                "--time holds out the latest rows, once. Leave out --validation and --folds."
+                Message(
+                    "--time holds out the latest rows, once. Leave out --validation and --folds."
+                )
             )
         return _latest_rows(dataset.times, dataset.given_groups)
     if options.validation == "loo":
@@ -81,13 +83,18 @@ def _latest_rows(times: list[Any], groups: np.ndarray | None) -> Split:
     unscored = late & np.isin(groups, groups[~late])
     if np.count_nonzero(late & ~unscored) < 2:
         raise GallaeValueError(
-            "The latest rows belong to groups that have earlier rows too, so none can be scored. "
-            "Leave out --group or --time."
+            Message(
+                "The latest rows belong to groups that have earlier rows too, so none can be "
+                "scored. Leave out --group or --time."
+            )
         )
     if unscored.any():
         note(
-            f"{np.count_nonzero(unscored):,} of the latest rows aren't scored, because their "
-            "groups have earlier rows."
+            Message(
+                "{count:,} of the latest rows aren't scored, because their groups have earlier "
+                "rows.",
+                count=np.count_nonzero(unscored),
+            )
         )
     return split._replace(unscored=unscored)
 

@@ -94,8 +94,14 @@ def run_audit(dataset: Dataset, options: Options) -> Audit:
     rows, classes = len(dataset.truth), len(dataset.labels)
     if rows * classes > MOST_SCORES:
         raise GallaeValueError(
-            f"{rows:,} rows with {classes:,} labels need {rows * classes:,} scores, and an audit's "
-            f"limit is {MOST_SCORES:,}. Audit the rows in parts."
+            Message(
+                "{rows:,} rows with {classes:,} labels need {count:,} scores, and an audit's "
+                "limit is {most_scores:,}. Audit the rows in parts.",
+                rows=rows,
+                classes=classes,
+                count=rows * classes,
+                most_scores=MOST_SCORES,
+            )
         )
     run = train_model(dataset, replace(options, validation="kfold"), warn_rare=False)
     held, name = run.validated, dataset.labels.decode

@@ -7,18 +7,20 @@ from gallae.files.tables import names
 from gallae.files.tables.documents import ColumnRequest, Documents, place_columns, place_names
 from gallae.files.tables.table import Batch, Table, free_name
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message, localized
 from gallae.training.audit.findings import Audit
 
 # In the order in which the sheet lists them. Copies that agree are harmless, and don't move up.
-WRONG, CONFLICT, NEAR_CONFLICT, SPELLING, RARE, NO_LABEL, NO_TEXT, COPY = FINDINGS = (
-    "likely wrong label",
-    "same text, different label",
-    "similar text, different label",
-    "label spelling",
-    "rare class",
-    "no label",
-    "no text",
-    "near-duplicate",
+WRONG, CONFLICT, NEAR_CONFLICT, SPELLING, RARE, NO_LABEL, NO_TEXT, COPY, NO_WEIGHT = FINDINGS = (
+    Message("likely wrong label"),
+    Message("same text, different label"),
+    Message("similar text, different label"),
+    Message("label spelling"),
+    Message("rare class"),
+    Message("no label"),
+    Message("no text"),
+    Message("near-duplicate"),
+    Message("a weight of 0"),
 )
 _ADDED = ("finding", "suggestion", "doubt", "related_rows")
 _SEPARATORS = "|;/+¦"
@@ -51,7 +53,7 @@ def make_sheet(
         return (mark.join(label) or mark) if isinstance(label, list) else label
 
     added = [
-        ["; ".join(remark.findings) or None for remark in remarks],
+        ["; ".join(map(localized, remark.findings)) or None for remark in remarks],
         [cell(remark.suggestion) for remark in remarks],
         [remark.doubt and round(remark.doubt, 6) for remark in remarks],
         [remark.related for remark in remarks],
@@ -115,8 +117,11 @@ def _separator(labels: list[Any], given: str | None) -> str:
         if mark not in used:
             return mark
     raise GallaeValueError(
-        f"The labels hold each of {_SEPARATORS}, so none can part them in the sheet. Rename them "
-        "with --label-map."
+        Message(
+            "The labels hold each of {separators}, so none can part them in the sheet. Rename "
+            "them with --label-map.",
+            separators=_SEPARATORS,
+        )
     )
 
 

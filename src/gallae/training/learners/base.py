@@ -28,7 +28,8 @@ class HeldOutScores:
     takes the blend's ``weights[learner, label]`` and gives the scorers and the bias whose sum is
     the weighted sum of the fits on all rows. It may give no scorer for weights of 0.
 
-    ``trust`` is each learner's claim on the blend before any row is seen, by default 1.
+    ``trust`` is each learner's claim on the blend before any row is seen, by default 1. Scores
+    that are ``log_odds`` already have no claim, and take whatever weight the rows give them.
 
     A method that a user chose by name has one learner and gives ``offsets``: it keeps its own
     decision, the largest of score plus offset, and calibration only scales its scores.
@@ -39,6 +40,7 @@ class HeldOutScores:
     build: Callable[[np.ndarray], tuple[list[Scorer], np.ndarray]]
     offsets: np.ndarray | None = None
     trust: Sequence[float] | None = None
+    log_odds: bool = False
 
 
 class Learner(Protocol):

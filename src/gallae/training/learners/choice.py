@@ -20,15 +20,26 @@ def choose_plan(
 
 def choose_learners(dataset: Dataset, options: Options, plan: Recipe | MethodPlan) -> list[Learner]:
     """A learner's module is imported only if it takes part, since some are slow to load."""
-    learners: list[Learner] = []
-    if isinstance(plan, Recipe):
-        learners.append(NgramLearner(plan))
-    else:
-        from gallae.training.learners.method import MethodLearner
-
-        learners.append(MethodLearner(plan, options.seed))
+    learners = [_main_learner(plan, options.seed)]
     if options.encoder is not None:
         from gallae.training.learners.encoder import EncoderLearner
 
         learners.append(EncoderLearner(options.encoder, options.seed))
+    for level in (level for level in dataset.above if len(level.labels) > 1):
+        from gallae.training.learners.parents import ParentLearner
+
+        inner = _main_learner(choose_plan(level.profile, options), options.seed)
+        learners.append(ParentLearner(level, inner))
+    if dataset.batch.columns:
+        from gallae.training.learners.columns import ColumnLearner
+
+        learners.append(ColumnLearner())
     return learners
+
+
+def _main_learner(plan: Recipe | MethodPlan, seed: int) -> Learner:
+    if isinstance(plan, Recipe):
+        return NgramLearner(plan)
+    from gallae.training.learners.method import MethodLearner
+
+    return MethodLearner(plan, seed)

@@ -33,7 +33,7 @@ from gallae.training.splitting import Fold, Split
 TOLERANCE = 0.003
 
 
-class Examples(NamedTuple):
+class LabelledMatrix(NamedTuple):
     """Labelled rows as a matrix. ``weights`` are the rows' own, if they have any."""
 
     matrix: sparse.csr_matrix
@@ -72,7 +72,7 @@ class MethodLearner:
 
         def fit(fold: Fold | None) -> None:
             if fold is None:
-                examples = Examples(whole.matrix, truth, labels, weights)
+                examples = LabelledMatrix(whole.matrix, truth, labels, weights)
                 fitted.append(fit_classifier(plan, examples, self.seed))
             else:
                 same = len(fold.train) == len(truth)
@@ -113,7 +113,7 @@ class FoldScorer:
         weights: np.ndarray | None = None,
     ) -> None:
         own = None if weights is None else weights[fold.train]
-        self._examples = Examples(features.matrix, truth[fold.train], labels, own)
+        self._examples = LabelledMatrix(features.matrix, truth[fold.train], labels, own)
         self._groups, self._held = fold.groups, len(fold.held)
         self._queries = features.queries(
             fold.held if extra is None else np.append(fold.held, extra)
@@ -151,7 +151,7 @@ class FoldScorer:
 
 
 def fit_classifier(
-    plan: MethodPlan, examples: Examples, seed: int, tolerance: float = TOLERANCE
+    plan: MethodPlan, examples: LabelledMatrix, seed: int, tolerance: float = TOLERANCE
 ) -> LinearModel | Voters:
     if plan.method == "knn":
         return _fit_voters(plan, examples)
@@ -186,12 +186,14 @@ def label_weights(plan: MethodPlan, labels: Labels, counts: np.ndarray, rows: in
     return class_weights(setting, numbers.tolist(), numbers, counts)
 
 
-def _fit_voters(plan: MethodPlan, examples: Examples) -> Voters:
+def _fit_voters(plan: MethodPlan, examples: LabelledMatrix) -> Voters:
     matrix, truth, labels, weights = examples
     if weights is not None:
         raise GallaeValueError(
-            "--method knn gives every neighbour one vote, so it takes no weights. Choose another "
-            "method, or leave the weights out."
+            Message(
+                "--method knn gives every neighbour one vote, so it takes no weights. Choose "
+                "another method, or leave the weights out."
+            )
         )
     if not labels.multilabel:
         return Voters(fit_neighbors(matrix, truth, len(labels), **plan.classifier))
@@ -199,13 +201,15 @@ def _fit_voters(plan: MethodPlan, examples: Examples) -> Voters:
     return Voters(replace(model, cutoff=None), truth.astype(np.uint8))
 
 
-def _bayes(plan: MethodPlan, examples: Examples, targets: np.ndarray, classes: int) -> BayesModel:
+def _bayes(
+    plan: MethodPlan, examples: LabelledMatrix, targets: np.ndarray, classes: int
+) -> BayesModel:
     return fit_naive_bayes(
         examples.matrix, targets, classes, **plan.classifier, sample_weight=examples.weights
     )
 
 
-def _bayes_left_out(plan: MethodPlan, examples: Examples, groups: np.ndarray) -> np.ndarray:
+def _bayes_left_out(plan: MethodPlan, examples: LabelledMatrix, groups: np.ndarray) -> np.ndarray:
     """Each row's scores from naive Bayes without its group."""
     found = []
     for targets, classes in examples.labels.tasks(examples.truth):
@@ -215,7 +219,7 @@ def _bayes_left_out(plan: MethodPlan, examples: Examples, groups: np.ndarray) ->
     return examples.labels.from_tasks(found)
 
 
-def _priors_left_out(examples: Examples, groups: np.ndarray) -> np.ndarray:
+def _priors_left_out(examples: LabelledMatrix, groups: np.ndarray) -> np.ndarray:
     """For each row, the labels' shares of the rows outside its group."""
     group = np.unique(groups, return_inverse=True)[1]
     inside = np.zeros((group.max() + 1, len(examples.labels)))
@@ -224,7 +228,9 @@ def _priors_left_out(examples: Examples, groups: np.ndarray) -> np.ndarray:
     return ((inside.sum(axis=0) - inside) / others)[group]
 
 
-def _fit_machines(plan: MethodPlan, examples: Examples, seed: int, tolerance: float) -> LinearModel:
+def _fit_machines(
+    plan: MethodPlan, examples: LabelledMatrix, seed: int, tolerance: float
+) -> LinearModel:
     matrix, truth, labels, weights = examples
     own, ratios = label_weights(plan, labels, labels.counts(truth), len(truth)), None
     if plan.method == "nbsvm":
@@ -247,7 +253,7 @@ def _fit_machines(plan: MethodPlan, examples: Examples, seed: int, tolerance: fl
     return LinearModel(labels.by_label(sign * coef), labels.by_label(sign * intercept))
 
 
-def _ratios(examples: Examples, alpha: float) -> np.ndarray:
+def _ratios(examples: LabelledMatrix, alpha: float) -> np.ndarray:
     matrix, truth, labels, weights = examples
     rows, numbers = labels.cells(truth)
     weights = np.ones(len(truth)) if weights is None else weights

@@ -12,8 +12,9 @@ from gallae.features.vocabulary import Vocabulary
 from gallae.features.weighting import Weighting, fit_weighting
 from gallae.model.batch import TextBatch
 from gallae.model.features import Block, Features, side_by_side, text_lengths
-from gallae.model.views import View
+from gallae.model.views import View, view_names
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.training.learners.method_plan import FeaturePlan
 
 # Past this many entries in all, at 8 bytes each, the counts used longest ago are let go.
@@ -108,12 +109,20 @@ class FoldFeatures:
         before = sum(learn_vocabulary(v.ngrams, v.read(batch)).vocabulary.size for v in plan.views)
         if not before:
             raise GallaeValueError(
-                f"The texts have no terms of {' + '.join(map(str, plan.views))}. Choose another "
-                "analyzer, a shorter ngram_range, or fewer stop words."
+                Message(
+                    "The texts have no terms of {views}. Choose another analyzer, a shorter "
+                    "ngram_range, or fewer stop words.",
+                    views=view_names(plan.views),
+                )
             )
         raise GallaeValueError(
-            f"min_df={plan.limits.min_df} and max_df={plan.limits.max_df} leave 0 of {before:,} "
-            "terms. Lower min_df or raise max_df."
+            Message(
+                "min_df={min_df} and max_df={max_df} leave 0 of {before:,} terms. Lower min_df or "
+                "raise max_df.",
+                min_df=plan.limits.min_df,
+                max_df=plan.limits.max_df,
+                before=before,
+            )
         )
 
 

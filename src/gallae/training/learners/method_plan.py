@@ -15,6 +15,7 @@ from gallae.features.weighting import Scheme
 from gallae.model.neighbors import MOST_NEIGHBORS
 from gallae.model.views import View, make_view, view_names
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.training.learners.base import NAMES, learner_name
 from gallae.training.options import check_names
 from gallae.training.recipe import Profile, asked_analyzers, default_range
@@ -94,8 +95,10 @@ def plan_method(
         check_number("alpha", own["alpha"], 0, above=method == "nbsvm")
     if own.get("cutoff") and labels is not None and labels.multilabel:
         raise GallaeValueError(
-            "cutoff chooses one label, and these rows have several, each of which gets its own "
-            "threshold. Leave cutoff out."
+            Message(
+                "cutoff chooses one label, and these rows have several, each of which gets its "
+                "own threshold. Leave cutoff out."
+            )
         )
     if "k" in own:
         neighbors.check_k(own["k"])
@@ -123,19 +126,30 @@ def _class_weight(setting: Any, labels: Labels | None) -> Any:
     names, given = list(map(str, labels)), {str(name): x for name, x in setting.items()}
     if strays := [name for name in given if name not in names]:
         raise GallaeValueError(
-            f"class_weight names {strays[0]!r}, which no row has. The labels are "
-            f"{', '.join(names[:20])}."
+            Message(
+                "class_weight names {strays!r}, which no row has. The labels are {names}.",
+                strays=strays[0],
+                names=", ".join(names[:20]),
+            )
         )
     weights = class_weights(given, names, np.empty(0, int))
     if not weights.any():
-        raise GallaeValueError("class_weight is 0 for every label. Give some a weight above 0.")
+        raise GallaeValueError(
+            Message("class_weight is 0 for every label. Give some a weight above 0.")
+        )
     return weights
 
 
 def _plan_features(method: str, settings: Mapping[str, Any], profile: Profile) -> FeaturePlan:
     for name in ("binary", "lowercase"):
         if settings.get(name, True) not in (True, False):
-            raise GallaeValueError(f"{name} is {settings[name]!r}. Give true or false.")
+            raise GallaeValueError(
+                Message(
+                    "{name} is {settings!r}. Give true or false.",
+                    name=name,
+                    settings=settings[name],
+                )
+            )
     views = _views(method, settings, profile)
     constants = {name: settings[name] for name in _CONSTANTS if name in settings}
     weighting = settings.get("weighting", _WEIGHTINGS.get(method, "ltc"))

@@ -71,7 +71,10 @@ def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
         _make_room(dataset)
     if not any(each.rows.terms for each in counted):
         raise GallaeValueError(
-            f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
+            Message(
+                "No term occurs in min_df={min_df} or more rows. Lower min_df.",
+                min_df=recipe.tuning.min_df,
+            )
         )
     return counted
 
@@ -154,7 +157,12 @@ class _Linear:
         complement = self.labels.many_exclusive
         self.solvers = [
             OneVsRest(
-                each.rows, trains, members, complement, replace(recipe.tuning, min_df=each.min_df)
+                each.rows,
+                trains,
+                members,
+                complement,
+                replace(recipe.tuning, min_df=each.min_df),
+                dataset.weights,
             )
             for each in counted
         ]
@@ -214,7 +222,7 @@ class _Network:
     ) -> None:
         self.bags = TermBags([each.rows for each in counted], [each.min_df for each in counted])
         self.members, self.exclusive = dataset.members, not dataset.labels.multilabel
-        self.shape, self.split = shape, split
+        self.shape, self.split, self.weights = shape, split, dataset.weights
         self.scores = np.empty((len(split.held), 1, len(dataset.labels)), np.float32)
         self.final: NetworkWeights
 
@@ -224,7 +232,7 @@ class _Network:
     def _fit(self, fold: int) -> None:
         inside = self.split.folds == fold
         network, scores = self.bags.fit(
-            self.members, self.exclusive, ~inside, np.flatnonzero(inside), self.shape
+            self.members, self.exclusive, ~inside, np.flatnonzero(inside), self.shape, self.weights
         )
         self.scores[inside[self.split.held], 0] = scores
         if fold == self.split.size:

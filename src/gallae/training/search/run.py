@@ -14,13 +14,14 @@ from gallae.files.atomic import PathLike
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
-from gallae.training.blending import positive_number
+from gallae.training.blending import check_named_labels, positive_number
 from gallae.training.dataset import Dataset, require_examples, warn_of_rare
+from gallae.training.learners.choice import choose_learners
 from gallae.training.learners.method import MethodLearner
 from gallae.training.learners.method_plan import MethodPlan, plan_method
 from gallae.training.options import Options
 from gallae.training.recipe import Profile
-from gallae.training.run import TrainingRun, finish
+from gallae.training.run import TrainingRun, finish, fit_learners
 from gallae.training.search import strategies
 from gallae.training.search.metric import METRICS, Metric
 from gallae.training.search.space import Settings, Space, default_space
@@ -51,7 +52,11 @@ class SearchRequest:
             isinstance(self.trials, int | np.integer) and 1 <= self.trials <= MOST_TRIALS
         ):
             raise GallaeValueError(
-                f"trials is {self.trials!r}. Give a whole number from 1 to {MOST_TRIALS:,}."
+                Message(
+                    "trials is {trials!r}. Give a whole number from 1 to {most_trials:,}.",
+                    trials=self.trials,
+                    most_trials=MOST_TRIALS,
+                )
             )
 
 
@@ -79,6 +84,7 @@ def run_search(
     metric = Metric(request.metric, positive_number(options, dataset.labels), options.beta or 1.0)
     profile = dataset.profile
     require_examples(dataset)
+    check_named_labels(options, dataset.labels)
     warn_of_rare(dataset.labels, dataset.counts)
     space = _space(request, options, profile)
     search = request.search or strategies.choose_search(space)
@@ -93,8 +99,10 @@ def run_search(
     expected = [plan(settings).features for settings in grid or space.each_value()]
     if request.journal is not None and any(callable(v.tokens) for f in expected for v in f.views):
         raise GallaeValueError(
-            "A search with your own tokenizer can't resume, because the function may have changed. "
-            "Leave out journal."
+            Message(
+                "A search with your own tokenizer can't resume, because the function may have "
+                "changed. Leave out journal."
+            )
         )
     outer, rows, inner = _splits(dataset, options)
     folds, labels = inner.each_fold(rows), dataset.labels
@@ -127,7 +135,9 @@ def run_search(
         for number, settings in ranked
     ]
     winner = _options_of(ranked[0][1], options)
-    fitted = MethodLearner(plan(ranked[0][1]), options.seed, local.counter).fit(dataset, outer, [])
+    best = MethodLearner(plan(ranked[0][1]), options.seed, local.counter)
+    # The trials compared texts alone. The upper levels and other columns join the winner.
+    fitted = fit_learners([best, *choose_learners(dataset, winner, best.plan)[1:]], dataset, outer)
     about = {
         "search": search,
         "metric": metric.name,
@@ -136,7 +146,7 @@ def run_search(
         "grid": len(grid) if grid else None,
         "resumed": sum(key_of(settings) in earlier for settings in tried),
     }
-    return SearchRun(finish(dataset, outer, [fitted], winner), trials, about)
+    return SearchRun(finish(dataset, outer, fitted, winner), trials, about)
 
 
 def _space(request: SearchRequest, options: Options, profile: Profile) -> Space:

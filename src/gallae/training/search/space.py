@@ -146,7 +146,7 @@ def default_space(profile: Profile, fixed: Settings, grid: bool) -> Space:
     else:
         methods = [name for name in _USUAL if name in able] or able or list(NAMES)
     known = dict.fromkeys(name for method in methods for name in setting_names(method))
-    check_names(given, known, " or ".join(methods))
+    check_names(given, known, "/".join(methods))
     own = _OWN
     if grid and len(methods) > 1:
         # Every combination would be hundreds of trials, so a list keeps only its first value.

@@ -12,6 +12,7 @@ from gallae.features.checks import check_choice, check_number
 from gallae.files.atomic import PathLike
 from gallae.files.decoding import read_text
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.training.learners.base import NAMES
 from gallae.training.learners.method_plan import setting_names
 from gallae.training.options import check_names
@@ -29,32 +30,46 @@ def read_space(source: PathLike | Mapping[str, Any], fixed: Settings) -> Space:
     if isinstance(source, Mapping):
         return _space(source, fixed)
     if not isinstance(source, str | os.PathLike):
-        raise GallaeValueError(f"space is {source!r:.60}. Give a TOML file's path, or a dict.")
+        raise GallaeValueError(
+            Message("space is {source!r:.60}. Give a TOML file's path, or a dict.", source=source)
+        )
     text = read_text(source)
     try:
         return _space(tomllib.loads(text), fixed)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise GallaeValueError(f"{source} is not valid TOML: {error}. Mend that place.") from None
+        raise GallaeValueError(
+            Message(
+                "{source} is not valid TOML: {error}. Mend that place.", source=source, error=error
+            )
+        ) from None
     except GallaeValueError as error:
-        raise GallaeValueError(f"{source}: {error}") from None
+        raise GallaeValueError(Message("{path}: {error}", path=source, error=error)) from None
 
 
 def _space(table: Mapping[str, Any], fixed: Settings) -> Space:
     if not table:
-        raise GallaeValueError("The space is empty. List values to try, as in C = [0.1, 1].")
+        raise GallaeValueError(
+            Message("The space is empty. List values to try, as in C = [0.1, 1].")
+        )
     shared = {n: _dimension(n, x) for n, x in table.items() if n not in NAMES}
     own = {method: _own(method, table[method]) for method in table if method in NAMES}
     named = shared.pop("method", list(own))
     if isinstance(named, Range):
-        raise GallaeValueError('method is a range. List methods, as in method = ["svm", "nb"].')
+        raise GallaeValueError(
+            Message('method is a range. List methods, as in method = ["svm", "nb"].')
+        )
     trials = _choices(shared, "trial")
     for method in [*named, *(trial["method"] for trial in trials if "method" in trial)]:
         check_choice("method", method, list(NAMES))
     if idle := [method for method in own if method not in named]:
-        raise GallaeValueError(f"[{idle[0]}] would never be tried. Add {idle[0]} to method.")
+        raise GallaeValueError(
+            Message("[{idle}] would never be tried. Add {idle} to method.", idle=idle[0])
+        )
     for bundle in _choices(shared, "features"):
         if "method" in bundle:
-            raise GallaeValueError("[[features]] can't name a method. Use [[trial]] for that.")
+            raise GallaeValueError(
+                Message("[[features]] can't name a method. Use [[trial]] for that.")
+            )
     names = [name for name in shared if name not in BUNDLES]
     names += [name for bundle in _choices(shared, "features") for name in bundle]
     free = [name for trial in trials if "method" not in trial for name in trial]
@@ -71,7 +86,9 @@ def _space(table: Mapping[str, Any], fixed: Settings) -> Space:
     if "method" not in fixed or not trials:
         return space
     if not (kept := [t for t in trials if t.get("method", fixed["method"]) == fixed["method"]]):
-        raise GallaeValueError(f"No trial has the method {fixed['method']}. Leave out --method.")
+        raise GallaeValueError(
+            Message("No trial has the method {method}. Leave out --method.", method=fixed["method"])
+        )
     return replace(space, shared=shared | {"trial": kept})
 
 
@@ -91,12 +108,18 @@ def _guess(names: list[str]) -> list[str]:
 
 def _check_known(names: list[str], methods: list[str]) -> None:
     known = dict.fromkeys(name for method in methods for name in setting_names(method))
-    check_names(dict.fromkeys(map(str, names)), known, " or ".join(dict.fromkeys(methods)))
+    check_names(dict.fromkeys(map(str, names)), known, "/".join(dict.fromkeys(methods)))
 
 
 def _own(method: str, table: Any) -> dict[str, Dimension]:
     if not isinstance(table, Mapping):
-        raise GallaeValueError(f"{method} is {table!r:.60}. Write [{method}], then its settings.")
+        raise GallaeValueError(
+            Message(
+                "{method} is {table!r:.60}. Write [{method}], then its settings.",
+                method=method,
+                table=table,
+            )
+        )
     _check_known(list(table), [method])
     return {name: _dimension(name, value) for name, value in table.items()}
 
@@ -110,11 +133,17 @@ def _dimension(name: str, given: Any) -> Dimension:
     if several and name == "ngram_range" and list(map(type, given)) == [int, int]:
         several = False
     if not (choices := list(given) if several else [given]):
-        raise GallaeValueError(f"{name} lists no values. Give at least one.")
+        raise GallaeValueError(Message("{name} lists no values. Give at least one.", name=name))
     if name not in BUNDLES:
         return [_value(name, choice) for choice in choices]
     if not all(isinstance(choice, Mapping) for choice in choices):
-        raise GallaeValueError(f"{name} is {given!r:.60}. Write [[{name}]], then its settings.")
+        raise GallaeValueError(
+            Message(
+                "{name} is {given!r:.60}. Write [[{name}]], then its settings.",
+                name=name,
+                given=given,
+            )
+        )
     return [{key: _value(key, value) for key, value in choice.items()} for choice in choices]
 
 
@@ -130,8 +159,12 @@ def _value(name: str, value: Any) -> Any:
 def _range(name: str, table: Mapping[str, Any]) -> Range:
     if not {"low", "high"} <= table.keys() <= set(_RANGE_KEYS):
         raise GallaeValueError(
-            f"{name} is {dict(table)!r:.80}. List its values, or give a range such as "
-            "{ low = 0.01, high = 10, log = true, steps = 4 }."
+            Message(
+                "{name} is {table!r:.80}. List its values, or give a range such as {{ low = 0.01, "
+                "high = 10, log = true, steps = 4 }}.",
+                name=name,
+                table=dict(table),
+            )
         )
     low, high, log, steps = (
         table["low"],
@@ -140,7 +173,9 @@ def _range(name: str, table: Mapping[str, Any]) -> Range:
         table.get("steps", 4),
     )
     if not isinstance(log, bool):
-        raise GallaeValueError(f"{name}.log is {log!r}. Give true or false.")
+        raise GallaeValueError(
+            Message("{name}.log is {log!r}. Give true or false.", name=name, log=log)
+        )
     check_number(f"{name}.low", low, 0, above=log)
     check_number(f"{name}.high", high, low, above=True)
     check_number(f"{name}.steps", steps, 2, _MOST_STEPS)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.training.search.space import Dimension, Range, Settings, Space
 
 SEARCHES = ("manual", "grid", "random", "bayes")
@@ -38,15 +39,21 @@ def whole_grid(space: Space, search: str = "grid") -> list[Settings]:
     trials = list(islice(space.grid(), MOST_TRIALS + 1))
     if len(trials) > MOST_TRIALS:
         raise GallaeValueError(
-            f"The grid has more than the limit of {MOST_TRIALS:,} trials. List fewer values, or "
-            "use --search random or bayes."
+            Message(
+                "The grid has more than the limit of {most_trials:,} trials. List fewer values, "
+                "or use --search random or bayes.",
+                most_trials=MOST_TRIALS,
+            )
         )
     trials = list({key_of(settings): settings for settings in trials}.values())
     listed = space.shared.get("trial", [{}])
     if search == "manual" and isinstance(listed, list) and len(trials) > len(listed):
         raise GallaeValueError(
-            f"A manual search runs the trials that you list, and this space gives {len(trials):,} "
-            "combinations. Write each as a [[trial]] table, or use --search grid."
+            Message(
+                "A manual search runs the trials that you list, and this space gives {trials:,} "
+                "combinations. Write each as a [[trial]] table, or use --search grid.",
+                trials=len(trials),
+            )
         )
     return trials
 

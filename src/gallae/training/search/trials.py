@@ -19,6 +19,7 @@ from gallae.files.atomic import PathLike, as_path, atomic_write, check_output
 from gallae.files.decoding import parse_json
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 from gallae.runtime.threads import parallel_map, parallel_stream
 from gallae.runtime.version import __version__
@@ -164,13 +165,21 @@ class Journal:
             usable = False
         if not usable:
             raise GallaeValueError(
-                f"{path} is not a record of gallae's trials, so it is not overwritten. Move or "
-                "delete it."
+                Message(
+                    "{path} is not a record of gallae's trials, so it is not overwritten. Move or "
+                    "delete it.",
+                    path=path,
+                )
             )
         if search == self._search:
             self.scores = scores
         else:
-            warn(f"The trials in {path} had other data, folds, seed or metric. Starting afresh.")
+            warn(
+                Message(
+                    "The trials in {path} had other data, folds, seed or metric. Starting afresh.",
+                    path=path,
+                )
+            )
 
     def add(self, key: str, scores: TrialScores) -> None:
         self.scores[key] = scores

@@ -11,6 +11,7 @@ from gallae.files.tables.documents import Documents
 from gallae.model.batch import check_lengths
 from gallae.model.familiarity import text_hashes
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message, joined
 from gallae.text.masking import mask
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed, join, pack
@@ -60,11 +61,16 @@ class RowSummary:
             Labels.of(self.labels, self.multilabel)  # refuses before the rest is read
 
     def skipped_notes(self) -> list[str]:
-        return [
-            f"Skipped {count:,} with {reason}: {', '.join(self.places[reason])}"
-            + (f" and {count - _NAMED_ROWS:,} more." if count > _NAMED_ROWS else ".")
-            for reason, count in self.skipped.items()
-        ]
+        notes: list[str] = []
+        for reason, count in self.skipped.items():
+            places = joined(self.places[reason], ", ")
+            if count > _NAMED_ROWS:
+                places = Message(
+                    "{names} and {more:,} more", names=places, more=count - _NAMED_ROWS
+                )
+            values = {"count": count, "reason": reason, "places": places}
+            notes.append(Message("Skipped {count:,} with {reason}: {places}.", **values))
+        return notes
 
 
 def summarize_rows(
@@ -84,7 +90,10 @@ def summarize_rows(
         documents.multilabel,
         Counter({why: len(rows) for why, rows in left.items()}),
         {
-            why: [f"{documents.files[r]} row {documents.rows[r]}" for r in rows[:_NAMED_ROWS]]
+            why: [
+                Message("{file} row {row}", file=documents.files[r], row=documents.rows[r])
+                for r in rows[:_NAMED_ROWS]
+            ]
             for why, rows in left.items()
         },
     )
@@ -160,7 +169,13 @@ def _check_lengths(documents: Documents, budget: Budget) -> None:
     if (longest := max(lengths, default=0)) > budget.longest_text:
         row = lengths.index(longest)
         raise GallaeValueError(
-            f"{documents.files[row]}, row {documents.rows[row]}: the text has {longest:,} "
-            f"characters, and {size_text(budget.limit)} of memory allows {budget.longest_text:,}. "
-            "Split it into parts, or raise --memory."
+            Message(
+                "{files}, row {rows}: the text has {longest:,} characters, and {size} of memory "
+                "allows {longest_text:,}. Split it into parts, or raise --memory.",
+                files=documents.files[row],
+                rows=documents.rows[row],
+                longest=longest,
+                size=size_text(budget.limit),
+                longest_text=budget.longest_text,
+            )
         )

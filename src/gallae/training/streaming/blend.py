@@ -90,7 +90,10 @@ def fit_blend_learners(
         fitted.append((view, vocabulary, weights))
     if not fitted:
         raise GallaeValueError(
-            f"No term occurs in min_df={recipe.tuning.min_df} or more rows. Lower min_df."
+            Message(
+                "No term occurs in min_df={min_df} or more rows. Lower min_df.",
+                min_df=recipe.tuning.min_df,
+            )
         )
 
     def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:

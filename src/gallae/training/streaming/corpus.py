@@ -11,6 +11,7 @@ import numpy as np
 from gallae.evaluation.labels import Labels
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.packing import Packed, pack, unpack
 from gallae.training.dataset import Dataset, Origin, warn_of_rare
 from gallae.training.memory import Budget
@@ -92,8 +93,11 @@ def arrange(
     leaked = engine.fetch(engine.fold(or_, _trained_on, pieces, cut, sample.hashes))
     if sum(held) == rows or np.count_nonzero(~leaked) < 2:
         raise GallaeValueError(
-            f"The {rows:,} rows are too few to split, once identical texts and groups are kept "
-            "together. Add different examples, or train in memory."
+            Message(
+                "The {rows:,} rows are too few to split, once identical texts and groups are kept "
+                "together. Add different examples, or train in memory.",
+                rows=rows,
+            )
         )
     sample = _without(sample, leaked)
     shard = _shard(coding, sample)

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 from gallae.runtime.errors import GallaeError
+from gallae.runtime.messages import Message
 
 #: Stands for a step's result. As an argument of a later step, it is replaced by that result.
 Handle = Any
@@ -65,8 +66,12 @@ class DiskEngine:
                 pickle.dump(result, file, pickle.HIGHEST_PROTOCOL)
         except OSError as error:
             raise GallaeError(
-                f"The temporary folder {self._folder} can't be written: {error.strerror}. Free "
-                "some space, or name a folder on a larger disk in the variable TMPDIR."
+                Message(
+                    "The temporary folder {folder} can't be written: {strerror}. Free some space, "
+                    "or name a folder on a larger disk in the variable TMPDIR.",
+                    folder=self._folder,
+                    strerror=error.strerror,
+                )
             ) from error
         return spilled
 

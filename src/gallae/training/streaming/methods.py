@@ -86,8 +86,13 @@ def choose_terms(usage: Usage, plan: FeaturePlan) -> list[KeptTerms]:
         choices.append(KeptTerms(kept, weighting))
     if not any(len(choice.columns) for choice in choices):
         raise GallaeValueError(
-            f"min_df={plan.limits.min_df} and max_df={plan.limits.max_df} leave no terms of "
-            f"{' + '.join(map(str, plan.views))}. Lower min_df, or raise max_df."
+            Message(
+                "min_df={min_df} and max_df={max_df} leave no terms of {views}. Lower min_df, or "
+                "raise max_df.",
+                min_df=plan.limits.min_df,
+                max_df=plan.limits.max_df,
+                views=view_names(plan.views),
+            )
         )
     return choices
 
@@ -207,7 +212,11 @@ def _vocabularies(
         for view in views
     ]
     if not all(engine.fetch(engine.run(attrgetter("exact"), tally)) for tally in tallies):
-        warn("The rarest terms were left out, to stay within --memory. Raise it to keep more.")
+        warn(
+            Message(
+                "The rarest terms were left out, to stay within --memory. Raise it to keep more."
+            )
+        )
     return [engine.run(attrgetter("vocabulary"), tally) for tally in tallies]
 
 

@@ -16,7 +16,7 @@ from gallae.model.familiarity import Familiarity
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import note, progress, warn
-from gallae.training.blending import positive_number
+from gallae.training.blending import check_named_labels
 from gallae.training.dataset import Origin
 from gallae.training.learners.choice import choose_plan
 from gallae.training.memory import Budget, check_whole_files
@@ -37,17 +37,24 @@ _MOST_SEEN = 250_000
 def check_options(options: Options, flag: str, time: str | None = None) -> None:
     """Refuse, before any file is read, what needs all the rows at once."""
     obstacles = {
-        "--method knn keeps every row in the model": options.method == "knn",
-        "--encoder keeps every row's vector in memory": options.encoder is not None,
-        "--time sorts all the rows": time is not None,
-        "--folds refits once for each fold": options.folds is not None,
-        f"--validation {options.validation} holds out every row in turn": (
+        Message("--method knn keeps every row in the model"): options.method == "knn",
+        Message("--encoder keeps every row's vector in memory"): options.encoder is not None,
+        Message("--time sorts all the rows"): time is not None,
+        Message("--classes learns from every row's vector"): bool(options.classes),
+        Message("--folds refits once for each fold"): options.folds is not None,
+        Message("--validation {kind} holds out every row in turn", kind=options.validation): (
             options.validation in ("kfold", "loo")
         ),
     }
     for reason, present in obstacles.items():
         if present:
-            raise GallaeValueError(f"{reason}, so it doesn't go with {flag}. Leave one out.")
+            raise GallaeValueError(
+                Message(
+                    "{reason}, so it doesn't go with {flag}. Leave one out.",
+                    reason=reason,
+                    flag=flag,
+                )
+            )
     # Settings are checked against stand-ins for the data, so that a slip costs no reading.
     profile = Profile(rows=1, labels=2, length=1, hangul=0, wide=0)
     choose_plan(profile, options)
@@ -69,7 +76,7 @@ def run_sharded(
     seen = engine.fetch(engine.fold(_lowest, _hashes, pieces))
     pieces.clear()
     sample, labels = corpus.sample, corpus.labels
-    positive_number(options, labels)
+    check_named_labels(options, labels)
     profile, familiarity = engine.fetch(engine.run(_look_at, corpus.training[0], len(labels)))
     profile = profile._replace(rows=summary.rows, length=summary.characters / summary.rows)
     plan = choose_plan(profile, options, labels)

@@ -1,0 +1,132 @@
+"""The tables that steer a model's answers: its rules, and the costs of its mistakes."""
+
+import re
+from typing import Any
+
+from gallae.files.atomic import PathLike
+from gallae.files.tables import names
+from gallae.files.tables.cells import cell_text, label_text, unguard
+from gallae.files.tables.reading import open_table
+from gallae.files.tables.table import ReadOptions
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+
+_RULE_HEADS = {
+    "phrase": "phrases?|rules?|text|keywords?|words?|contains|문구|구문|규칙|키워드|단어|표현",
+    "pattern": "patterns?|regexp?|regularexpression|패턴|정규식|정규표현식",
+    "label": "labels?|class|category|action|라벨|레이블|분류|유형|카테고리|동작",
+    "review": "(?:needs|force)?review|검토(?:필요|여부)?",
+}
+_REVIEW = re.compile(f"(?:{_RULE_HEADS['review']})")
+_NO = ("", "0", "n", "no", "false", "x", "아니오", "아니요")
+_ANY = ("", "*")
+
+#: A row's number in its file, and its cells.
+_Line = tuple[int, list[str]]
+
+
+def read_rules(path: PathLike) -> list[dict[str, Any]]:
+    """Rows of a phrase or a /pattern/, and its label. No label, or "review", forces review.
+
+    A header may name the columns phrase, pattern, label and review, in any order and among others.
+    """
+    lines, places = _lines(path, _RULE_HEADS), {"phrase": 0, "label": 1, "review": 2}
+    if lines and {"phrase", "pattern"} & (named := _heads(lines[0][1], _RULE_HEADS)).keys():
+        if len(named) > 1 or len(lines[0][1]) == 1:
+            lines, places = lines[1:], named
+    elif lines and len(named) > 0 and named.get("label") == 1:
+        lines = lines[1:]
+    rules = []
+    for number, cells in lines:
+        own = {role: cells[at] for role, at in places.items() if at < len(cells)}
+        pattern, label = own.get("pattern", ""), label_text(own.get("label", ""))
+        if pattern and not (len(pattern) > 2 and pattern[0] == pattern[-1] == "/"):
+            pattern = f"/{pattern}/"
+        texts = [text for text in (own.get("phrase"), pattern) if text]
+        if not texts:
+            raise GallaeValueError(
+                Message(
+                    "{path}, row {number}: the rule has no phrase. Fill it in.",
+                    path=path,
+                    number=number,
+                )
+            )
+        asked = not label or bool(_REVIEW.fullmatch(names.key(label)))
+        review = asked or own.get("review", "").lower() not in _NO
+        rules += [{"rule": x, "label": None if asked else label, "review": review} for x in texts]
+    if not rules:
+        raise GallaeValueError(
+            Message(
+                "{path} holds no rule. Give two columns: a phrase or a /pattern/, and its label.",
+                path=path,
+            )
+        )
+    return rules
+
+
+def read_costs(path: PathLike) -> list[tuple[str | None, str | None, float]]:
+    """Rows of a true label, a predicted one and the cost, or of a label and the cost of missing it.
+
+    A blank or a * stands for any label. A matrix has the true labels down its side.
+    """
+    lines = _lines(path, {})
+    header = lines.pop(0)[1] if lines and _cost(lines[0][1][-1]) is None else []
+    sides = {cells[0] for _, cells in lines}
+    if len(header) > 2 and len(sides.intersection(header[1:])) > 1:
+        lines = [
+            (number, [cells[0], predicted, cost])
+            for number, cells in lines
+            for predicted, cost in zip(header[1:], cells[1:], strict=False)
+            if cost not in ("", "-")
+        ]
+    elif header and re.match("pred|예측", names.key(header[0])):
+        lines = [(number, [*[*cells[:-1], ""][1::-1], cells[-1]]) for number, cells in lines]
+    costs = []
+    for number, cells in lines:
+        if len(cells) not in (2, 3) or (cost := _cost(cells[-1])) is None:
+            raise GallaeValueError(
+                Message(
+                    "{path}, row {number}: give the true label, the predicted label and a number, "
+                    "which is what that mistake costs.",
+                    path=path,
+                    number=number,
+                )
+            )
+        true, predicted = (None if x in _ANY else label_text(x) for x in [*cells[:-1], ""][:2])
+        costs.append((true, predicted, cost))
+    if not costs:
+        raise GallaeValueError(
+            Message("{path} holds no cost. Give three columns: true, predicted, cost.", path=path)
+        )
+    return costs
+
+
+def _lines(path: PathLike, heads: dict[str, str]) -> list[_Line]:
+    """The filled rows and columns, without a title above a header that names the ``heads``."""
+    with open_table(path, ReadOptions(headless=True)) as table:
+        clean = unguard if table.format == "delimited" else str
+        lines = [
+            (number, [clean(cell_text(cell)).strip() for cell in cells])
+            for batch in table.batches
+            for number, *cells in zip(batch.numbers, *map(batch.values, table.columns), strict=True)
+        ]
+    if not all(map(names.is_positional, table.columns)):
+        lines.insert(0, (0, table.columns))
+    used = sorted({at for _, cells in lines for at, cell in enumerate(cells) if cell})
+    lines = [
+        (n, [(*cells, *[""] * used[-1])[at] for at in used]) for n, cells in lines if any(cells)
+    ]
+    headed = (at for at, (_, cells) in enumerate(lines[:5]) if len(_heads(cells, heads)) > 1)
+    return lines[next(headed, 0) :]
+
+
+def _heads(cells: list[str], heads: dict[str, str]) -> dict[str, int]:
+    keys = list(enumerate(map(names.key, cells)))[::-1]
+    return {role: at for role, head in heads.items() for at, key in keys if re.fullmatch(head, key)}
+
+
+def _cost(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", ""))
+    except ValueError:
+        return None

@@ -1,0 +1,132 @@
+"""The scorer of other columns: categories, numbers and dates, each as a table of evidence."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gallae.evaluation.dates import seconds_of
+from gallae.evaluation.labels import spelling
+from gallae.files.archive import saved_array
+from gallae.model.batch import TextBatch
+from gallae.model.explanation import Evidence, Part
+from gallae.model.scorers import Data
+from gallae.runtime.messages import Message, excerpt
+from gallae.text.packing import is_missing
+
+_AMOUNT = re.compile(r"[₩$€£]?\s*([-+]?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?)\s*(?:원|%|개|건|회|일)?")
+_HOUR, _DAY = 3600, 86_400
+ASPECTS = ("category", "number", "date", "weekday", "month", "hour")
+
+
+def cell_word(value: Any) -> str:
+    """A cell as a category, the same from a workbook, a text file or Python. A blank is ""."""
+    if is_missing(value):
+        return ""
+    if isinstance(value, date):
+        return value.isoformat()
+    return " ".join(spelling(value).lower().split())
+
+
+def cell_number(word: str) -> float:
+    found = _AMOUNT.fullmatch(word)
+    return float(found[1].replace(",", "")) if found else np.nan
+
+
+@dataclass(frozen=True)
+class Facet:
+    """One aspect of a column, which puts each cell in a numbered slot, or in -1 if it can't.
+
+    A category has a slot for each of its ``values``. Otherwise the ``values`` are the edges between
+    slots, and the last slot is that of blanks.
+    """
+
+    column: str
+    aspect: str
+    values: tuple[Any, ...] = ()
+    day_first: bool = False
+
+    @property
+    def size(self) -> int:
+        return len(self.values) + (0 if self.aspect == "category" else 2)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.values)}
+
+    def measure(self, word: str) -> float:
+        if self.aspect == "number":
+            return cell_number(word)
+        if self.aspect == "date" or not np.isfinite(seconds := seconds_of(word, self.day_first)):
+            return seconds_of(word, self.day_first)
+        if self.aspect == "month":
+            return float(np.datetime64(int(seconds), "s").astype("datetime64[M]").astype(int) % 12)
+        return seconds // _DAY % 7 if self.aspect == "weekday" else seconds % _DAY // _HOUR
+
+    def slots(self, words: list[str]) -> np.ndarray:
+        if self.aspect == "category":
+            return np.array([self._numbers.get(word, -1) for word in words], np.int64)
+        distinct = list(set(words))
+        measures = np.array(list(map(self.measure, distinct)))
+        slots = np.where(np.isnan(measures), -1, np.searchsorted(self.values, measures, "right"))
+        found = dict(zip(distinct, slots.tolist(), strict=True)) | {"": self.size - 1}
+        return np.array([found[word] for word in words], np.int64)
+
+
+class ColumnScorer:
+    """Adds ``table[slot, label]`` for each facet. An unseen value and an absent column add 0."""
+
+    kind = "columns"
+
+    def __init__(self, facets: list[Facet], tables: list[np.ndarray]) -> None:
+        self.facets, self.tables = facets, tables
+
+    def _by_column(self, batch: TextBatch) -> dict[str, np.ndarray]:
+        words = {name: list(map(cell_word, cells)) for name, cells in batch.columns.items()}
+        scores: dict[str, np.ndarray] = {}
+        for facet, table in zip(self.facets, self.tables, strict=True):
+            if facet.column in words:
+                slots = facet.slots(words[facet.column])
+                own = table[slots] * (slots >= 0)[:, None]
+                scores[facet.column] = scores.get(facet.column, 0.0) + own
+        return scores
+
+    def scores(self, batch: TextBatch) -> np.ndarray:
+        return sum(self._by_column(batch).values(), np.zeros((len(batch), self.tables[0].shape[1])))
+
+    def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
+        parts = []
+        for name, scores in self._by_column(batch).items():
+            value = batch.columns[name][0]
+            shown = "" if is_missing(value) else excerpt(spelling(value))
+            parts.append(Part(f"{name}={shown}", 0, 0, float(scores[0] @ contrast), "column"))
+        return Evidence(parts=parts)
+
+    def strongest_terms(self, count: int) -> None:
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        names = ", ".join(dict.fromkeys(facet.column for facet in self.facets))
+        return {"name": Message("columns {names}", names=names)}
+
+    def to_data(self) -> Data:
+        facets = [[x.column, x.aspect, x.values, x.day_first] for x in self.facets]
+        return {"facets": facets}, {f"table{n}": table for n, table in enumerate(self.tables)}
+
+    @classmethod
+    def from_data(
+        cls, settings: dict[str, Any], arrays: dict[str, np.ndarray], labels: int
+    ) -> "ColumnScorer":
+        facets = []
+        for column, aspect, values, day_first in settings["facets"]:
+            typed = tuple(map(str if aspect == "category" else float, values))
+            if aspect not in ASPECTS or not typed:
+                raise ValueError(Message("a column has unknown settings"))
+            facets.append(Facet(str(column), aspect, typed, bool(day_first)))
+        if not facets:
+            raise ValueError(Message("a column has unknown settings"))
+        shapes = enumerate((facet.size, labels) for facet in facets)
+        return cls(facets, [saved_array(arrays, f"table{n}", "f", shape) for n, shape in shapes])
