@@ -2,6 +2,7 @@
 
 import json
 import re
+import zipfile
 
 import numpy as np
 import pandas
@@ -161,3 +162,18 @@ def test_every_commands_help_is_in_korean(cli):
     assert english_in(cli("train", "-h").out)
     for name in COMMANDS:
         assert english_in(cli(name, "-h", "--lang", "ko").out) == [], name
+
+
+def test_predict_keeps_a_workbook_on_request(cli, examples, korean_model, tmp_path):
+    source, model, out = examples / "tickets_ko.xlsx", tmp_path / "m.gallae", tmp_path / "out.xlsx"
+    korean_model.save(model)
+    assert cli("predict", model, source, "--keep-workbook", "-o", out).status == 0
+    rows = gallae.read_documents(out, labelled=False)
+    filled = [row for row, text in enumerate(rows.texts) if text]
+    expected = korean_model.predict(rows.texts)
+    assert len(filled) > 400 and all(rows.cells("predicted")[x] == expected[x] for x in filled)
+    with zipfile.ZipFile(source) as before, zipfile.ZipFile(out) as after:
+        charts = [name for name in before.namelist() if "chart" in name]
+        assert charts and all(before.read(name) == after.read(name) for name in charts)
+    refused = cli("predict", model, examples / "new_ko.csv", "--keep-workbook", "-o", out)
+    assert refused.status == 2 and "one XLSX file" in refused.err

@@ -9,8 +9,9 @@ from gallae.evaluation.labels import PATH_SEPARATOR
 from gallae.evaluation.levels import paths_of
 from gallae.files.formats.frames import is_frame
 from gallae.files.tables.columns import Names, as_names, find_column
-from gallae.files.tables.documents import ColumnRequest, Documents, gather_documents
+from gallae.files.tables.documents import Documents, gather_documents
 from gallae.files.tables.table import ReadOptions
+from gallae.jobs.corrections import CorrectingRequest, ModelSource
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import note
@@ -77,7 +78,7 @@ class Reading:
     encoding: str | None = None
     separator: str | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)
-    models: tuple[Any, ...] = ()
+    models: tuple[ModelSource, ...] = ()
 
     def __post_init__(self) -> None:
         if self.label and self.level:
@@ -123,7 +124,7 @@ class Reading:
         group, time, weights = (
             data.column(name) if name else None for name in (self.group, self.time, self.weight)
         )
-        levels: Any = {}
+        levels = data.levels
         if not levels and labelled is not False:
             levels = {name: data.column(name) for name in _found(data, self.levels)}
         used = _found(data, self.used) if self.use else self.used
@@ -155,12 +156,12 @@ class Reading:
             except GallaeValueError:
                 raise error from None
 
-    def request(self, labelled: bool | None) -> ColumnRequest:
+    def request(self, labelled: bool | None) -> CorrectingRequest:
         given = {name: x for name, x in self.keywords.items() if name not in vars(self.layout)}
         if labelled is False:
             given["label"] = None
-        request: Any = ColumnRequest.of(**given, labelled=labelled)
-        return request
+        request: Any = CorrectingRequest.of(**given, labelled=labelled)
+        return replace(request, models=self.models, levels=() if labelled is False else self.levels)
 
     def names(self, text: list[str], label: list[str]) -> dict[str, Any]:
         """What a model remembers of its table."""

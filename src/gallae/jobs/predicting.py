@@ -6,7 +6,11 @@ from typing import Any, NamedTuple
 
 from gallae.files.atomic import PathLike
 from gallae.files.formats.frames import is_frame, with_columns
+from gallae.files.kept.sheet import Cell
+from gallae.files.kept.styles import Tint
 from gallae.files.tables.annotate import annotate
+from gallae.files.tables.editing import check_edited_output, write_edited
+from gallae.files.tables.table import free_name
 from gallae.files.tables.writing import output_format, write_table
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job, opened
@@ -40,6 +44,8 @@ def run_prediction(job: Job, model: Model | PathLike, wanted: Wanted) -> Predict
         if job.cluster is not None:
             return _predict_on_cluster(job, model, wanted)
         job.check_file(job.output)
+        if wanted.keep_workbook:
+            check_edited_output(next(iter(job.paths), None), job.output)
         flat = wanted.keep_workbook or output_format(job.output, wanted.stdout_format) != "jsonl"
         rows = doubtful = 0
 
@@ -52,7 +58,7 @@ def run_prediction(job: Job, model: Model | PathLike, wanted: Wanted) -> Predict
             return answers
 
         write = _write_texts if isinstance(job.data, Examples) else _write_table
-        write(job, compute, wanted)
+        (_write_into_workbook if wanted.keep_workbook else write)(job, compute, wanted)
     return Predicted(rows, doubtful)
 
 
@@ -83,6 +89,25 @@ def _write_table(job: Job, compute: Callable[..., Any], wanted: Wanted) -> None:
         stdout_format=wanted.stdout_format,
         note=note,
     )
+
+
+def _write_into_workbook(job: Job, compute: Callable[..., Any], wanted: Wanted) -> None:
+    """The rows that need review are tinted."""
+    rows = job.read(labelled=False)
+    if rows.documents is None or rows.documents.sheet is None or job.output is None:
+        raise GallaeValueError(
+            Message("--keep-workbook copies one XLSX file. Give that file, and -o OUT.xlsx.")
+        )
+    answers, taken = compute(rows.texts, rows.columns), rows.documents.columns
+    tints = [Tint.DOUBT if doubtful else None for doubtful in answers["needs_review"]]
+    edits = {
+        free_name(name, taken): {
+            row: Cell(value, tints[row] if name == "predicted" else None)
+            for row, value in enumerate(values)
+        }
+        for name, values in answers.items()
+    }
+    write_edited(rows.documents, edits, job.output, raw=job.raw)
 
 
 def _predict_on_cluster(job: Job, model: Model, wanted: Wanted) -> Predicted:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gallae.files.atomic import PathLike
+from gallae.jobs.corrections import names_predictions
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job
 from gallae.model.model import Model
@@ -96,6 +97,7 @@ def _train_in_shards(job: Job) -> Trained:
         "--weight": reading.weight,
     }
     whole["--unlabelled"] = job.unlabelled is not None
+    whole["--label predicted"] = names_predictions(reading.label)
     if flag := next((flag for flag, given in whole.items() if given), None):
         raise GallaeValueError(
             Message(
