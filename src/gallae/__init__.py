@@ -20,13 +20,16 @@ if TYPE_CHECKING:
     from gallae.files.tables.documents import read_documents as read_documents
     from gallae.jobs.auditing import audit as audit
     from gallae.jobs.comparing import compare as compare
+    from gallae.jobs.discovering import discover as discover
     from gallae.jobs.evaluating import evaluate as evaluate
     from gallae.jobs.filling import fill as fill
     from gallae.jobs.keywords import keywords as keywords
     from gallae.jobs.predicting import predict as predict
+    from gallae.jobs.suggesting import suggest as suggest
     from gallae.jobs.tagging import train_tagger as train_tagger
     from gallae.jobs.training import train as train
     from gallae.jobs.training import train_files as train_files
+    from gallae.jobs.trends import trend as trend
     from gallae.jobs.tuning import tune as tune
     from gallae.model.explanation import Explanation as Explanation
     from gallae.model.model import Model as Model
@@ -61,6 +64,9 @@ _EXPORTS = {
     "evaluate": "jobs.evaluating",
     "audit": "jobs.auditing",
     "compare": "jobs.comparing",
+    "discover": "jobs.discovering",
+    "suggest": "jobs.suggesting",
+    "trend": "jobs.trends",
     "keywords": "jobs.keywords",
     "Grammar": "syntax.grammar",
     "read_documents": "files.tables.documents",

@@ -26,6 +26,12 @@ LEARNING = {
     "memory": flag(str, "--memory", "LIMIT", Message("The most memory to use, such as 2GB.")),
 }
 KNOWLEDGE = {
+    "classes": flag(
+        str,
+        "--classes",
+        "FILE",
+        Message("A table of class names, with descriptions if you have them."),
+    ),
     "use": flag(
         list[str],
         "--use",

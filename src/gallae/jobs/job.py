@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 #: The options that may be given as a file, with the function that reads each.
 _FILE_READERS = {
     "label_map": "files.tables.label_map:read_label_map",
+    "classes": "files.tables.class_list:read_classes",
     "user_words": "text.user_words:read_user_words",
 }
 #: scikit-learn's names for options that have another here.

@@ -12,6 +12,7 @@ from gallae.evaluation.labels import Labels
 from gallae.model.batch import Columns, TextBatch, check_lengths, checked_columns
 from gallae.model.explanation import Evidence, Explanation, gather
 from gallae.model.familiarity import Familiarity
+from gallae.model.held_out_sample import HeldOutSample
 from gallae.model.rules import Rules, restrict
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
@@ -71,6 +72,7 @@ class Classifier:
     user_words: tuple[Any, ...]
     about: dict[str, Any]
     held_out: HeldOutAnswers | None = None
+    sample: HeldOutSample | None = None
 
     @cached_property
     def rules(self) -> Rules:

@@ -66,14 +66,29 @@ class Familiarity:
 
     def unfamiliar(self, texts: Packed) -> np.ndarray:
         """Which of these normalised texts are empty, or too unlike the training texts."""
-        return _windows(*texts, self.known, 1)[0] < self.threshold
+        return self.shares(texts) < self.threshold
+
+    def shares(self, texts: Packed) -> np.ndarray:
+        """The share of each text's runs of letters that is known."""
+        return _windows(*texts, self.known, 1)[0]
+
+    @property
+    def usual(self) -> float:
+        """The median share among new texts of the training texts' kind."""
+        return self.threshold / _USUAL_FRACTION
 
     @classmethod
     def learn(cls, texts: Packed) -> "Familiarity":
+        return cls.learn_with_shares(texts)[0]
+
+    @classmethod
+    def learn_with_shares(cls, texts: Packed) -> tuple["Familiarity", np.ndarray]:
+        """Also give the share that each of these texts would have if it were new."""
         counts = np.zeros(SLOTS, np.uint8)
         _windows(*texts, counts, 0)
         reaching = np.cumsum(np.bincount(counts, minlength=256)[::-1])[::-1]
         least = min(int(np.count_nonzero(reaching > _MOST_KNOWN)), 254)
         # One more than the least leaves out a text's own runs, as for a new text.
-        usual = float(np.median(_windows(*texts, counts, least + 1)[0]))
-        return cls((counts >= least).view(np.uint8), max(_USUAL_FRACTION * usual, 1e-9))
+        shares = _windows(*texts, counts, least + 1)[0]
+        threshold = max(_USUAL_FRACTION * float(np.median(shares)), 1e-9)
+        return cls((counts >= least).view(np.uint8), threshold), shares

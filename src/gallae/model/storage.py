@@ -12,6 +12,7 @@ from gallae.files.archive import Archive, read_archive, saved_array, write_archi
 from gallae.files.atomic import PathLike
 from gallae.model.classifier import Classifier, HeldOutAnswers
 from gallae.model.familiarity import SLOTS, Familiarity
+from gallae.model.held_out_sample import HeldOutSample
 from gallae.model.scorers import Data, by_owner, load_scorer
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
@@ -51,6 +52,8 @@ def to_data(classifier: Classifier) -> Data:
         # Most rows follow each other, so their steps take next to no room.
         steps = held._replace(rows=np.diff(held.rows, prepend=0))
         arrays |= {f"held_out/{name}": array for name, array in steps._asdict().items()}
+    if classifier.sample is not None:
+        arrays |= classifier.sample.arrays()
     scorers = []
     for number, scorer in enumerate(classifier.scorers):
         settings, own = scorer.to_data()
@@ -134,6 +137,7 @@ def _rebuild(archive: Archive) -> Classifier:
         user_words,
         about,
         _held_out(archive, labels) if "held_out/rows" in archive.arrays else None,
+        HeldOutSample.restore(archive, labels),
     )
 
 

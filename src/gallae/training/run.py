@@ -11,6 +11,7 @@ from gallae.evaluation.splits import lonely_rows
 from gallae.evaluation.thresholds import confidence_threshold
 from gallae.model.classifier import Classifier, HeldOutAnswers, Outcome
 from gallae.model.familiarity import Familiarity
+from gallae.model.held_out_sample import HeldOutSample
 from gallae.model.model import Model, classifier_of
 from gallae.model.rules import Rules
 from gallae.model.scorers import Scorer
@@ -30,6 +31,7 @@ from gallae.training.dataset import Dataset, require_examples, warn_of_rare
 from gallae.training.learners.base import HeldOutScores, Learner
 from gallae.training.learners.choice import choose_learners, choose_plan
 from gallae.training.options import Options
+from gallae.training.selection import for_whole_sheet
 from gallae.training.splitting import Split, choose_split, crossing_parts
 
 _PARTS = 5
@@ -70,18 +72,23 @@ class TrainingRun:
 
 
 class TrainingTexts(NamedTuple):
-    """What a model remembers of the texts that it learnt from."""
+    """What a model remembers of the texts that it learnt from.
+
+    ``familiar`` has each one's share of familiar letters, as if it were new.
+    """
 
     rows: int
     seen: np.ndarray
     familiarity: Familiarity
     used_kiwi: bool
+    familiar: np.ndarray | None = None
 
     @classmethod
     def of(cls, dataset: Dataset) -> "TrainingTexts":
         batch = dataset.batch if len(dataset.batch) else dataset.unlabelled
-        familiarity = Familiarity.learn(batch.normalized())
-        return cls(len(dataset.truth), np.unique(dataset.hashes), familiarity, batch.used_kiwi)
+        familiarity, shares = Familiarity.learn_with_shares(batch.normalized())
+        seen = np.unique(dataset.hashes)
+        return cls(len(dataset.truth), seen, familiarity, batch.used_kiwi, shares)
 
 
 class Blended(NamedTuple):
@@ -129,7 +136,13 @@ def finish(
                 names=listed(unscored, 10),
             )
         )
+    texts = texts or TrainingTexts.of(dataset)
     model = assemble(dataset, options, blended, split.name, validated, texts)
+    if (weighted := for_whole_sheet(validated, dataset, classifier_of(model))) is not None:
+        validated, model = (
+            weighted,
+            assemble(dataset, options, blended, split.name, weighted, texts),
+        )
     return TrainingRun(model, validated, dataset, split, options)
 
 
@@ -178,6 +191,7 @@ def assemble(
         options.user_words,
         about,
         held_out,
+        None if validated is None else _sample(dataset, validated, texts),
     )
     return Model(classifier)
 
@@ -199,6 +213,18 @@ def _rule_tallies(dataset: Dataset, options: Options) -> list[dict[str, Any]]:
                 )
             )
     return tallies
+
+
+def _sample(dataset: Dataset, validated: ScoredRows, texts: TrainingTexts) -> HeldOutSample:
+    familiar = np.full(dataset.rows.max() + 1, np.nan)
+    if texts.familiar is not None:
+        # A text with a copy is familiar through that copy, as no new text would be.
+        _, copy_of, copies = np.unique(dataset.hashes, return_inverse=True, return_counts=True)
+        familiar[dataset.rows] = np.where(copies[copy_of] > 1, np.nan, texts.familiar)
+    logits, truth = validated.outcome.logits, validated.truth
+    return HeldOutSample.of(
+        dataset.labels, logits, truth, familiar[validated.rows], validated.weights
+    )
 
 
 def _blend(

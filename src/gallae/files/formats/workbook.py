@@ -64,7 +64,7 @@ def _fill(
     bold = book.add_format({"bold": True})
     sheet.freeze_panes(1, 0)
     for place, title in enumerate(titles):
-        _write_text(sheet, 0, place, title, bold)
+        write_text(sheet, 0, place, title, bold)
     row = 0
     for batch in batches:
         values = [batch.values(column) for column in columns]
@@ -110,7 +110,7 @@ def _write(sheet: Any, row: int, place: int, value: Any, formats: dict[type, Any
     ):
         sheet.write_datetime(row, place, value, formats[type(value)])
     else:
-        return _write_text(sheet, row, place, cell_text(value))
+        return write_text(sheet, row, place, cell_text(value))
     return True
 
 
@@ -123,7 +123,7 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, int) and abs(value) < 10**15
 
 
-def _write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> bool:
+def write_text(sheet: Any, row: int, place: int, text: str, *style: Any) -> bool:
     text = encodable(text)
     if len(text) > MAX_CELL // 2 and len(text.encode("utf-16-le")) > 2 * MAX_CELL:
         return False

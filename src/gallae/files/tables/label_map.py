@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +30,7 @@ _Row = tuple[str, list[str]]
 
 def read_label_map(path: PathLike) -> dict[str, str]:
     """Read a table of two columns, or a JSON object. A blank new label keeps the old one."""
-    pairs = _object_pairs(path) or _pairs(path, _table_rows(path))
+    pairs = object_pairs(path) or _pairs(path, filled_rows(path, _header))
     found: dict[str, tuple[str, str]] = {}
     for place, (old, new) in pairs:
         if new and not old:
@@ -79,7 +80,7 @@ def read_label_map(path: PathLike) -> dict[str, str]:
     return changes
 
 
-def _object_pairs(path: PathLike) -> list[_Row]:
+def object_pairs(path: PathLike) -> list[_Row]:
     """The entries of a JSON object of labels. Any other JSON is read as a table."""
     if as_path(path).suffix.lower() != ".json":
         return []
@@ -96,7 +97,7 @@ def _object_pairs(path: PathLike) -> list[_Row]:
     ]
 
 
-def _table_rows(path: PathLike) -> list[_Row]:
+def filled_rows(path: PathLike, is_header: Callable[[list[str]], object]) -> list[_Row]:
     """Every filled row. Labels look like column names, so no header is guessed at."""
     options = ReadOptions(headless=True)
     for attempt in (options, *(replace(options, separator=mark) for mark in "\t,;")):
@@ -112,7 +113,7 @@ def _table_rows(path: PathLike) -> list[_Row]:
             break
     if table.format == "delimited":
         rows = [(place, [*map(unguard, cells)]) for place, cells in rows]
-    if not all(map(names.is_positional, table.columns)) and _header(table.columns):
+    if not all(map(names.is_positional, table.columns)) and is_header(table.columns):
         rows.insert(0, (Message("the header"), table.columns))
     return [(place, cells) for place, cells in rows if any(cells)]
 

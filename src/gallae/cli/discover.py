@@ -1,0 +1,102 @@
+"""``gallae discover``."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import Seed, new_app, with_flags
+from gallae.cli.console import say, say_json
+from gallae.runtime.messages import Message, excerpt, joined
+
+if TYPE_CHECKING:
+    from gallae.exploration.grouping import Discovery
+
+app = new_app()
+
+_SHOWN, _EXAMPLES = 30, 2
+
+
+@app.command()
+@with_flags(
+    inputs.output(Message("Write every row, with a group column.")),
+    {"report": inputs.flag(str, "--report", "FILE.html", Message("Write a page with a map."))},
+    inputs.TEXTS,
+    training_flags.only("encoder"),
+    inputs.RAW,
+    inputs.RUNNING,
+)
+def discover(
+    data: inputs.Data,
+    groups: Annotated[
+        int | None,
+        Option("--groups", metavar="N", help=Message("How many groups. Default: chosen for you.")),
+    ] = None,
+    model: Annotated[
+        str | None,
+        Option(
+            "--model", metavar="MODEL", help=Message("Group only what this model doesn't know.")
+        ),
+    ] = None,
+    seed: Seed = 0,
+    **flags: Any,
+) -> None:
+    from gallae.jobs.discovering import run_discovery
+
+    job, as_json = inputs.job_of(data, flags | {"seed": seed})
+    found = run_discovery(job, groups, model)
+    if as_json:
+        rows = {"rows": len(found.groups), "ungrouped": found.groups.count(-1)}
+        say_json(rows | {"groups": found.summary(), "output": job.output, "report": job.report})
+    elif job.output != "-":
+        _say_groups(found)
+        say()
+        if job.output is None:
+            say(Message("-o FILE writes your rows with a group column, to rename into labels."))
+        else:
+            say(Message("Saved the rows with their groups to {path}.", path=job.output))
+        if job.report is not None:
+            say(Message("Saved the report to {path}.", path=job.report))
+
+
+def _say_groups(found: "Discovery") -> None:
+    grouped, rows = sum(found.sizes), len(found.groups)
+    if not found.names:
+        say(Message("The model knows texts like all of these."))
+    elif found.confidence:
+        say(
+            Message(
+                "The model doesn't know {count:,} of the {rows:,} texts.", count=grouped, rows=rows
+            )
+        )
+    else:
+        count = len(found.names)
+        say(
+            Message(
+                "{rows:,} texts fall into {count:,} {count:group|groups}.",
+                rows=grouped,
+                count=count,
+            )
+        )
+        if grouped < rows:
+            say(Message("Rows with no text are in no group: {rows:,}.", rows=rows - grouped))
+    for group in found.summary()[:_SHOWN]:
+        facts = [
+            Message("{count:,} {count:row|rows}", count=group["size"]),
+            f"{group['size'] / rows:.1%}",
+        ]
+        if found.confidence:
+            facts.append(
+                Message("mean confidence {share}", share=format(group["confidence"], ".0%"))
+            )
+        say()
+        say(joined([f"{group['group'] + 1:>2}. {group['name']}  (", joined(facts, ", "), ")"], ""))
+        if more := [phrase for phrase in group["phrases"] if phrase not in group["name"]]:
+            say(f"    {', '.join(more)}")
+        for text in group["examples"][:_EXAMPLES]:
+            say(f"    - {excerpt(' '.join(text.split()), 70)}")
+    if len(found.names) > _SHOWN:
+        say()
+        say(
+            Message("These are the first {count}. --report FILE.html shows them all.", count=_SHOWN)
+        )

@@ -1,0 +1,115 @@
+"""``gallae suggest``."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from gallae.cli import inputs, training_flags
+from gallae.cli.app import Seed, new_app, with_flags
+from gallae.cli.console import say, say_json, say_table
+from gallae.runtime.messages import Message, excerpt
+
+if TYPE_CHECKING:
+    from gallae.jobs.suggesting import Suggested
+
+app = new_app()
+
+
+@app.command()
+@with_flags(
+    inputs.output(Message("Write the suggested rows, to label there.")),
+    inputs.TEXTS,
+    inputs.LABELS,
+    training_flags.only("encoder", "classes", "label_map"),
+    inputs.RAW,
+    inputs.RUNNING,
+)
+def suggest(
+    data: inputs.Data,
+    n: Annotated[int, Option("-n", metavar="N", help=Message("How many rows to suggest."))] = 20,
+    all_rows: Annotated[
+        bool,
+        Option(
+            "--all-rows", help=Message("Make -o write every row, with the suggested ones numbered.")
+        ),
+    ] = False,
+    seed: Seed = 0,
+    **flags: Any,
+) -> None:
+    from gallae.jobs.suggesting import run_suggestion
+
+    job, as_json = inputs.job_of(data, flags | {"seed": seed})
+    found = run_suggestion(job, n, scored=job.output != "-", all_rows=all_rows)
+    if as_json:
+        say_json(_as_json(found) | {"output": job.output})
+    elif job.output != "-":
+        _say_rows(found)
+        say()
+        _say_progress(found)
+        if job.output is not None:
+            say(Message("Saved the suggestions to {path}.", path=job.output))
+        if job.output is not None and not all_rows:
+            say(Message("Label them there, then give both files to suggest or train."))
+
+
+def _as_json(found: "Suggested") -> dict[str, Any]:
+    documents: Any = found.examples.documents
+    rows = [
+        {"file": documents.files[at], "row": documents.rows[at], "text": documents.texts[at]}
+        for at in found.positions
+    ]
+    return {
+        "suggested": rows,
+        "labelled": found.labelled,
+        "unlabelled": found.unlabelled,
+        "validation": found.validation,
+        "payoff": found.payoff and found.payoff._asdict(),
+    }
+
+
+def _say_rows(found: "Suggested") -> None:
+    from gallae.files.tables.documents import place_name
+
+    documents: Any = found.examples.documents
+    if not found.positions:
+        say(Message("Every text has a label, so there is nothing to suggest."))
+        return
+    say(Message("Label these next, the most useful first:"))
+    say()
+    rows = (
+        [place_name(documents, at), excerpt(" ".join(documents.texts[at].split()), 80)]
+        for at in found.positions
+    )
+    say_table([Message("where"), Message("text")], rows)
+
+
+def _say_progress(found: "Suggested") -> None:
+    from gallae.jobs.suggesting import FEWEST_FOR_SCORE
+
+    say(
+        Message(
+            "{labelled:,} different texts have a label, and {unlabelled:,} have none.",
+            labelled=found.labelled,
+            unlabelled=found.unlabelled,
+        )
+    )
+    if found.validation is None:
+        say(
+            Message(
+                "A score is shown from {rows} labels in two or more classes.", rows=FEWEST_FOR_SCORE
+            )
+        )
+        return
+    low, high = found.validation["intervals"]["accuracy"]
+    say(
+        Message(
+            "A model trained now would get about {accuracy:.0%} of the sheet right ({low:.0%} to "
+            "{high:.0%}), with a macro-F1 of {f1:.2f}.",
+            accuracy=found.validation["accuracy"],
+            low=low,
+            high=high,
+            f1=found.validation["macro_f1"],
+        )
+    )
+    if found.payoff is not None:
+        say(found.payoff.message)

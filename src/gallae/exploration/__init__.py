@@ -1,0 +1,1 @@
+"""Looking at texts that have no labels: their groups, what to label next, and shares over time."""

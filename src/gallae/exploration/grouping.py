@@ -1,0 +1,213 @@
+"""Groups of similar texts: k-means on vectors that were smoothed over each text's neighbours."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from gallae.classify.neighborhoods import k_means, one_hot, smoothed, unit
+from gallae.exploration.naming import group_names, telling_phrases
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress, warn
+from gallae.training.counted_texts import CountedTexts
+
+MOST_GROUPS = 500
+EXAMPLES = 5
+
+_TRIED_SIZES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
+# The fewest groups are taken whose modularity reaches this share of the best.
+_NEARLY_BEST = 0.97
+# The model is said not to know this share of the texts, or more if it is this much less sure of
+# them than it usually is.
+_UNKNOWN_SHARE, _UNUSUAL = 0.1, 0.3
+
+
+@dataclass(frozen=True, repr=False)
+class Discovery:
+    """``groups`` has a number for each text, and the other lists have an entry for each group.
+
+    A text is in group -1 if it is blank, or if a model was given and knows texts like it.
+    ``confidence`` is that model's mean confidence in each group.
+    """
+
+    groups: list[int]
+    names: list[str]
+    sizes: list[int]
+    phrases: list[list[str]]
+    examples: list[list[str]]
+    confidence: list[float] | None = None
+    #: The positions of the examples among the texts.
+    example_rows: list[list[int]] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        return f"<{len(self.names)} groups of {sum(self.sizes):,} texts>"
+
+    def summary(self) -> list[dict[str, Any]]:
+        """One dictionary for each group."""
+        return [
+            {
+                "group": number,
+                "name": name,
+                "size": self.sizes[number],
+                "phrases": self.phrases[number],
+                "examples": self.examples[number],
+            }
+            | ({"confidence": self.confidence[number]} if self.confidence else {})
+            for number, name in enumerate(self.names)
+        ]
+
+
+def check_groups(groups: Any) -> None:
+    whole = isinstance(groups, int | np.integer) and not isinstance(groups, bool)
+    if groups is not None and not (whole and 1 <= groups <= MOST_GROUPS):
+        raise GallaeValueError(
+            Message(
+                "groups is {groups!r}. Give a whole number from 1 to {most}, or leave it out.",
+                groups=groups,
+                most=MOST_GROUPS,
+            )
+        )
+
+
+def find_groups(
+    counted: CountedTexts,
+    groups: int | None = None,
+    *,
+    among: Sequence[int] | None = None,
+    seed: int = 0,
+) -> Discovery:
+    """Group the texts, or those at the positions ``among``. The largest group comes first."""
+    rows = np.arange(len(counted))
+    if among is not None:
+        rows = np.intersect1d(rows, counted.places[list(among)])
+    if not len(rows):
+        raise GallaeValueError(Message("No row has a text. Name the column of texts with --text."))
+    check_groups(groups)
+    if groups is not None and groups > len(rows):
+        raise GallaeValueError(
+            Message(
+                "{groups:,} groups were asked for, but there are only {texts:,} different texts. "
+                "Ask for fewer.",
+                groups=groups,
+                texts=len(rows),
+            )
+        )
+    clusters = _cluster(counted, rows, groups, seed)
+    return _described(counted, rows, clusters, np.bincount(clusters, counted.copies[rows]))
+
+
+def find_unknown_groups(
+    counted: CountedTexts,
+    confidence: np.ndarray,
+    usual: float | None,
+    groups: int | None = None,
+    seed: int = 0,
+) -> Discovery:
+    """Group the texts around which a model has far less ``confidence`` than is ``usual`` for it.
+
+    One unsure text may just lie between two classes. A new kind of text shows as a whole
+    neighbourhood of them. The group that the model knows least comes first.
+    """
+    check_groups(groups)
+    rows = np.empty(0, np.int64)
+    if len(counted):
+        around = smoothed(counted.graph, confidence[:, None], 2)[:, 0]
+        usual = float(confidence.mean()) if usual is None else usual
+        limit = max(float(np.quantile(around, _UNKNOWN_SHARE)), (1 - _UNUSUAL) * usual)
+        rows = np.flatnonzero(around <= min(limit, 0.95 * usual))
+    if not len(rows):
+        return Discovery([-1] * len(counted.given), [], [], [], [], [])
+    clusters = _cluster(counted, rows, groups and min(groups, len(rows)), seed, finer=True)
+    sizes = np.bincount(clusters)
+    # A few odd texts are less of a finding than many, so small groups are drawn to the limit.
+    doubts = np.bincount(clusters, limit - around[rows]) / (sizes + 5)
+    return _described(counted, rows, clusters, doubts, confidence)
+
+
+def modularity(graph: sparse.csr_matrix, clusters: np.ndarray) -> float:
+    """Newman's measure: the share of links inside clusters, less what chance would put there."""
+    members = one_hot(clusters, clusters.max() + 1)
+    between = (members.T @ graph @ members).toarray() / graph.sum()
+    return float(np.trace(between) - (between.sum(axis=0) ** 2).sum())
+
+
+def _cluster(
+    counted: CountedTexts, rows: np.ndarray, groups: int | None, seed: int, finer: bool = False
+) -> np.ndarray:
+    """A cluster for each row, numbered from 0 with none empty."""
+    vectors = smoothed(counted.graph, counted.smooth, 2)[rows]
+    vectors = unit(vectors - vectors.mean(axis=0))
+    progress(Message("Grouping the texts"))
+    size = groups or _choose_size(vectors, counted.graph[rows][:, rows], seed, finer)
+    starts = int(np.clip(1_000_000 // (size * min(len(rows), 12_000)), 1, 8))
+    clusters = np.unique(k_means(vectors, size, seed, starts=starts)[0], return_inverse=True)[1]
+    if groups and clusters.max() + 1 < groups:
+        warn(
+            Message(
+                "The texts are too alike to make {groups:,} groups, so there are {found:,}.",
+                groups=groups,
+                found=int(clusters.max()) + 1,
+            )
+        )
+    return clusters
+
+
+def _choose_size(vectors: np.ndarray, graph: sparse.csr_matrix, seed: int, finer: bool) -> int:
+    sizes = [size for size in _TRIED_SIZES if size <= max(len(vectors) ** 0.5, 2) * (1 + finer)]
+    if len(vectors) < 4:
+        return 1
+    graph = graph - sparse.diags(graph.diagonal()) + 1e-6 * sparse.identity(len(vectors))
+    sample = vectors[:4000]
+    scores = []
+    for size in sizes:
+        centres = k_means(sample, size, seed, rounds=15, starts=1 if len(sample) > 1000 else 4)[1]
+        scores.append(modularity(graph, (vectors @ centres.T).argmax(axis=1)))
+    enough = max(scores) - (0 if finer else 1 - _NEARLY_BEST) * abs(max(scores))
+    return next(size for size, score in zip(sizes, scores, strict=True) if score >= enough)
+
+
+def _described(
+    counted: CountedTexts,
+    rows: np.ndarray,
+    clusters: np.ndarray,
+    importance: np.ndarray,
+    confidence: np.ndarray | None = None,
+) -> Discovery:
+    progress(Message("Naming the groups"))
+    members = [rows[clusters == number] for number in np.argsort(-importance, kind="stable")]
+    numbers = np.full(len(counted) + 1, -1)
+    for number, own in enumerate(members):
+        numbers[own] = number
+    typical = [_typical(counted, own) for own in members]
+    examples = [[counted.texts[row] for row in own] for own in typical]
+    # Phrases have to tell a group from the texts that are in none, too.
+    rest = np.flatnonzero(numbers[:-1] < 0)
+    compared = [*members, rest] if len(rest) else members
+    phrases = telling_phrases([[counted.texts[row] for row in own] for own in compared])
+    phrases = phrases[: len(members)]
+    return Discovery(
+        numbers[counted.places].tolist(),
+        group_names(phrases, [own[0] for own in examples]),
+        [int(counted.copies[own].sum()) for own in members],
+        phrases,
+        examples,
+        None if confidence is None else [float(confidence[own].mean()) for own in members],
+        [counted.first[own].tolist() for own in typical],
+    )
+
+
+def _typical(counted: CountedTexts, rows: np.ndarray) -> list[int]:
+    """Rows near the group's centre, but not near each other."""
+    vectors = counted.vectors[rows]
+    centre = unit(vectors.mean(axis=0, keepdims=True))[0]
+    worth, nearest = vectors @ centre, np.zeros(len(rows))
+    chosen = []
+    for _ in range(min(EXAMPLES, len(rows))):
+        best = int((worth - 0.5 * nearest).argmax())
+        chosen.append(int(rows[best]))
+        worth[best] = -np.inf
+        nearest = np.maximum(nearest, vectors @ vectors[best])
+    return chosen

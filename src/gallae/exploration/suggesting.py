@@ -1,0 +1,225 @@
+"""Which rows to label next, and whether more labels still pay.
+
+A batch is chosen greedily to cover the texts that no labelled row resembles, each weighted by how
+unsure a quick classifier is of it (uncertainty herding; Bae et al., 2025). With no labels, that
+picks varied, typical rows. One row in ten is random, so that a score can speak for the whole sheet.
+"""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gallae.classify.neighborhoods import smoothed
+from gallae.evaluation.labels import Labels, as_labels
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.training.counted_texts import CountedTexts
+from gallae.training.selection import RANDOM_EVERY, matching_weights
+
+MOST_SUGGESTED = 2000
+
+# The rows to be covered are a sample, and so are those that may be picked.
+_TARGETS, _CANDIDATES = 2000, 600
+# Likeness falls off with distance as exp(_SHARPNESS (cosine - 1)).
+_SHARPNESS = 3.0
+# A row's weight is its rank by uncertainty, from 0 to 1, to this power.
+_FOCUS = 6
+# From this mean of the cosines of their vectors and their terms, two texts are near-duplicates.
+_NEAR_DUPLICATE = 0.8
+# The quick classifier learns from at most this many rows.
+_MOST_FITTED = 1500
+_PENALTY, _INTERCEPT = 0.5, 0.2
+# The gain in accuracy, from a doubling of the labels, below which more of them hardly pay.
+_WORTHWHILE = 0.01
+_FEWEST_FOR_CURVE = 40
+
+
+class Labelled(NamedTuple):
+    """The labelled ``rows`` of some counted texts, and ``members[row, label]``."""
+
+    rows: np.ndarray
+    members: np.ndarray
+    multilabel: bool
+
+    @classmethod
+    def of(cls, counted: CountedTexts, labels: Iterable[Any] | None) -> "Labelled":
+        size = len(counted.given)
+        values, several = as_labels([None] * size if labels is None else labels, size)
+        given = [n for n, x in enumerate(values) if x is not None and counted.places[n] >= 0]
+        rows, first = np.unique(counted.places[given], return_index=True)
+        kept = [values[given[n]] for n in first.tolist()]
+        names = Labels([], several).including(kept)
+        return cls(rows, names.members(names.encode(kept)), several)
+
+    def take(self, places: np.ndarray) -> "Labelled":
+        return Labelled(self.rows[places], self.members[places], self.multilabel)
+
+    def sample(self) -> "Labelled":
+        """At most ``_MOST_FITTED`` rows, among them those of the rare labels."""
+        if len(self.rows) <= _MOST_FITTED:
+            return self
+        turns = np.where(self.members, self.members.cumsum(axis=0), len(self.rows)).min(axis=1)
+        return self.take(np.argsort(turns, kind="stable")[:_MOST_FITTED])
+
+
+class Payoff(NamedTuple):
+    """``curve`` pairs numbers of labels with the quick classifier's accuracy.
+
+    ``gain`` is what the last doubling of the labels added to it.
+    """
+
+    curve: list[tuple[int, float]]
+    gain: float
+    paying: bool
+
+    @property
+    def message(self) -> Message:
+        points = 100 * max(self.gain, 0)
+        if self.paying:
+            return Message(
+                "More labels still pay: the last doubling added about {points:.0f} to the "
+                "percentage of right answers.",
+                points=points,
+            )
+        return Message(
+            "More labels hardly pay now: the last doubling added under 1 to the percentage of "
+            "right answers. Look for mislabelled rows with gallae audit, or merge classes that "
+            "overlap."
+        )
+
+
+def suggest_rows(
+    counted: CountedTexts,
+    labels: Iterable[Any] | None,
+    n: int,
+    *,
+    exclude: Iterable[int] = (),
+    seed: int = 0,
+) -> list[int]:
+    """Positions among ``counted.given``, the most useful first. Copies of a text count as one."""
+    check_size(n)
+    labelled = Labelled.of(counted, labels)
+    is_open = np.ones(len(counted) + 1, bool)
+    is_open[labelled.rows] = is_open[counted.places[list(exclude)]] = False
+    free = np.flatnonzero(is_open[:-1])
+    if not len(free):
+        return []
+    n, done = min(n, len(free)), len(labelled.rows)
+    random = np.random.default_rng([seed, done])
+    weights = _uncertainty(counted, labelled) * np.sqrt(counted.copies)
+
+    targets = random.permutation(free)[:_TARGETS]
+    chances = weights[free] + 1e-9
+    drawn = min(max(_CANDIDATES, 2 * n), len(free))
+    drawn_rows = random.choice(free, drawn, replace=False, p=chances / chances.sum())
+    # The counted texts are in a fixed random order, so the random rows are the first open ones.
+    in_turn = free[: 2 * (n // RANDOM_EVERY + 1)]
+    candidates = np.union1d(in_turn, drawn_rows)
+
+    likeness = _likeness(counted, candidates, targets)
+    # A row that resembles only itself teaches little.
+    likeness[candidates[:, None] == targets] *= 0.5
+    covered = np.zeros(len(targets), np.float32)
+    for rows in np.array_split(labelled.rows, done // 2000 + 1):
+        covered = np.maximum(covered, _likeness(counted, rows, targets).max(axis=0, initial=0))
+    worth = weights[targets].astype(np.float32)
+    gains = np.maximum(likeness - covered, 0) @ worth
+    vectors, terms = counted.vectors[candidates], counted.terms[candidates]
+
+    picks: list[int] = []
+    left, distinct = np.ones(len(candidates), bool), np.ones(len(candidates), bool)
+    while len(picks) < n:
+        allowed = np.flatnonzero(distinct if distinct.any() else left)
+        if (done + len(picks) + 1) % RANDOM_EVERY == 0:
+            pick = allowed[0]
+        else:
+            pick = allowed[gains[allowed].argmax()]
+        picks.append(pick)
+        nearer = np.flatnonzero(likeness[pick] > covered)
+        reached = np.clip(likeness[:, nearer], covered[nearer], likeness[pick, nearer])
+        gains -= (reached - covered[nearer]) @ worth[nearer]
+        covered[nearer] = likeness[pick, nearer]
+        cosines = vectors @ vectors[pick] + terms @ terms[pick].toarray().ravel()
+        left[pick] = False
+        distinct &= left & (cosines < 2 * _NEAR_DUPLICATE)
+    return counted.first[candidates[picks]].tolist()
+
+
+def check_size(n: Any) -> None:
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or not 1 <= n <= MOST_SUGGESTED:
+        raise GallaeValueError(
+            Message("n is {n!r}. Ask for 1 to {most:,} rows.", n=n, most=MOST_SUGGESTED)
+        )
+
+
+def payoff(counted: CountedTexts, labels: Iterable[Any] | None) -> Payoff | None:
+    """What labels have been gaining lately. None while there are too few to tell."""
+    labelled = Labelled.of(counted, labels)
+    size = len(labelled.rows)
+    if size < _FEWEST_FOR_CURVE or labelled.members.shape[1] < 2:
+        return None
+    random = np.random.default_rng(0)
+    labelled = labelled.take(random.permutation(size)[:_MOST_FITTED])
+    size, gram = len(labelled.rows), _gram(counted, labelled.rows)
+    sizes = [round(0.8 * size / 2**halvings) for halvings in (2, 1, 0)]
+    right, margins = np.zeros((len(sizes), size)), np.zeros(size)
+    repeats = int(np.clip(3000 // size, 1, 10))
+    for _ in range(repeats):
+        order = random.permutation(size)
+        for held in np.array_split(order, 5):
+            rest = random.permutation(np.setdiff1d(order, held))
+            for step, count in enumerate(sizes):
+                own = rest[:count]
+                duals = _duals(gram[np.ix_(own, own)], labelled.members[own])
+                scores = gram[np.ix_(held, own)] @ duals
+                right[step, held] += labelled.members[held, scores.argmax(axis=1)] / repeats
+            margins[held] += _margins(scores, labelled.multilabel) / repeats
+    sheet = _margins(_scores(counted, labelled.take(own)), labelled.multilabel)
+    weights = matching_weights(margins, np.delete(sheet, labelled.rows[own]))
+    accuracies = np.average(right, axis=1, weights=weights).tolist()
+    gain = accuracies[-1] - accuracies[-2]
+    return Payoff(list(zip(sizes, accuracies, strict=True)), gain, gain >= _WORTHWHILE)
+
+
+def _likeness(counted: CountedTexts, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return np.exp(_SHARPNESS * (counted.smooth[rows] @ counted.smooth[others].T - 1))
+
+
+def _uncertainty(counted: CountedTexts, labelled: Labelled) -> np.ndarray:
+    """A weight from 0 to 1 for each text: high where the classifier hesitates."""
+    if labelled.members.shape[1] < 2:
+        return np.ones(len(counted))
+    scores = _scores(counted, labelled.sample())
+    scores = (scores + smoothed(counted.graph, scores, 1)) / 2
+    ranks = np.empty(len(scores))
+    ranks[np.argsort(-_margins(scores, labelled.multilabel))] = np.arange(1, len(scores) + 1)
+    return (ranks / len(scores)) ** _FOCUS
+
+
+def _margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:
+    if multilabel:
+        return np.abs(scores - 0.5).min(axis=1)
+    top = np.partition(scores, -2, axis=1)
+    return top[:, -1] - top[:, -2]
+
+
+def _gram(counted: CountedTexts, rows: np.ndarray) -> np.ndarray:
+    vectors, terms = counted.vectors[rows], counted.terms[rows]
+    return vectors @ vectors.T + (terms @ terms.T).toarray() + _INTERCEPT
+
+
+def _duals(gram: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """Ridge regression, in which the rows of a rare label count for more."""
+    counts = np.maximum(members.sum(axis=0), 1)
+    rarest = np.where(members, counts, counts.max()).min(axis=1)
+    penalties = _PENALTY * np.sqrt(rarest / counts.mean())
+    return np.linalg.solve(gram + np.diag(penalties), members.astype(float)).astype(np.float32)
+
+
+def _scores(counted: CountedTexts, labelled: Labelled) -> np.ndarray:
+    rows = labelled.rows
+    duals = _duals(_gram(counted, rows), labelled.members)
+    scores = counted.vectors @ (counted.vectors[rows].T @ duals)
+    scores += counted.terms @ (counted.terms[rows].T @ duals)
+    return scores + _INTERCEPT * duals.sum(axis=0)

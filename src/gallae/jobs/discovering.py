@@ -1,0 +1,87 @@
+"""Discovering: the groups that a sheet's texts fall into, or those that a model doesn't know."""
+
+from typing import Any
+
+import numpy as np
+
+from gallae.exploration.grouping import Discovery, check_groups, find_groups, find_unknown_groups
+from gallae.files.atomic import PathLike
+from gallae.jobs.examples import Examples
+from gallae.jobs.exploring import count_texts, page_language, write_rows_with
+from gallae.jobs.job import Job, opened
+from gallae.jobs.training import arguments
+from gallae.model.classifier import Classifier
+from gallae.model.familiarity import text_hashes
+from gallae.model.model import Model, classifier_of
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
+from gallae.training.counted_texts import CountedTexts
+
+
+def run_discovery(
+    job: Job, groups: int | None = None, model: Model | PathLike | None = None
+) -> Discovery:
+    """The job's ``output`` gets the rows with a ``group`` column, and its ``report`` a map."""
+    check_groups(groups)
+    job = job if model is None else job.following(model)
+    job.check_table(job.output)
+    job.check_report(job.output)
+    with job.running():
+        rows = job.read(labelled=False)
+        counted = count_texts(job, rows)
+        if model is None:
+            found = find_groups(counted, groups, seed=job.options.seed)
+        else:
+            own = classifier_of(opened(job.reading.models[0]))
+            usual = (own.about["validation"] or {}).get("accuracy")
+            confidence = _confidence(own, counted, rows)
+            found = find_unknown_groups(counted, confidence, usual, groups, job.options.seed)
+        if job.output is not None:
+            names = [found.names[number] if number >= 0 else None for number in found.groups]
+            write_rows_with(job, rows, "group", names)
+        if job.report is not None:
+            from gallae.exploration.pages import write_groups_page
+
+            write_groups_page(job.report, found, counted, page_language(job, counted.texts))
+    return found
+
+
+def _confidence(classifier: Classifier, counted: CountedTexts, rows: Examples) -> np.ndarray:
+    """How sure the model is of each distinct text: wholly of one that it was trained on."""
+    progress(Message("Asking the model"))
+    cells = {name: list(values) for name, values in (rows.columns or {}).items()}
+    columns = {name: [own[row] for row in counted.first] for name, own in cells.items()}
+    parts = []
+    for batch in classifier.batches(counted.texts, columns or None):
+        confidence = classifier.answer(batch).confidence
+        confidence = np.where(
+            classifier.familiarity.unfamiliar(batch.normalized()), 0.5 * confidence, confidence
+        )
+        seen = np.isin(text_hashes(batch.normalized()), classifier.seen)
+        parts.append(np.where(seen, 1, confidence))
+    return np.concatenate(parts)
+
+
+def discover(
+    texts: Any,
+    groups: int | None = None,
+    *,
+    model: Model | PathLike | None = None,
+    encoder: PathLike | None = None,
+    seed: int = 0,
+    output: PathLike | None = None,
+    report: PathLike | None = None,
+    lang: str | None = None,
+    threads: int | None = None,
+    **reading: Any,
+) -> Discovery:
+    """Group similar texts, and name the groups. Their number is chosen unless it is given.
+
+    The result's ``groups`` has an int for each text. Its ``names``, ``sizes``, ``phrases`` and
+    ``examples`` have an entry for each group. With ``model``, only the texts that the model doesn't
+    know are grouped, and the rest get -1, as blank ones do. A file or a data frame may take the
+    place of the texts.
+    """
+    given = arguments(locals(), "reading")
+    del given["groups"], given["model"]
+    return run_discovery(Job.of_texts(**given).without_settings(), groups, model)

@@ -1,0 +1,133 @@
+"""Texts counted once, with their vectors and neighbours: what work without labels starts from."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from gallae.classify.neighborhoods import neighbor_graph, smoothed, unit
+from gallae.features.counting import learn_vocabulary
+from gallae.features.ngrams import Ngrams
+from gallae.features.word_vectors import WordVectors
+from gallae.model.batch import check_lengths
+from gallae.model.familiarity import text_hashes
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
+from gallae.text.normalize import normalize
+from gallae.text.packing import Packed, as_texts
+
+MOST_TEXTS = 500_000
+# From this mean length, whole words tell texts apart better than runs of letters do.
+_LONG = 400
+
+
+class CountedTexts:
+    """``texts`` are the distinct texts that are not blank, and every array has a row for each.
+
+    They are in the order of their ``hashes``, which is random, yet the same however a sheet is
+    sorted. ``places`` maps each text that was given to its row, or to -1 if it is blank, and
+    ``first`` maps each row back to the first text that was given for it.
+    """
+
+    def __init__(self, texts: Iterable[str], encoder: str | None = None) -> None:
+        self.given, self.encoder = list(as_texts(texts)), encoder
+        if len(self.given) > MOST_TEXTS:
+            raise GallaeValueError(
+                Message(
+                    "There are {rows:,} texts, and {most:,} is the most that can be compared "
+                    "with each other. Use a random part of them.",
+                    rows=len(self.given),
+                    most=MOST_TEXTS,
+                )
+            )
+        check_lengths(self.given)
+        packed = normalize(self.given)
+        filled = np.flatnonzero(np.diff(packed.offsets))
+        self.hashes, first, places = np.unique(
+            text_hashes(packed)[filled], return_index=True, return_inverse=True
+        )
+        self.first = filled[first]
+        self.places = np.full(len(self.given), -1)
+        self.places[filled] = places
+        self.copies = np.bincount(places, minlength=len(first))
+        self.texts = [self.given[position] for position in self.first.tolist()]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def normalized(self) -> Packed:
+        return normalize(self.texts)
+
+    @cached_property
+    def korean(self) -> bool:
+        """Whether a good part of the letters is Hangul."""
+        letters = self.normalized.values
+        return 8 * int(np.count_nonzero((letters >= 0xAC00) & (letters <= 0xD7A3))) > len(letters)
+
+    @cached_property
+    def _pooled(self) -> tuple[WordVectors, np.ndarray]:
+        progress(Message("Reading the texts"))
+        return WordVectors.fit(self.normalized)
+
+    @cached_property
+    def _encoded(self) -> np.ndarray:
+        return self._encode(self.texts)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """Unit vectors from the bundled word vectors, joined by the encoder's if there is one."""
+        pooled = self._pooled[1]
+        return pooled if self.encoder is None else self._joined(pooled, self._encoded)
+
+    def vectors_of(self, texts: list[str]) -> np.ndarray:
+        """Other texts, such as the names of classes, in the same space."""
+        pooled = self._pooled[0].pool(texts)
+        return pooled if self.encoder is None else self._joined(pooled, self._encode(texts))
+
+    @cached_property
+    def terms(self) -> sparse.csr_matrix:
+        """TF-IDF rows of unit length, which see the user's own jargon where vectors can't."""
+        return self.terms_with([])
+
+    def terms_with(self, more: list[str]) -> sparse.csr_matrix:
+        """``terms``, followed by a row for each of some other texts."""
+        packed = normalize(self.texts + more) if more else self.normalized
+        long = len(packed.values) > _LONG * packed.rows
+        if self.korean:
+            ngrams = Ngrams("char_wb", 2, 2) if long else Ngrams("char_wb", 1, 3)
+        else:
+            ngrams = Ngrams("word", 1, 1) if long else Ngrams("char_wb", 3, 4)
+        found = learn_vocabulary(ngrams, packed, min_df=2)
+        if not found.vocabulary.size:
+            return sparse.csr_matrix((packed.rows, 1), dtype=np.float32)
+        matrix = found.count().matrix(found.vocabulary.size)
+        rarity = np.log((packed.rows + 1) / found.document_frequencies).astype(np.float32)
+        np.log(matrix.data, out=matrix.data)
+        matrix.data += 1
+        matrix.data *= rarity[matrix.indices]
+        lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())
+        matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+        return matrix
+
+    @cached_property
+    def graph(self) -> sparse.csr_matrix:
+        vectors, terms = self.vectors, self.terms
+        progress(Message("Finding similar texts"))
+        return neighbor_graph(vectors, terms)
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        """Each text's vector, drawn towards those of its neighbours."""
+        return unit(smoothed(self.graph, self.vectors, 2))
+
+    def _encode(self, texts: list[str]) -> np.ndarray:
+        from gallae.features.encoders.reference import Reference
+
+        assert self.encoder is not None
+        return Reference.choose(self.encoder)[1].vectors(normalize(texts, False), keep=True)
+
+    def _joined(self, pooled: np.ndarray, encoded: np.ndarray) -> np.ndarray:
+        return unit(np.hstack([pooled, unit(encoded - self._encoded.mean(axis=0))]))
