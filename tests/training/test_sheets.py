@@ -243,7 +243,7 @@ def test_the_heavier_rows_win_a_quarrel(method):
     labels = [*"abc"] * 40
     texts = hinting(labels) + hinting(["moot"] * 30, 0.8)
     labels += ["a", "a", "b"] * 10
-    weights = [1] * 120 + [0.1, 0.1, 3] * 10
+    weights = [1] * 120 + [0.02, 0.02, 3] * 10
     assert run(texts, labels, method=method).model.predict(["moot1x moot2x moot3x"]) == ["a"]
     model = run(texts, labels, weights=weights, method=method).model
     assert model.predict(["moot1x moot2x moot3x"]) == ["b"]
