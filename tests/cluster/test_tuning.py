@@ -1,3 +1,4 @@
+import psutil
 import pytest
 
 import gallae
@@ -15,3 +16,16 @@ def test_worker_processes_give_the_local_leaderboard(examples, monkeypatch):
     monkeypatch.delattr(TrialRunner, "_run_group")
     spread = gallae.tune(*rows, space=space, folds=2, cluster="local", threads=2)
     assert spread.trials == local.trials and len(local.trials) == 10
+
+
+def test_a_search_outlives_every_worker_that_held_its_rows(cluster, english):
+    asked = {"space": {"analyzer": ["word", "char"], "svm": {"C": [0.1, 1, 3]}}, "folds": 2}
+    victims = [worker.pid for worker in cluster.workers.values()]
+
+    def progress(message):
+        while victims and message.startswith("Searching: 1 "):
+            psutil.Process(victims.pop()).kill()
+
+    rows = english.texts, english.labels
+    shaken = gallae.tune(*rows, **asked, cluster=cluster.scheduler_address, progress=progress)
+    assert not victims and shaken.trials == gallae.tune(*rows, **asked).trials

@@ -1,5 +1,7 @@
 """Levels, other columns, rules, weights, costs and scales."""
 
+import csv
+import json
 import pickle
 import re
 
@@ -11,6 +13,7 @@ import gallae
 from gallae.evaluation.labels import Labels
 from gallae.evaluation.levels import find_levels
 from gallae.files.tables.rule_list import read_costs, read_rules
+from gallae.files.tables.writing import write_table
 from gallae.model.answers import answer_columns
 from gallae.model.rules import Rules
 from gallae.training.dataset import Dataset
@@ -269,3 +272,37 @@ def test_a_scale_gets_its_distance_and_kappa(names, order):
     assert model.validation["weighted_kappa"] == pytest.approx(kappa)
     error = metrics.mean_absolute_error(true, found)
     assert model.validation["mean_absolute_error"] == pytest.approx(error)
+
+
+def test_the_command_line_takes_them_all(cli, tree, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = [(*row, "web" if n % 3 else row[1]) for n, row in enumerate(zip(*tree, strict=True))]
+    write_table("rows.csv", ["text", "top", "leaf", "channel"], rows)
+    write_table("new.csv", ["text", "channel"], [("any1x", "pay"), ("pay1x gone", "pay")])
+    write_table("rules.csv", ["phrase", "label"], [("gone", "lost")])
+    write_table("costs.csv", ["true", "predicted", "cost"], [("pay", "ship", 2)])
+    flags = "--level top --level leaf --use channel --rules rules.csv --costs costs.csv"
+    done = cli("train", "rows.csv", *flags.split(), "--effort", "fast", "--held-out", "held.csv")
+    assert re.search(r"gone +lost +0 +0 +0", done.out) and "mean cost" in done.out
+    held = gallae.read_documents("held.csv", text="text", label="label")
+    assert (held.texts, held.column("row")[:2]) == (tree[0], ["2", "3"])
+    lines = cli("predict", "rows.gallae", "new.csv", "--explain").out.splitlines()
+    first, second = csv.DictReader(lines)
+    assert first["predicted_top"] == "pay" and "[channel=pay] (+" in first["explanation"]
+    assert (second["predicted"], second["rule"]) == ("ship > lost", "gone")
+    assert second["explanation"].startswith("[rule: gone]")
+
+
+@pytest.mark.filterwarnings("ignore::gallae.GallaeWarning")
+def test_the_audit_names_the_level_at_fault_and_its_sheet_keeps_the_levels(cli, tmp_path):
+    paths = PATHS * 30
+    rows = list(zip(hinting(map("".join, paths), 0.9), *zip(*paths, strict=True), strict=True))
+    rows[0], rows[2] = (rows[0][0], "ship", "lost"), (rows[2][0], "ship", "lost")
+    rows[5] = rows[5][0], "ship", "card"
+    write_table(data := tmp_path / "rows.csv", ["text", "top", "leaf"], rows)
+    levels = ["--level", "top", "--level", "leaf"]
+    found = json.loads(cli("audit", data, *levels, "-o", tmp_path / "sheet.csv", "--json").out)
+    assert {x["row"]: x["level"] for x in found["suspects"]} == {2: "top", 4: "leaf"}
+    assert found["spellings"] == [{"label": "ship > card", "suggestion": "pay > card"}]
+    sheet = gallae.read_documents(tmp_path / "sheet.csv", text="text", label="leaf")
+    assert sorted(zip(sheet.texts, sheet.column("top"), sheet.labels, strict=True)) == sorted(rows)

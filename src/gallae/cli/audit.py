@@ -66,7 +66,11 @@ def _as_json(audit: Audit, documents: Documents) -> dict[str, Any]:
         "rows": len(documents),
         "scored": len(audit.ranking),
         "suspects": [
-            x._asdict() | place(x.row) | {"text": documents.texts[x.row]} for x in audit.suspects
+            x._asdict()
+            | place(x.row)
+            | {"text": documents.texts[x.row]}
+            | ({"level": audit.levels[x.row]} if x.row in audit.levels else {})
+            for x in audit.suspects
         ],
         "conflicts": groups(audit.conflicts),
         "near_duplicates": groups(audit.near_duplicates),

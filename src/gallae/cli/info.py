@@ -6,7 +6,7 @@ from typing import Any
 from gallae.cli.app import JsonFlag, new_app
 from gallae.cli.console import say, say_json, say_table
 from gallae.cli.inputs import ModelFile
-from gallae.cli.scores import say_headline, say_thresholds, say_title, validated_on
+from gallae.cli.scores import say_headline, say_rules, say_thresholds, say_title, validated_on
 from gallae.model.model import from_archive
 from gallae.model.storage import read_model_archive
 from gallae.runtime.messages import Message
@@ -44,6 +44,7 @@ def info(model_file: ModelFile, as_json: JsonFlag = False) -> None:
     if columns := _pairs(facts["columns"]):
         say(Message("Columns: {columns}", columns=columns))
     say(Message("Settings: {settings}", settings=_pairs(options)))
+    say_rules(facts)
     say_thresholds(facts)
     say()
     views = [[view["name"], view.get("terms")] for view in facts["views"]]

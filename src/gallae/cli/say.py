@@ -24,6 +24,10 @@ def say_answer(
         say(Message("{label} (confidence {confidence:.3f}, needs review)", **answer))
     else:
         say(Message("{label} (confidence {confidence:.3f})", **answer))
+    if (sure := row.get("sure_label")) not in (None, label):
+        say(Message("It is sure only as far as {label}.", label=sure))
+    if row.get("rule"):
+        say(Message("The rule {rule} applies.", rule=row["rule"]))
     if ranks := range(1, min(top_k or 0, len(model.labels)) + 1):
         say()
         say_table(
@@ -55,4 +59,8 @@ def _say_evidence(found: dict[str, Any]) -> None:
 
 
 def _source(part: dict[str, Any]) -> str:
+    if part["source"] == "rule":
+        return Message("(rule: {rule})", rule=excerpt(part["text"]))
+    if part["source"] == "column":
+        return f"({part['text']})"
     return excerpt(part["text"]) if part["source"] == "word" else f"({part['source']})"

@@ -95,7 +95,7 @@ def _review(share: float, right: float | None) -> str:
 def say_automation(scores: dict[str, Any], asked: bool, marking: bool = False) -> None:
     """What share could go unreviewed, unless the model was ``asked`` to mark the rest already."""
     found = scores.get("automation")
-    if asked or found is None:
+    if found is None or (asked and found["met"]):
         return
     say()
     if found["accuracy"] is None:
@@ -113,6 +113,14 @@ def say_automation(scores: dict[str, Any], asked: bool, marking: bool = False) -
                 **found,
             )
         )
+    elif not found["met"]:
+        say(
+            Message(
+                "Aiming at {goal:.0%} accuracy automates the surest {share:.0%} of the rows, but "
+                "only {accuracy:.1%} of those are right. Label more rows before relying on it.",
+                **found,
+            )
+        )
     else:
         say(
             Message(
@@ -121,6 +129,20 @@ def say_automation(scores: dict[str, Any], asked: bool, marking: bool = False) -
                 **found,
             )
         )
+
+
+def say_rules(info: dict[str, Any]) -> None:
+    if not info["rules"]:
+        return
+    review = Message("(review)")
+    rows = [
+        [x["rule"], review if x["label"] is None else str(x["label"])]
+        + [x[count] for count in ("fired", "labelled", "disagreed")]
+        for x in info["rules"]
+    ]
+    counts = Message("fires on"), Message("of them labelled"), Message("labels disagree")
+    say_table([Message("rule"), Message("label"), *counts], rows)
+    say()
 
 
 def say_thresholds(info: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gallae.cli import inputs, training_flags
 from gallae.cli.app import new_app, with_flags
 from gallae.cli.console import note, say, say_json
-from gallae.cli.scores import say_automation, say_scores, say_thresholds, validated_on
+from gallae.cli.scores import say_automation, say_rules, say_scores, say_thresholds, validated_on
 from gallae.runtime.messages import Message
 
 if TYPE_CHECKING:
@@ -69,6 +69,7 @@ def say_validation(job: "Job", trained: "Trained", marking: bool = False) -> Non
         say()
         say_scores(Message("Tested on {data}", data=job.test), info["test"])
     say()
+    say_rules(info)
     say_thresholds(info)
     if job.output is not None:
         say(Message("Saved the model to {path}.", path=job.output))

@@ -60,6 +60,19 @@ VALIDATION = {
     "time": flag(str, "--time", "COL", Message("Validate on the latest rows by this column.")),
 }
 DECISION = {
+    "rules": flag(
+        str,
+        "--rules",
+        "FILE",
+        Message("A table of phrases or /patterns/, and the label each forces."),
+    ),
+    "costs": flag(
+        str,
+        "--costs",
+        "FILE",
+        Message("A table of true label, predicted label and what that costs."),
+    ),
+    "order": flag(str, "--order", "A,B,C", Message("The labels of a scale, the lowest first.")),
     "positive": flag(str, "--positive", "LABEL", Message("The label that gets a threshold.")),
     "min_precision": flag(
         float, "--min-precision", "X", Message("The precision that it must reach.")
@@ -80,7 +93,12 @@ REPORT = {
     "report": flag(str, "--report", "FILE.html", Message("Write a report.")),
     "no_examples": switch("--no-examples", Message("Leave users' texts out of the report.")),
 }
-TEST = {"test": flag(str, "--test", "DATA", Message("Also score the model on these rows."))}
+TEST = {
+    "test": flag(str, "--test", "DATA", Message("Also score the model on these rows.")),
+    "held_out": flag(
+        str, "--held-out", "FILE", Message("Write each validated row's held-out prediction.")
+    ),
+}
 CLUSTER = {
     "cluster": flag(
         str, "--cluster", "ADDRESS|local", Message("Run on this Dask scheduler, or start one.")

@@ -14,12 +14,13 @@ from gallae.cluster.engine import dask_engine
 from gallae.cluster.partitions import Partition, divide, open_partition, shared_paths, survey_files
 from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.tables.annotate import extended
+from gallae.files.tables.columns import require_column
 from gallae.files.tables.documents import ColumnRequest, read_texts
 from gallae.files.tables.reading import Sources
 from gallae.files.tables.table import ReadOptions, free_name
 from gallae.files.tables.writing import is_stdout, output_format, write_batches
 from gallae.model.answers import answer_columns
-from gallae.model.model import Model
+from gallae.model.model import Model, classifier_of
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 
@@ -169,8 +170,12 @@ def _label(partition: Partition, model: Model, answers: AnswerColumns, layout: _
     with open_partition(partition) as (table, batches):
         for number, batch in batches:
             texts = read_texts(table, batch, partition.survey.text)
+            used = {
+                name: batch.values(require_column(table.name, table.columns, name))
+                for name in classifier_of(model).columns
+            }
             new = answer_columns(
-                model, texts, top_k=answers.top_k, explain=answers.explain, flat=flat
+                model, texts, top_k=answers.top_k, explain=answers.explain, flat=flat, columns=used
             )
             columns, added = list(layout.columns), {}
             for name, values in new.items():

@@ -315,10 +315,14 @@ def _refuse_indicators(rows: list[Any]) -> None:
         )
 
 
-def rename(labels: list[Any], label_map: Iterable[Any]) -> list[Any]:
-    """Apply the (old, new) pairs of a label map."""
+def rename(labels: list[Any], label_map: Iterable[Any], levels: Sequence[str] = ()) -> list[Any]:
+    """Apply the (old, new) pairs of a label map: with ``levels``, to each step of a path too."""
     if not (new := dict(label_map)):
         return labels
+    if levels:
+        steps = {x: split_path(x, len(levels)) for x in set(labels) - {None}}
+        paths = {x: PATH_SEPARATOR.join(str(new.get(y, y)) for y in steps[x]) for x in steps}
+        labels = list(map(paths.get, labels))
     return [
         list(dict.fromkeys(new.get(x, x) for x in row))
         if isinstance(row, list)

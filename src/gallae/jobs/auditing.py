@@ -30,8 +30,11 @@ def run_auditing(job: Job) -> Audited:
         dataset = job.dataset(examples, quietly=True)
         findings = run_audit(dataset, job.options)
     if job.output is not None and examples.documents is not None:
-        labels = rename(examples.truth, job.options.label_map)
-        sheet = make_sheet(examples.documents, labels, findings, job.reading.label_separator)
+        levels = dataset.labels.levels
+        labels = rename(examples.truth, job.options.label_map, levels)
+        sheet = make_sheet(
+            examples.documents, labels, findings, job.reading.label_separator, levels
+        )
         write_table(job.output, *sheet, job.raw)
     return Audited(findings, examples, dataset.labels)
 

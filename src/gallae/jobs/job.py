@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 _FILE_READERS = {
     "label_map": "files.tables.label_map:read_label_map",
     "classes": "files.tables.class_list:read_classes",
+    "rules": "files.tables.rule_list:read_rules",
+    "costs": "files.tables.rule_list:read_costs",
     "user_words": "text.user_words:read_user_words",
 }
 #: scikit-learn's names for options that have another here.
@@ -58,6 +60,7 @@ class Job:
     output: PathLike | None = None
     raw: bool = False
     report: PathLike | None = None
+    held_out: PathLike | None = None
     lang: str | None = None
     examples: bool = True
     stream: bool = False

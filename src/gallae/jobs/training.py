@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gallae.files.atomic import PathLike
+from gallae.files.atomic import PathLike, as_path
+from gallae.files.tables.writing import write_table
 from gallae.jobs.corrections import names_predictions
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job
@@ -56,7 +57,16 @@ def train_on(
 
 def check_outputs(job: Job) -> None:
     job.check_model(job.output)
-    job.check_report(job.output)
+    job.check_report(job.output, job.held_out)
+    if job.held_out is not None:
+        job.check_table(job.held_out)
+        if (
+            job.output is not None
+            and as_path(job.output).resolve() == as_path(job.held_out).resolve()
+        ):
+            raise GallaeValueError(
+                Message("{path} can't be both the model and a table.", path=job.held_out)
+            )
 
 
 def read_training_rows(job: Job) -> tuple[Examples, Examples | None]:
@@ -79,12 +89,25 @@ def conclude(job: Job, trained: Trained, test: Examples | None) -> Trained:
         run = run.tested_on(test.texts, test.truth, columns=test.columns, file_rows=test.file_rows)
     if job.output is not None:
         run.model.save(job.output)
+    if job.held_out is not None and run.validated is not None:
+        _write_held_out(job.held_out, run)
     if job.report is not None:
         from gallae.report.page import write_report
 
         shown: dict[str, Any] = {"trials": trained.trials, "examples": job.examples}
         write_report(job.report, run.model, run=run, tested=run.tested, lang=job.lang, **shown)
     return Trained(run, trained.skipped, trained.trials, trained.search)
+
+
+def _write_held_out(path: PathLike, run: TrainingRun) -> None:
+    """Rows are numbered as in their file, or else from 1."""
+    held, places = run.model.held_out(), run.validated.file_rows
+    rows = [places[row] if places else row + 1 for row in held.pop("row")]
+    if run.model.multilabel:
+        for name in ("label", "predicted"):
+            held[name] = ["|".join(map(str, labels)) for labels in held[name]]
+    held = {"row": rows, "text": run.validated.texts} | held
+    write_table(path, list(held), zip(*held.values(), strict=True))
 
 
 def _train_in_shards(job: Job) -> Trained:
@@ -148,6 +171,9 @@ def train(
     beta: float | None = None,
     threshold: float | None = None,
     auto_accuracy: float | None = None,
+    rules: Mapping[Any, Any] | Values | PathLike | None = None,
+    costs: Mapping[Any, float] | PathLike | None = None,
+    order: Values | None = None,
     mask: bool | None = None,
     label_map: Mapping[Any, Any] | PathLike | None = None,
     user_words: Values | PathLike | None = None,
@@ -166,6 +192,9 @@ def train(
     row isn't labelled yet. ``group``, ``time`` and ``weights`` give a value for each text, and
     ``columns`` and ``levels`` map names to such values. ``test`` is a pair of texts and labels.
     A method's settings go in ``set`` or as keywords, as in ``method="knn", k=7``.
+
+    ``rules`` maps phrases and /patterns/ to the label that each forces, or to None for review.
+    ``costs`` maps (true, predicted) to what that mistake costs. ``order`` lists a scale's labels.
 
     A file or a data frame may take the place of the texts and labels. Its columns are then named
     as on the command line: ``train(frame, text="body", label="team", use=["channel"])``.

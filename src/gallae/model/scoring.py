@@ -1,7 +1,7 @@
 """A model's answers beside the true labels: what scores, reports and audits are made from."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -51,6 +51,8 @@ class ScoredRows:
     seen: int = 0
     #: The row numbers of all the texts that were given, if they came from one table.
     file_rows: list[int] | None = None
+    #: The other columns of the scored rows.
+    columns: dict[str, list[Any]] = field(default_factory=dict)
 
     @property
     def beta(self) -> float:
@@ -201,7 +203,10 @@ def score_rows(
                 "row."
             )
         )
-    values, weight = rename(values, options["label_map"]), row_weights(weights, len(texts))
+    values, weight = (
+        rename(values, options["label_map"], known.levels),
+        row_weights(weights, len(texts)),
+    )
     rows = [row for row, label in enumerate(values) if label is not None]
     if 0 < len(rows) < len(texts):
         warn(
@@ -262,4 +267,5 @@ def score_rows(
         automated_from=automation.get("threshold"),
         seen=seen,
         file_rows=file_rows,
+        columns=cells,
     )

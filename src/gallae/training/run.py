@@ -274,6 +274,7 @@ def _blend(
         split.folds[held],
         parts,
         file_rows=dataset.origin.file_rows,
+        columns=dataset.batch.take(held).columns if dataset.batch.columns else {},
     )
     if (goal := options.auto_accuracy) is not None:
         point = confidence_threshold(validated.correct, validated.outcome.confidence, goal, weights)

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from gallae.evaluation.labels import Labels
 from gallae.evaluation.splits import lonely_rows
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
 from gallae.training.audit.duplicates import members, similar_groups
-from gallae.training.audit.label_faults import Giveaway, find_giveaways, find_spellings
+from gallae.training.audit.label_faults import Giveaway, find_giveaways, find_spellings, find_strays
 from gallae.training.dataset import RARE, Dataset
 from gallae.training.options import Options
 from gallae.training.run import train_model
@@ -73,7 +74,8 @@ class Audit:
     """What an audit found. A ``row`` is a position among the texts, from 0.
 
     ``ranking`` holds every row that could be held out, the most doubtful first, and ``suspects``
-    is its start. ``skipped`` lists the rows with no text or no label.
+    is its start. ``skipped`` lists the rows with no text or no label. In a hierarchy, ``levels``
+    maps each row with another suggestion to the broadest level at which the two differ.
     """
 
     ranking: list[Suspect]
@@ -84,6 +86,7 @@ class Audit:
     spellings: list[Spelling] = field(default_factory=list)
     giveaways: list[Giveaway] = field(default_factory=list)
     skipped: dict[str, list[int]] = field(default_factory=dict)
+    levels: dict[int, str] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         sizes = (f"{name}={len(x)}" for name, x in vars(self).items() if isinstance(x, list))
@@ -106,6 +109,14 @@ def run_audit(dataset: Dataset, options: Options) -> Audit:
     run = train_model(dataset, replace(options, validation="kfold"), warn_rare=False)
     held, name = run.validated, dataset.labels.decode
     doubts, suggested = doubt_labels(held.truth, held.probabilities)
+    levels: dict[int, str] = {}
+    for depth in range(len(held.labels.levels), 0, -1):
+        # A wrong parent shows even where the chances are spread over the right parent's leaves.
+        above, parents = held.labels.level(depth)
+        chances = held.probabilities @ above.members(parents)
+        doubts = np.maximum(doubts, doubt_labels(parents[held.truth], chances)[0])
+        differing = held.rows[parents[held.truth] != parents[suggested]].tolist()
+        levels |= dict.fromkeys(differing, above.levels[-1])
     ranking = list(
         map(Suspect, held.rows.tolist(), name(held.truth), name(suggested), doubts.tolist())
     )
@@ -113,7 +124,12 @@ def run_audit(dataset: Dataset, options: Options) -> Audit:
     lonely = lonely_rows(dataset.labels.cells(dataset.truth), dataset.groups)[run.split.held]
     ranking = list(compress(ranking, ~lonely))
     ranking.sort(key=lambda suspect: -suspect.doubt)
-    found = Audit(ranking, [x for x in ranking if x.doubt >= LIKELY_WRONG], skipped=dataset.skipped)
+    found = Audit(
+        ranking,
+        [x for x in ranking if x.doubt >= LIKELY_WRONG],
+        skipped=dataset.skipped,
+        levels=levels,
+    )
 
     progress(Message("Looking for duplicates"))
     given = name(dataset.truth)
@@ -133,17 +149,17 @@ def run_audit(dataset: Dataset, options: Options) -> Audit:
     rare = np.flatnonzero(counts < max(RARE, _RARE_SHARE * np.median(counts)))
     found.rare_classes = [RareClass(labels[x], int(counts[x])) for x in rare]
     found.rare_classes.sort(key=lambda rare_class: rare_class.size)
-    pairs = find_spellings(
-        labels.names, counts, _confusion(held.truth, held.outcome.chosen, classes)
-    )
+    confusion = _confusion(held.truth, held.outcome.chosen, labels)
+    pairs = dict(
+        find_strays(labels, counts, confusion) + find_spellings(labels.names, counts, confusion)
+    ).items()
     found.spellings = [Spelling(labels[odd], labels[usual]) for odd, usual in pairs]
     found.giveaways = find_giveaways(dataset)
     return found
 
 
-def _confusion(truth: np.ndarray, chosen: np.ndarray, classes: int) -> np.ndarray:
+def _confusion(truth: np.ndarray, chosen: np.ndarray, labels: Labels) -> np.ndarray:
     """How often each label was missed where each other was chosen in error."""
-    if truth.ndim == 1:
-        return np.bincount(truth * classes + chosen, minlength=classes**2).reshape(classes, -1)
+    truth, chosen = labels.members(truth), labels.members(chosen)
     missed, extra = (sparse.csr_matrix(x, dtype=np.int64) for x in (truth > chosen, chosen > truth))
     return (missed.T @ extra).toarray()

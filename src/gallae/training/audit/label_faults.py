@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections import defaultdict
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from gallae.evaluation.labels import Labels
 from gallae.features.counting import learn_vocabulary
 from gallae.features.ngrams import Ngrams
 from gallae.files.tables.cells import is_number
@@ -41,6 +43,19 @@ def find_spellings(
         for form in forms:
             holders[form].append(label)
     return list(found.items())
+
+
+def find_strays(labels: Labels, counts: np.ndarray, confusion: np.ndarray) -> list[tuple[int, int]]:
+    """As ``find_spellings``, for a leaf that a few rows put under an unusual parent."""
+    namesakes: dict[str, list[int]] = defaultdict(list)
+    for number, path in enumerate(labels.paths):
+        namesakes[path[-1]].append(number)
+    return [
+        (odd, usual)
+        for numbers in namesakes.values()
+        for odd, usual in permutations(numbers, 2)
+        if 0 < counts[odd] <= _RARER * counts[usual] and 2 * confusion[odd, usual] >= counts[odd]
+    ]
 
 
 def _fold(label: str) -> str:

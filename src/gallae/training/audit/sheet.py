@@ -1,8 +1,10 @@
 """The audit's sheet: every source row, ranked, in a layout that trains with no flags."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from gallae.evaluation.labels import split_path
 from gallae.files.tables import names
 from gallae.files.tables.documents import ColumnRequest, Documents, place_columns, place_names
 from gallae.files.tables.table import Batch, Table, free_name
@@ -23,6 +25,7 @@ WRONG, CONFLICT, NEAR_CONFLICT, SPELLING, RARE, NO_LABEL, NO_TEXT, COPY, NO_WEIG
     Message("a weight of 0"),
 )
 _ADDED = ("finding", "suggestion", "doubt", "related_rows")
+_LEVEL = "doubted_level"
 _SEPARATORS = "|;/+¦"
 
 
@@ -42,9 +45,16 @@ class _Remark:
 
 
 def make_sheet(
-    documents: Documents, labels: list[Any], audit: Audit, separator: str | None = None
+    documents: Documents,
+    labels: list[Any],
+    audit: Audit,
+    separator: str | None = None,
+    levels: Sequence[str] = (),
 ) -> tuple[list[str], list[tuple[Any, ...]]]:
-    """The header and the rows. ``labels`` are the documents', after any label map."""
+    """The header and the rows. ``labels`` are the documents', after any label map.
+
+    With ``levels``, the labels are paths, and each level keeps a column of its own.
+    """
     remarks = _remarks(documents, labels, audit)
     mark = _separator(labels, separator) if documents.multilabel else ""
 
@@ -59,9 +69,9 @@ def make_sheet(
         [remark.related for remark in remarks],
     ]
     texts, *several = documents.text_columns
-    taken = [*documents.label_columns, *([] if several else [texts])]
+    taken = [*documents.label_columns, *levels, *([] if several else [texts])]
     if {"row", *_ADDED} <= {*documents.columns}:
-        taken += ["row", *_ADDED]  # an earlier audit's remarks are out of date
+        taken += ["row", *_ADDED, _LEVEL]  # an earlier audit's remarks are out of date
     rest = {name: documents.cells(name) for name in documents.columns if name not in taken}
     places = place_columns(documents)
     columns = [*places.values(), documents.texts, list(map(cell, labels)), *added, *rest.values()]
@@ -73,7 +83,12 @@ def make_sheet(
 
     label = names.stating_separator(mark) if mark else documents.label_columns[0]
     titles = header("text" if several else texts, label, list(rest))
-    if not _found_by_name(titles, columns, len(places)):
+    if levels:
+        at, paths = len(places) + 1, [split_path(x, len(levels)) if x else () for x in labels]
+        steps = [[(*path, *[None] * len(levels))[n] for path in paths] for n in range(len(levels))]
+        titles[at : at + 1] = [*levels, free_name(_LEVEL, titles)]
+        columns[at : at + 1] = [*steps, list(map(audit.levels.get, range(len(labels))))]
+    elif not _found_by_name(titles, columns, len(places)):
         titles = header("text", label if mark else "label", _make_way(list(rest)))
     order = sorted(range(len(remarks)), key=lambda row: remarks[row].rank)
     rows = list(zip(*columns, strict=True))
