@@ -28,6 +28,8 @@ from gallae.runtime.lanes import (
 _AHEAD = 8
 # The labels' weights are shared by all rows, so they move more slowly than a term's vector.
 _TOP_RATE = 0.3
+# The exponential of anything less counts as 0.
+_NEGLIGIBLE = -14
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,14 @@ def _add_up(
 
 
 @kernel
+def _mean_square(values: np.ndarray, width: int) -> float:
+    squares = spread(0)
+    for unit in range(0, width, LANES):
+        squares = squares + load(values, unit) * load(values, unit)
+    return total(squares) / width
+
+
+@kernel
 def pass_over(
     parts: np.ndarray,
     scales: np.ndarray,
@@ -144,14 +154,20 @@ def pass_over(
     for a whole vector.
     """
     width, labels = vectors.shape[1], len(top) - 1
+    last = len(order) - 1
     hidden, error, chances, factors = work[0], work[1], work[2], work[3]
     for turn in range(len(order)):
         row, size = order[turn], 0
-        coming = order[turn + 1 if turn + 1 < len(order) else turn]
+        # Rows come in random order, so each one's place and then its terms are fetched ahead.
+        coming, later = order[min(turn + 1, last)], order[min(turn + 2, last)]
+        prefetch(members, coming * labels)
         for part in range(len(parts)):
             indptr = array_at(parts[part, 0], (len(members) + 1,), np.int64)
             indices = array_at(parts[part, 1], (parts[part, 2],), np.int32)
-            prefetch(indices, indptr[coming])
+            prefetch(indptr, later)
+            prefetch(scales, part * len(members) + coming)
+            for at in range(indptr[coming], indptr[coming + 1] + 15, 16):
+                prefetch(indices, at)
             for first in range(indptr[row], indptr[row + 1], gap):
                 state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
                 at = first + (state * gap >> 32)
@@ -159,6 +175,7 @@ def pass_over(
                     terms[size] = parts[part, 3] + indices[at]
                     factors[size] = scales[part, row] * gap
                     prefetch(speeds, terms[size])
+                    prefetch(vectors, terms[size] * width)
                     size += 1
         for unit in range(width):
             hidden[unit], error[unit] = top[labels, unit], 0
@@ -175,14 +192,11 @@ def pass_over(
                 largest = scores[turn, label]
         if rate == 0:
             continue
-        mass, activity = 0.0, 0.0
+        mass, activity = 0.0, _mean_square(hidden, width)
         for label in range(labels):
-            chances[label] = np.exp(
-                scores[turn, label] - largest if exclusive else -scores[turn, label]
-            )
+            power = scores[turn, label] - largest if exclusive else -scores[turn, label]
+            chances[label] = np.exp(power) if power > _NEGLIGIBLE else 0
             mass += chances[label]
-        for unit in range(width):
-            activity += hidden[unit] ** 2 / width
         for label in range(labels):
             miss = members[row, label] - (
                 chances[label] / mass if exclusive else 1 / (1 + chances[label])
@@ -194,15 +208,16 @@ def pass_over(
                     weights = load(top, label * width + unit)
                     store(error, unit, load(error, unit) + weights * miss)
                     store(top, label * width + unit, weights + load(hidden, unit) * step)
-        energy = 0.0
         for unit in range(width):
             error[unit] *= hidden[unit] > 0
-            energy += error[unit] ** 2 / width
+        energy = _mean_square(error, width)
         if energy == 0:
             continue
         top_speeds[labels] += energy
-        for unit in range(width):
-            top[labels, unit] += rate * error[unit] / np.sqrt(top_speeds[labels])
+        step = rate / np.sqrt(top_speeds[labels])
+        for unit in range(0, width, LANES):
+            place = labels * width + unit
+            store(top, place, load(top, place) + load(error, unit) * step)
         for at in range(size):
             if speeds[terms[at]] > 0:
                 speeds[terms[at]] += energy * factors[at] ** 2
