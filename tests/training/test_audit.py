@@ -19,8 +19,7 @@ def test_each_kind_of_finding(examples):
     texts += ["I forgot my password and cannot log in to my account", texts[0].upper()]
     texts += [f"Hi! {texts[long]}", "You charged my card twice", "", "no label here"]
     labels += ["billing", "product", labels[long], "Billing", "billing", None]
-    with pytest.warns(gallae.GallaeWarning, match="Too few rows"):
-        found = gallae.audit(texts, labels)
+    found = gallae.audit(texts, labels)
     assert (end, "billing", "account") in [suspect[:3] for suspect in found.suspects[:3]]
     assert found.conflicts == [([0, end + 1], ["billing", "product"])]
     assert ([long, end + 2], [labels[long]]) in found.near_duplicates

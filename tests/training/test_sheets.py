@@ -79,6 +79,7 @@ def test_a_prediction_is_a_path_that_exists_and_each_level_is_scored(tree, tmp_p
     assert answers["confidence_top"] == pytest.approx([ships[0], 1 - ships[1]])
     assert answer_columns(model, new, within=["pay", "ship"])["predicted_top"] == ["pay", "ship"]
     assert_adds_up(model, new[0])
+    assert model.evaluate(new[1:], ["card"])["accuracy"] == 1
 
 
 def test_rows_labelled_only_at_the_top_teach(tree):
@@ -281,6 +282,10 @@ def test_the_command_line_takes_them_all(cli, tree, tmp_path, monkeypatch):
     write_table("new.csv", ["text", "channel"], [("any1x", "pay"), ("pay1x gone", "pay")])
     write_table("rules.csv", ["phrase", "label"], [("gone", "lost")])
     write_table("costs.csv", ["true", "predicted", "cost"], [("pay", "ship", 2)])
+    write_table("named.csv", ["text", "대분류", "소분류", "channel"], rows)
+    plain = cli("train", "named.csv", "--label", "소분류", "--effort", "fast")
+    assert "add --level 대분류 --level 소분류" in plain.err
+    assert "add --level 대분류 --level 소분류" in cli("train", "named.csv").err
     flags = "--level top --level leaf --use channel --rules rules.csv --costs costs.csv"
     done = cli("train", "rows.csv", *flags.split(), "--effort", "fast", "--held-out", "held.csv")
     assert re.search(r"gone +lost +0 +0 +0", done.out) and "mean cost" in done.out

@@ -4,6 +4,7 @@ Rows are labelled in arrays called ``truth`` and ``chosen``: class numbers when 
 and a 0/1 matrix ``[row, label]`` when it may have several.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -76,10 +77,15 @@ class Labels(Sequence[Any]):
     @cached_property
     def _numbers(self) -> dict[Any, int]:
         spelt = {spelling(name): number for number, name in enumerate(self.names)}
-        return spelt | {name: number for number, name in enumerate(self.names)}
+        ends = Counter(path[-1] for path in self.paths)
+        leaves = {path[-1]: n for n, path in enumerate(self.paths) if ends[path[-1]] == 1}
+        return leaves | spelt | {name: number for number, name in enumerate(self.names)}
 
     def find(self, label: Any) -> int | None:
-        """A label's number. A file's labels are strings, also where a model was given numbers."""
+        """A label's number. A file's labels are strings, also where a model was given numbers.
+
+        A leaf is also found by its own name, unless another leaf shares it.
+        """
         number = self._numbers.get(label)
         return self._numbers.get(spelling(label)) if number is None else number
 
@@ -227,8 +233,7 @@ class Labels(Sequence[Any]):
         """Which classes a label that the user named stands for: itself, or a branch's leaves."""
         if label in self.branches:
             return self.branches[label]
-        ends = [number for number, path in enumerate(self.paths) if path[-1] == label]
-        return np.arange(len(self)) == (ends[0] if len(ends) == 1 else self.number(label, where))
+        return np.arange(len(self)) == self.number(label, where)
 
 
 def spelling(label: Any) -> str:
@@ -277,13 +282,13 @@ def as_labels(labels: Iterable[Any], rows: int) -> tuple[list[Any], bool]:
     if any(issubclass(kind, _LISTS) for kind in kinds):
         _refuse_indicators([row for row in values if isinstance(row, _LISTS)])
         return list(map(_plain_list, values)), True
-    values = list(map(_plain, values))
+    values = list(map(plain_label, values))
     if {int, float} <= set(map(type, values)):
         values = [int(x) if isinstance(x, float) and x.is_integer() else x for x in values]
     return values, False
 
 
-def _plain(label: Any) -> Any:
+def plain_label(label: Any) -> Any:
     if is_missing(label):
         return None
     label = label.item() if isinstance(label, np.generic) else label
@@ -296,15 +301,15 @@ def _plain(label: Any) -> Any:
 
 def _plain_list(row: Any) -> list[Any] | None:
     if not isinstance(row, _LISTS):
-        return None if _plain(row) is None else [_plain(row)]
-    return [label for label in dict.fromkeys(map(_plain, row)) if label is not None]
+        return None if plain_label(row) is None else [plain_label(row)]
+    return [label for label in dict.fromkeys(map(plain_label, row)) if label is not None]
 
 
 def _refuse_indicators(rows: list[Any]) -> None:
     """Equally long rows of 0 and 1 mark columns. As lists of labels they would all be alike."""
     width = len(rows[0])
     if width > 1 and all(
-        len(row) == width and all(_plain(x) in (0, 1) for x in row) for row in rows
+        len(row) == width and all(plain_label(x) in (0, 1) for x in row) for row in rows
     ):
         raise GallaeTypeError(
             Message(

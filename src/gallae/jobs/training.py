@@ -4,20 +4,28 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
+from gallae.evaluation.levels import find_levels
+from gallae.evaluation.splits import sample_rows
 from gallae.files.atomic import PathLike, as_path
+from gallae.files.tables.documents import Documents
 from gallae.files.tables.writing import write_table
 from gallae.jobs.corrections import names_predictions
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job
 from gallae.model.model import Model
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
-from gallae.runtime.messages import Message
+from gallae.runtime.messages import Message, joined, listed
+from gallae.runtime.reporter import Reporter, note, reporting
 from gallae.training import memory
 from gallae.training.run import TrainingRun, train_model
 
 Values = Iterable[Any]
 
 _FOR_ROWS_IN_MEMORY = ("test", "report", "lang", "examples")
+# Columns that nest do so in a sample of this many rows.
+_LOOKED_AT = 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +63,43 @@ def train_on(
     return conclude(job, Trained(run, skipped), test)
 
 
+def _levels_hint(table: Documents, label: str | None) -> str | None:
+    rows = np.arange(len(table))[sample_rows(len(table), _LOOKED_AT)].tolist()
+    cells = {name: table.cells(name) for name in table.columns if name not in table.text_columns}
+    levels = find_levels({name: [own[row] for row in rows] for name, own in cells.items()}, label)
+    if not levels:
+        return None
+    flags = " ".join(f'--level "{name}"' if " " in name else f"--level {name}" for name in levels)
+    return Message(
+        "{columns} look like levels of a hierarchy. To learn them together, add {flags}",
+        columns=listed(levels),
+        flags=flags,
+    )
+
+
+def _read_naming_levels(job: Job) -> Examples:
+    """Read the rows, and name --level if their columns plainly form a hierarchy."""
+    reading = job.reading
+    try:
+        examples = job.read(labelled=None if job.options.classes else True)
+    except GallaeValueError as error:
+        if reading.label or reading.levels or not job.paths:
+            raise
+        try:
+            with reporting(Reporter()):
+                table = job.read(labelled=False).documents
+        except GallaeValueError:
+            raise error from None
+        if table is None or (hint := _levels_hint(table, None)) is None:
+            raise
+        raise GallaeValueError(joined([error, hint])) from None
+    table = examples.documents
+    flat = table and len(table.label_columns) == 1 and not (table.multilabel or examples.levels)
+    if table and flat and (hint := _levels_hint(table, table.label_columns[0])):
+        note(hint)
+    return examples
+
+
 def check_outputs(job: Job) -> None:
     job.check_model(job.output)
     job.check_report(job.output, job.held_out)
@@ -74,7 +119,7 @@ def read_training_rows(job: Job) -> tuple[Examples, Examples | None]:
     if job.paths:
         limit = memory.parse_size(job.memory)
         memory.check_files(job.paths, job.reading.keywords, job.options, limit)
-    examples = job.read(labelled=None if job.options.classes else True)
+    examples = _read_naming_levels(job)
     return examples, _test_rows(job, examples.names)
 
 

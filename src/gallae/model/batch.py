@@ -55,13 +55,16 @@ def row_values(name: str, values: Iterable[Any], size: int) -> list[Any]:
     return cells
 
 
-def checked_columns(columns: Columns | None, size: int) -> dict[str, list[Any]]:
+def checked_columns(
+    columns: Columns | None, size: int, what: str = "columns"
+) -> dict[str, list[Any]]:
     if columns is None:
         return {}
     if not isinstance(columns, Mapping) and not hasattr(columns, "columns"):
         raise GallaeTypeError(
             Message(
-                "columns is {columns!r:.60}. Pass a dict from each column's name to its values.",
+                "{what} is {columns!r:.60}. Pass a dict from each column's name to its values.",
+                what=what,
                 columns=columns,
             )
         )

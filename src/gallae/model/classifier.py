@@ -115,8 +115,9 @@ class Classifier:
                     longest_explained=LONGEST_EXPLAINED,
                 )
             )
-        cells = {name: x if isinstance(x, list) else [x] for name, x in values.items()}
-        return TextBatch.of([text], self.mask, self.user_words, cells)
+        if isinstance(values, Mapping):
+            values = {name: x if isinstance(x, list) else [x] for name, x in values.items()}
+        return TextBatch.of([text], self.mask, self.user_words, values)
 
     def warn_of_absent(self, given: Iterable[str]) -> None:
         if absent := [name for name in self.columns if name not in given]:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.evaluation.labels import Labels
+from gallae.evaluation.labels import Labels, plain_label
 from gallae.model.explanation import Part
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, excerpt
@@ -34,11 +34,13 @@ def checked_rules(rules: Any) -> tuple[dict[str, Any], ...]:
         )
     found: list[dict[str, Any]] = []
     for entry in rules.items() if isinstance(rules, Mapping) else rules:
-        if isinstance(entry, tuple | list) and len(entry) == 2:
+        if isinstance(entry, str | re.Pattern):
+            entry = {"rule": entry}
+        elif isinstance(entry, tuple | list) and len(entry) == 2:
             entry = {"rule": entry[0], "label": entry[1]}
         text = entry.get("rule") if isinstance(entry, Mapping) else None
         text = f"/{text.pattern}/" if isinstance(text, re.Pattern) else text
-        if not isinstance(text, str) or not 0 < len(text.strip()) <= LONGEST_RULE:
+        if not isinstance(text, str) or "\0" in text or not 0 < len(text.strip()) <= LONGEST_RULE:
             raise GallaeValueError(
                 Message(
                     "The rule {entry!r:.60} needs a phrase or a pattern of 1 to {longest_rule} "
@@ -47,7 +49,7 @@ def checked_rules(rules: Any) -> tuple[dict[str, Any], ...]:
                     longest_rule=LONGEST_RULE,
                 )
             )
-        label = entry.get("label")
+        label = plain_label(entry.get("label"))
         review = bool(entry.get("review")) or label is None
         found.append({"rule": _composed(text.strip()), "label": label, "review": review})
     if len(found) > MOST_RULES:
@@ -139,7 +141,9 @@ class Rules:
         """The rules in force on one text, at their matches. The one that decided has the share."""
         parts, small = [], _composed(text).lower()
         for number in np.flatnonzero(self.in_force(fired)[0]).tolist():
-            rule = self.rules[number]["rule"]
+            rule, allowed = self.rules[number]["rule"], self._allowed.get(number)
+            if self.labels.multilabel and allowed is not None and not allowed[label]:
+                continue
             if len(small) != len(text):
                 start, end = 0, len(text)
             elif _is_pattern(rule):
@@ -147,9 +151,7 @@ class Rules:
                 start, end = (at := small.index(match)), at + len(match)
             else:
                 start, end = next(self._phrases[rule].finditer(small)).span()
-            allowed = self._allowed.get(number)
-            decided = allowed is not None and (allowed[label] or not self.labels.multilabel)
-            own = share if decided else 0.0
+            own = 0.0 if allowed is None else share
             parts.append(Part(rule, start, end, own, "rule"))
             share -= own
         return parts

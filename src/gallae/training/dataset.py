@@ -13,7 +13,7 @@ from gallae.evaluation.splits import group_ids, merge_groups
 from gallae.model.batch import Columns, TextBatch, check_lengths, checked_columns, row_values
 from gallae.model.familiarity import text_hashes
 from gallae.model.scoring import row_weights
-from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import warn
 from gallae.text.packing import as_texts, is_missing
@@ -87,7 +87,11 @@ class Dataset:
             whole = whole.followed_by(TextBatch.of(more, options.mask))
         empty = np.diff(whole.normalized().offsets) == 0
         weight = row_weights(weights, size)
-        levels = checked_columns(levels, size)
+        levels = checked_columns(levels, size, "levels")
+        if levels and labels is not None:
+            raise GallaeTypeError(
+                Message("{one} and {other} mean the same. Give one.", one="labels", other="levels")
+            )
         weightless = np.zeros(len(whole), bool)
         weightless[:size] = weight is not None and weight == 0
         values, names = _labelling(labels, levels, options, ~(empty | weightless)[:size])

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gallae.evaluation.labels import as_labels
+from gallae.evaluation.labels import plain_label
 from gallae.features.checks import check_choice, check_number
 from gallae.model.rules import checked_rules
 from gallae.runtime.errors import GallaeValueError
@@ -119,7 +119,11 @@ class Options:
         object.__setattr__(self, "rules", rules)
         object.__setattr__(self, "costs", _costs(self.costs))
         order = self.order.split(",") if isinstance(self.order, str) else self.order
-        scale = (x.strip() if isinstance(x, str) else x for x in as_labels(order, len(order))[0])
+        if not isinstance(order, Iterable):
+            raise GallaeValueError(
+                Message("order is {order!r:.60}. List the labels, the lowest first.", order=order)
+            )
+        scale = (x.strip() if isinstance(x, str) else plain_label(x) for x in order)
         object.__setattr__(self, "order", tuple(scale))
         if self.costs and self.positive is not None:
             raise GallaeValueError(
@@ -193,7 +197,7 @@ def _costs(costs: Any) -> tuple[tuple[Any, Any, float], ...]:
         )
     for entry in costs:
         check_number("cost", entry[2], 0, _DEAREST)
-    return tuple((true, predicted, float(cost)) for true, predicted, cost in costs)
+    return tuple((plain_label(a), plain_label(b), float(cost)) for a, b, cost in costs)
 
 
 def _plain(value: Any) -> Any:

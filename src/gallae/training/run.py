@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -129,7 +130,9 @@ def finish(
     """Blend, validate and build. ``texts`` is for a data set that is a sample of the training."""
     progress(Message("Blending and validating"))
     blended, validated = _blend(dataset, split, fitted, options)
-    if unscored := list(map(str, validated.scores["unscored_labels"])):
+    # A class that only a rule or a list of names gave was never expected among the held-out rows.
+    taught = compress(dataset.labels, dataset.counts) if texts is None else dataset.labels
+    if unscored := [str(x) for x in taught if x in validated.scores["unscored_labels"]]:
         warn(
             Message(
                 "No held-out row has the label {names}, so the scores say nothing of it.",
