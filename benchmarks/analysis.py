@@ -12,13 +12,20 @@ from gallae.analysis.analyzer import Analyzer
 from gallae.analysis.english import english_tags
 from gallae.analysis.terms import TokenizedTexts
 from gallae.files.corpora.schemes import spans
+from gallae.files.corpora.tagged import read_corpus
 from gallae.files.tables.documents import read_documents
+from gallae.jobs.tagging import train_tagger
+from gallae.runtime.threads import limit_threads
 from gallae.tagging.entities.patterns import noun_phrases
 from gallae.tagging.lemmatizer import lemma
+from gallae.tagging.tagger import FOLDER, bundled_tagger
+from gallae.tagging.train import score_tagger
 from gallae.text.cleaning import plain
 from gallae.text.sentences import sentence_ranges
 from gallae.text.tokens import token_ranges
 from gallae.text.words import TaggedSentence, Word
+
+NAME_TARGETS = {"test_pud.iob2": 72, "test.iob2": 74}
 
 
 def blocks(path: Path) -> Iterator[list[str]]:
@@ -110,6 +117,32 @@ def entities(data: Path) -> None:
         print(f"Korean entities from raw text, {ours}: F1 {f1(gold, found):.1f}")
 
 
+def names(data: Path) -> None:
+    """The bundled English tagger, beside a CRF that learns from Universal NER alone."""
+    bundled, training = bundled_tagger("en_entities"), read_corpus(data / "uner_en/dev.iob2")
+    taggers = {"bundled": bundled, "plain CRF": train_tagger(training.sentences, training.tags)}
+    for file, target in NAME_TARGETS.items():
+        test = read_corpus(data / "uner_en" / file)
+        for name, tagger in taggers.items():
+            scores = score_tagger(tagger, test.sentences, test.tags)
+            shown = (
+                f"{key} {100 * scores[f'span_{key}']:.1f}" for key in ("precision", "recall", "f1")
+            )
+            kinds = (f"{kind} {100 * row['f1']:.1f}" for kind, row in scores["span_types"].items())
+            print(f"English names, {file}, {name}: {', '.join(shown)} ({', '.join(kinds)})")
+        print(f"  target for the bundled tagger: F1 {target}")
+    best = dict.fromkeys(taggers, float("inf"))
+    with limit_threads(1):
+        for _ in range(7):
+            for name, tagger in taggers.items():
+                start = time.perf_counter()
+                tagger.tag(test.sentences)
+                best[name] = min(best[name], time.perf_counter() - start)
+    size = (FOLDER / "en_entities.tagger").stat().st_size / 1e6
+    print(f"{best['plain CRF'] / best['bundled']:.2f} of the plain CRF's speed (target 0.5)")
+    print(f"{size:.1f} MB (target 10)")
+
+
 def speed(data: Path) -> None:
     analyzer = Analyzer()
     for name in ("nsmc", "mr"):
@@ -132,7 +165,9 @@ def speed(data: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (sentences, lemmas, tokens, phrases, entities, speed)}
+    parts = {
+        part.__name__: part for part in (sentences, lemmas, tokens, phrases, entities, names, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append")
     chosen = parser.parse_args().only or parts

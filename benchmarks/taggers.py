@@ -11,7 +11,7 @@ import time
 from functools import cache
 from pathlib import Path
 
-from gallae.files.corpora.source import Corpus
+from gallae.files.corpora.source import TaggedCorpus
 from gallae.files.corpora.tagged import read_corpus
 from gallae.jobs.tagging import train_tagger
 from gallae.runtime.threads import limit_threads
@@ -30,7 +30,7 @@ SPEED_TARGET = 10
 
 
 @cache
-def corpus(name: str, part: str) -> Corpus:
+def corpus(name: str, part: str) -> TaggedCorpus:
     ending = "conllu" if name.startswith("ud_") else "iob2"
     return read_corpus(Path(os.environ["GALLAE_DATA"], name, f"{part}.{ending}"))
 
@@ -39,10 +39,10 @@ def verdict(value: float, target: float | None) -> str:
     return "" if target is None else f"target {target:g}: {'met' if value >= target else 'MISSED'}"
 
 
-def quality(name: str, method: str) -> bool:
+def quality(name: str, method: str, vectors: str | None) -> bool:
     training, test = corpus(name, "train"), corpus(name, "test")
     start = time.process_time()
-    tagger = train_tagger(training.sentences, training.tags, method)
+    tagger = train_tagger(training.sentences, training.tags, method, vectors=vectors)
     seconds = time.process_time() - start
     scores = score_tagger(tagger, test.sentences, test.tags)
     measure = "span_f1" if "span_f1" in scores else "accuracy"
@@ -90,6 +90,7 @@ def main() -> None:
         action="append",
         help="default: those with a target on each corpus",
     )
+    parser.add_argument("--vectors", help="builtin, or a file; not for hmm and brill")
     options = parser.parse_args()
     if not os.environ.get("GALLAE_DATA"):
         sys.exit("Set GALLAE_DATA to the folder that holds the corpora.")
@@ -99,7 +100,8 @@ def main() -> None:
             if name == "speed":
                 met.append(speed())
             else:
-                met += [quality(name, method) for method in options.method or TARGETS[name]]
+                methods = options.method or TARGETS[name]
+                met += [quality(name, method, options.vectors) for method in methods]
     sys.exit(0 if all(met) else 1)
 
 

@@ -10,10 +10,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import name_corpus
+
 from gallae.files.corpora.tagged import read_corpus
-from gallae.jobs.tagging import train_tagger
 from gallae.tagging.tagger import FOLDER
-from gallae.tagging.train import score_tagger
+from gallae.tagging.train import fit_tagger, score_tagger
 
 # For each tagger: the training file, the test files, and the settings of its CRF.
 RECIPES: dict[str, tuple[str, list[str], dict[str, Any]]] = {
@@ -25,7 +26,7 @@ RECIPES: dict[str, tuple[str, list[str], dict[str, Any]]] = {
     "en_entities": (
         "uner_en/dev.iob2",
         ["uner_en/test.iob2", "uner_en/test_pud.iob2"],
-        {},
+        {"epochs": 16, "dropout": 0.4, "prune": 0.04},
     ),
     "ko_entities": (
         "klue_ner/train.iob2",
@@ -47,21 +48,34 @@ def read(path: Path) -> tuple[list[list[str]], list[list[str]]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help=f"any of {', '.join(RECIPES)}; default: all")
-    names = parser.parse_args().names or RECIPES
+    parser.add_argument(
+        "--labels",
+        type=Path,
+        default=Path("build/names"),
+        help="where the teacher's labels are kept",
+    )
+    arguments = parser.parse_args()
+    names = arguments.names or RECIPES
     if "GALLAE_DATA" not in os.environ or not set(names) <= set(RECIPES):
         parser.error(f"set GALLAE_DATA to the corpora's folder, and name {', '.join(RECIPES)}")
     data = Path(os.environ["GALLAE_DATA"])
     for name in names:
         training, tests, settings = RECIPES[name]
-        tagger = train_tagger(*read(data / training), "crf", **settings)
+        if name == "en_entities":
+            sentences = name_corpus.sentences(data, data / training, arguments.labels)
+            words, tags = [words for words, _ in sentences], list(map(name_corpus.iob, sentences))
+            lists = name_corpus.name_lists()
+            tagger = fit_tagger(words, tags, "crf", settings, vectors="builtin", lists=lists)
+        else:
+            tagger = fit_tagger(*read(data / training), "crf", settings)
         target = FOLDER / f"{name}.tagger"
         tagger.save(target)
         print(f"Wrote {target.name}, {target.stat().st_size:,} bytes.")
         for test in tests:
-            sentences, tags = read(data / test)
-            scores = score_tagger(tagger, sentences, tags)
+            words, tags = read(data / test)
+            scores = score_tagger(tagger, words, tags)
             if "|" in tagger.tags[0]:
-                pairs = list(zip(chain(*tags), chain(*tagger.tag(sentences)), strict=True))
+                pairs = list(zip(chain(*tags), chain(*tagger.tag(words)), strict=True))
                 for part, column in enumerate(("upos", "xpos")):
                     right = sum(a.split("|")[part] == b.split("|")[part] for a, b in pairs)
                     scores[column] = right / len(pairs)

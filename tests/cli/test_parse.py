@@ -88,3 +88,13 @@ def test_an_uncovered_sentence_is_marked_partial(cli):
     assert (result["count"], result["partial"], tree["label"]) == (0, True, "PARTIAL")
     assert [leaves(phrase) for phrase in tree["children"]] == [["the", "big", "dog"], ["of"]]
     assert cli("parse", "the big dog of").out.startswith("Partial parse")
+
+
+def test_readings_come_first_and_other_trees_on_request(cli):
+    sentence = "Time flies like an arrow."
+    result = json.loads(cli("parse", sentence, "--json").out)
+    assert len(result["trees"]) == len(result["readings"]) == 3 < result["count"]
+    every = json.loads(cli("parse", sentence, "--json", "--max-trees", 100).out)["trees"]
+    assert every[:3] == result["trees"]
+    assert len({json.dumps(tree) for tree in every}) == len(every) == result["count"]
+    assert "해석 3: “flies”는 명사; “like”는 동사" in cli("parse", sentence, "--lang", "ko").out

@@ -22,6 +22,7 @@ _MAX_TREES = 10_000
 
 @app.command()
 def parse(
+    context: typer.Context,
     sentence: Annotated[
         str, typer.Argument(metavar="SENTENCE", help=Message("One sentence, in quotes."))
     ],
@@ -42,16 +43,17 @@ def parse(
         bool, typer.Option("--trace", help=Message("Show each step of the parser."))
     ] = False,
     max_trees: Annotated[
-        int | None,
+        int,
         typer.Option(
             min=0,
             max=_MAX_TREES,
             metavar="N",
             help=Message(
-                "Trees to give. Default: the likeliest readings, or 10 with your own grammar."
+                "The most trees to give. Without this flag, a bundled grammar gives only "
+                "its likely readings."
             ),
         ),
-    ] = None,
+    ] = 10,
     brackets: Annotated[
         bool,
         typer.Option("--brackets", help=Message("Print bracketed lists in place of drawings.")),
@@ -68,13 +70,14 @@ def parse(
     from gallae.jobs.parsing import parse_sentence
 
     steps: list[ParseStep] = []
+    source = context.get_parameter_source("max_trees")
     result = parse_sentence(
         sentence,
         grammar,
         direction=direction,
         search=search,
         trace=(steps.append if as_json else lambda step: say(str(step))) if trace else None,
-        max_trees=max_trees,
+        max_trees=max_trees if source and source.name != "DEFAULT" else None,
         encoding=encoding,
         svg=svg,
     )
