@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from gallae.files.corpora.source import Corpus
+from gallae.files.corpora.source import TaggedCorpus
 from gallae.files.corpora.tagged import read_corpus
 from gallae.jobs.tagging import train_tagger
 from gallae.tagging.train import score_tagger
@@ -24,7 +24,7 @@ TARGETS = {
 }
 
 
-def corpus(name: str, part: str) -> Corpus:
+def corpus(name: str, part: str) -> TaggedCorpus:
     return read_corpus(Path(os.environ["GALLAE_DATA"], name, f"{part}.conllu"))
 
 

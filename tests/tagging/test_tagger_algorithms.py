@@ -263,3 +263,14 @@ def test_brill_takes_the_best_rule_first_and_leaves_none_that_gains(training):
     gains = -np.diff(remaining)
     assert gains[0] == first
     assert gains.min() >= 2 > best_gain()
+
+
+def test_a_crfs_chances_sum_its_paths():
+    tagger = gallae.train_tagger([["a", "b", "a"], ["b", "b"]], [[*"XYZ"], [*"YX"]], epochs=2)
+    batch, chain = pack([["b", "a", "c"]]), tagger._model.chain
+    scores, expected = tagger._model.scores(batch), np.zeros((3, 3))
+    for path in product(range(3), repeat=3):
+        moves = sum(chain.transitions[step] for step in pairwise([3, *path, 3]))
+        expected[range(3), path] += np.exp((scores[range(3), path].sum() + moves) / 2)
+    expected /= expected.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(tagger._model.chances(batch, 3, temperature=2), expected, atol=1e-5)
