@@ -197,3 +197,11 @@ def test_conllu_is_written_composed(saved):
     word = unicodedata.normalize("NFD", "한글")
     corpus = read_to_tag(saved(f"1\t{word}" + "\t_" * 8 + "\n"), ["NOUN"], format="conllu")
     assert next(corpus.retagged([["NOUN"]])).startswith("1\t한글\t_\tNOUN")
+
+
+def test_a_column_of_token_numbers_is_never_taken_for_the_words(saved):
+    for one, two in (("1", "2"), ("0", "1"), ("1.0", "2.0"), ("１", "2")):
+        corpus = read_corpus(saved(f"{one}\t서울\tLOC_B\n{two}\t간다\t-\n"))
+        assert corpus.sentences == [["서울", "간다"]]
+    with pytest.raises(gallae.GallaeError, match="line 3: '2' stands where token number 1"):
+        read_corpus(saved("1\t서울\tLOC_B\n\n2\t역\tLOC_I\n3\t간다\t-\n"))

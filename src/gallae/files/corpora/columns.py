@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from gallae.files.corpora.schemes import BEGIN, OUTSIDE, marks_spans, span_tag
 from gallae.files.corpora.source import Line, Source, TaggedCorpus
@@ -11,6 +12,7 @@ from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 
 _COMMENT = re.compile(r"#+ *(newdoc|newpar|[^\t]*\w =)|#+ \S[^\t]*\t")
+_NUMBER = re.compile(r"\d{1,9}(\.0*)?([eE]\+\d\d)?")
 _WORD_NAME = re.compile(r"(word|token|form|단어|토큰)s?", re.I)
 _TAG_NAME = re.compile(r"(ner[_ ]?)?(tag|label|[ux]?pos|ner|chunk|태그|품사)s?", re.I)
 
@@ -23,11 +25,7 @@ def read_columns(source: Source, column: str | None, token_width: int | None) ->
     if not table:
         return source.finish("columns", [], -1)
     width = len(table[0][0][1])
-    # A first column that counts each sentence's tokens is not the words.
-    skip = int(
-        width > (token_width or 2)
-        and all(row[0] == str(n) for block in table for n, (_, row) in enumerate(block, 1))
-    )
+    skip = int(width > (token_width or 2) and _is_numbered(source, table))
     if width < (token_width or 2):
         needed = (
             Message("the tagger needs {width}", width=token_width)
@@ -132,6 +130,29 @@ def _table(source: Source) -> list[list[tuple[Line, list[str]]]]:
         if sentence:
             sentences.append(sentence)
     return sentences
+
+
+def _is_numbered(source: Source, table: list[list[tuple[Line, list[str]]]]) -> bool:
+    """Whether the first column counts each sentence's tokens, from 1 or from 0."""
+    cells = [(line, row[0], at) for block in table for at, (line, row) in enumerate(block)]
+    numbers = [float(cell) for _, cell, _ in cells if _NUMBER.fullmatch(cell)]
+    # Words can be numbers too, but don't keep rising by one.
+    rising = sum(b - a == 1 for a, b in pairwise(numbers))
+    if 5 * len(numbers) <= 4 * len(cells) or 2 * rising < len(cells) - len(table):
+        return False
+    first = int(cells[0][1] != "0")
+    for line, cell, at in cells:
+        if not _NUMBER.fullmatch(cell) or float(cell) != first + at:
+            raise source.fault(
+                line,
+                Message(
+                    "{cell!r} stands where token number {number} belongs. Number each sentence's "
+                    "tokens in order, with a blank line only between sentences.",
+                    cell=cell[:40],
+                    number=first + at,
+                ),
+            )
+    return True
 
 
 def _is_header(row: list[str]) -> bool:
