@@ -77,7 +77,7 @@ def test_a_user_dictionary_travels_with_the_model_and_another_kiwi_is_noticed(ko
     texts = [*korean.texts, *(f"달빛 요금제 {n}번 문의" for n in range(8))]
     words = [("달빛 요금제", "NNP")]
     model = gallae.train(texts, korean.labels + ["요금"] * 8, analyzer="morpheme", user_words=words)
-    assert "달빛 요금제/NNP" in [term.text for term in model.strongest_terms()["요금"]]
+    assert "달빛 요금제" in [term.text for term in model.strongest_terms()["요금"]]
     model.save(path := tmp_path / "model")
     assert gallae.load(path).classify(["달빛 요금제요"]) == model.classify(["달빛 요금제요"])
     archive = read_model_archive(path)

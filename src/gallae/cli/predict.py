@@ -18,6 +18,9 @@ app = new_app()
 _WANTED = {
     "top_k": flag(int, "--top-k", "N", Message("Add the N likeliest labels."), min=1),
     "explain": switch("--explain", Message("Add the evidence, or a named method's steps.")),
+    "uncalibrated": switch(
+        "--uncalibrated", Message("Give the probabilities of --method nb or knn as they are.")
+    ),
     "keep_workbook": switch(
         "--keep-workbook", Message("Write into a copy of the XLSX file, with all its formatting.")
     ),
@@ -43,13 +46,14 @@ def predict(
     **flags: Any,
 ) -> None:
     texts, as_json, output = flags.pop("say"), flags.pop("as_json"), flags["output"]
-    top_k, explain, keep_workbook = map(flags.pop, _WANTED)
+    top_k, explain, uncalibrated, keep_workbook = map(flags.pop, _WANTED)
     if bool(data) == bool(texts):
         raise GallaeValueError(
             Message("Give either a file to label, - for standard input, or --say TEXT.")
         )
     if texts and output is None and flags["cluster"] is None:
         model = load(model_file)
+        model = model.uncalibrated() if uncalibrated else model
         for text in texts:
             say_answer(model, text, top_k, explain, as_json)
         return
@@ -57,7 +61,7 @@ def predict(
     from gallae.jobs.job import Job
     from gallae.jobs.predicting import Wanted, run_prediction
 
-    wanted = Wanted(top_k, explain, keep_workbook, "jsonl" if as_json else "csv")
+    wanted = Wanted(top_k, explain, uncalibrated, keep_workbook, "jsonl" if as_json else "csv")
     job = Job.of(data, **flags) if data else Job.of(Examples(texts), **flags | {"text": None})
     rows, doubtful = run_prediction(job, model_file, wanted)
     if output in (None, "-"):

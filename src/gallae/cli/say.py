@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from gallae.cli.console import say, say_json, say_table
+from gallae.cli.console import note, say, say_json, say_table
 from gallae.model.answers import answer_columns, excerpt
-from gallae.model.model import Model
+from gallae.model.model import Model, classifier_of
 from gallae.runtime.messages import Message
 
 
@@ -13,8 +13,9 @@ def say_answer(
 ) -> None:
     columns = answer_columns(model, [text], top_k=top_k, explain=explain, flat=False)
     row = {name: values[0] for name, values in columns.items()}
+    steps = model.steps(text) if explain else None
     if as_json:
-        say_json({"text": text} | row)
+        say_json({"text": text} | row | ({"steps": steps} if steps else {}))
         return
     label = row["predicted"]
     if isinstance(label, list):
@@ -38,6 +39,24 @@ def say_answer(
         for found in row["explanation"] if model.multilabel else [row["explanation"]]:
             say()
             (_say_neighbors if found["neighbors"] else _say_evidence)(found)
+    if steps:
+        from gallae.cli.steps import say_steps
+
+        say_steps(steps, model.predict_proba([text])[0].tolist())
+    elif not model.multilabel and classifier_of(model).scorers[0].kind in ("bayes", "neighbors"):
+        _note_own_number(model, text, row)
+
+
+def _note_own_number(model: Model, text: str, row: dict[str, Any]) -> None:
+    own = (model.steps(text) or {})["probabilities"][model.labels.index(row["predicted"])]
+    if abs(own - row["confidence"]) >= 0.0005:
+        note(
+            Message(
+                "The confidence is calibrated on held-out rows. The method itself gives "
+                "{own:.3f}: see --explain and --uncalibrated.",
+                own=own,
+            )
+        )
 
 
 def _say_neighbors(found: dict[str, Any]) -> None:

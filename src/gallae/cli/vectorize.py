@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from gallae.cli import inputs
 from gallae.cli.app import new_app, with_flags
 from gallae.cli.console import note, say, say_json, say_table
+from gallae.cli.steps import say_weighting, say_weights
 from gallae.cli.vector_flags import VECTORS, vector_job
 from gallae.runtime.messages import Message, joined
 
@@ -91,18 +92,10 @@ def _say_corner(found: "Vectorized", shown: range, terms_down: bool) -> None:
 
 
 def _say_steps(found: "Vectorized", shown: range) -> None:
-    scheme, documents = found.space.weighting.scheme, found.matrix.shape[0]
-    say(
-        Message(
-            "Weighting {name}, over N = {documents:,} documents",
-            name=scheme.name,
-            documents=documents,
-        )
-    )
+    say_weighting(found.space.weighting.scheme.name, found.matrix.shape[0])
     for row in shown:
         say()
-        header = [_name(found, row), "tf", "df", "idf", Message("weight")]
-        say_table(header, (list(step.values()) for step in found.steps(row)))
+        say_weights(_name(found, row), found.steps(row))
 
 
 def _say_saved(documents: int, terms: int, transposed: bool, path: str, beside: str | None) -> None:

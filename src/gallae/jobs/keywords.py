@@ -19,13 +19,12 @@ from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.text.packing import as_texts, is_missing
 from gallae.text.sentences import has_hangul
-from gallae.text.words import stop_word_list
+from gallae.text.words import BOUND_NOUNS, stop_word_list
 
 # From this share of texts with Hangul, keywords are nouns, which Kiwi parts from their particles.
 _KOREAN_SHARE = 0.05
-# Bound nouns, counters and negations: a classifier can use them, but they name no subject.
-_EMPTY_WORDS = """
-원 개 번 명 분 년 월 일 시 대 장 건 전 후 줄 적 듯 점 편 쪽 만큼 때문 정도 터 지 리 채 척 님 씨
+# A classifier can use negations, but they name no subject.
+_NEGATIONS = """
 no nor not t cannot aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
 """
 
@@ -96,7 +95,7 @@ def _defaults(texts: list[str], settings: Mapping[str, Any]) -> dict[str, Any]:
     if callable(analyzer) or settings.get("tokenizer") or analyzer in (*LETTER_UNITS, "pair"):
         return defaults
     korean = sum(map(has_hangul, texts)) > _KOREAN_SHARE * len(texts)
-    defaults["stop_words"] = (*stop_word_list("both"), *_EMPTY_WORDS.split())
+    defaults["stop_words"] = (*stop_word_list("both"), *BOUND_NOUNS.split(), *_NEGATIONS.split())
     # A lemma is free of its particle also where the two share a syllable, as in 영환데.
     return defaults | ({"analyzer": "lemma", "pos": ("NOUN", "PROPN")} if korean else {})
 

@@ -27,6 +27,7 @@ class Wanted:
 
     top_k: int | None = None
     explain: bool = False
+    uncalibrated: bool = False
     keep_workbook: bool = False
     stdout_format: str = "csv"
 
@@ -40,6 +41,7 @@ def run_prediction(job: Job, model: Model | PathLike, wanted: Wanted) -> Predict
     """Write the labelled rows to the job's ``output``, or else to standard output."""
     job = job.following(model)
     model = opened(job.reading.models[0])
+    model = model.uncalibrated() if wanted.uncalibrated else model
     with job.running():
         if job.cluster is not None:
             return _predict_on_cluster(job, model, wanted)
@@ -64,7 +66,7 @@ def run_prediction(job: Job, model: Model | PathLike, wanted: Wanted) -> Predict
 
 def _answers(model: Model, texts: Any, columns: Any, wanted: Wanted, flat: bool) -> dict[str, Any]:
     asked: dict[str, Any] = {"top_k": wanted.top_k, "explain": wanted.explain, "flat": flat}
-    return answer_columns(model, list(texts), **asked, **({"columns": columns} if columns else {}))
+    return answer_columns(model, list(texts), columns=columns, **asked)
 
 
 def _write_texts(job: Job, compute: Callable[..., Any], wanted: Wanted) -> None:
@@ -147,7 +149,7 @@ def predict(
     With ``output``, the table is written there instead.
     """
     job = Job.of(data, output=output, threads=threads, **reading).without_settings()
-    wanted = Wanted(top_k, explain, keep_workbook)
+    wanted = Wanted(top_k, explain, keep_workbook=keep_workbook)
     if output is not None:
         run_prediction(job, model, wanted)
         return None

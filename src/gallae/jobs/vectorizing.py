@@ -19,6 +19,7 @@ from gallae.files.tables.documents import place_columns
 from gallae.jobs.job import Job
 from gallae.model.batch import TextBatch, check_lengths
 from gallae.model.views import Tokenizer, View, make_view
+from gallae.model.working import weighting_steps
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, joined
 from gallae.text.user_words import check_user_words, read_user_words
@@ -185,19 +186,9 @@ class Vectorized(NamedTuple):
 
     def steps(self, row: int) -> list[dict[str, Any]]:
         """For each term of one document: its count, df and idf, and the weight that they give."""
-        terms, weighting = list(self.space.columns), self.space.weighting
-        counts, idf = self.space.count([self.texts[row]]), weighting.idf()
-        weights = self.matrix[row].toarray()[0]
-        return [
-            {
-                "term": terms[column],
-                "tf": int(count),
-                "df": int(weighting.frequencies[column]),
-                "idf": float(idf[column]),
-                "weight": float(weights[column]),
-            }
-            for column, count in sorted(zip(counts.indices, counts.data, strict=True))
-        ]
+        space, weights = self.space, self.matrix[row].toarray()[0]
+        counts = space.count([self.texts[row]])
+        return weighting_steps(space.vocabulary, space.weighting, counts, weights, queries=False)
 
 
 def run_vectorizing(job: Job, settings: Mapping[str, Any], transpose: bool = False) -> Vectorized:

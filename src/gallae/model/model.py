@@ -130,15 +130,22 @@ class Model:
         return own.explain(batch, None if label is None else own.labels.find(label))
 
     def strongest_terms(self, count: int = 10) -> dict[Any, list[Term]]:
-        """For each label, the terms that speak most for it, each with its weight."""
-        for scorer in self._classifier.scorers:
-            if (lists := scorer.strongest_terms(2 * count)) is not None:
-                distinct = ({term.text: term for term in reversed(terms)} for terms in lists)
-                ranked = (sorted(terms.values(), key=lambda t: -t.weight) for terms in distinct)
-                return {
-                    label: terms[:count] for label, terms in zip(self.labels, ranked, strict=True)
-                }
-        return {label: [] for label in self.labels}
+        """For each label, the words and phrases that speak most for it, each with its weight."""
+        from gallae.model.telling_words import strongest_terms
+
+        return dict(zip(self.labels, strongest_terms(self._classifier, count), strict=True))
+
+    def uncalibrated(self) -> "Model":
+        """This naive Bayes or kNN model, giving the textbook's probabilities and choices."""
+        from gallae.model.working import uncalibrated
+
+        return Model(uncalibrated(self._classifier))
+
+    def steps(self, text: str) -> dict[str, Any] | None:
+        """How a named method works out a text: its terms' weights, and its own probabilities."""
+        from gallae.model.working import steps
+
+        return steps(self._classifier, self._classifier.one_text(text, {}))
 
     def evaluate(
         self,

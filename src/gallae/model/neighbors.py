@@ -23,6 +23,8 @@ class Voters:
 
     neighbors: Neighbors
     members: np.ndarray | None = None
+    #: Without smoothing, the scores are the logarithms of the votes themselves.
+    smoothed: bool = True
 
     def scores(self, matrix: Any) -> np.ndarray:
         return self.tally(*self.neighbors.search(matrix))
@@ -36,7 +38,7 @@ class Voters:
         whose logarithms the decision then subtracts. ``priors`` replace the training rows' own.
         """
         model = self.neighbors
-        extra = 1 / model.k
+        extra = 1 / model.k if self.smoothed else 1e-12
         if self.members is not None:
             ballots = model.ballots(distances)
             starts = np.arange(len(rows) + 1) * rows.shape[1]
@@ -98,6 +100,7 @@ class NeighborScorer:
         settings, arrays = self.features.to_data()
         search, points = self.voters.neighbors.to_state()
         settings |= {"neighbors": search, "texts": self.texts, "labels": self.labels}
+        settings["smoothed"] = self.voters.smoothed
         if self.voters.members is not None:
             arrays["members"] = self.voters.members
         return settings, arrays | points | {"scale": self.scale}
@@ -119,4 +122,5 @@ class NeighborScorer:
         ):
             raise ValueError(Message("its neighbours don't match their texts, terms and labels"))
         scale = saved_array(arrays, "scale", "f", [labels])
-        return cls(features, Voters(model, members), scale, texts, names)
+        voters = Voters(model, members, bool(settings.get("smoothed", True)))
+        return cls(features, voters, scale, texts, names)

@@ -18,6 +18,7 @@ _KINDS = {
     "table": ("table", "TableScorer"),
     "network": ("network", "NetworkScorer"),
     "linear": ("linear", "LinearScorer"),
+    "bayes": ("working", "BayesScorer"),
     "neighbors": ("neighbors", "NeighborScorer"),
     "columns": ("columns", "ColumnScorer"),
     "parent": ("parents", "ParentScorer"),

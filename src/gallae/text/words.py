@@ -132,6 +132,12 @@ _KOREAN = """
 LISTS = {"english": _ENGLISH, "korean": _KOREAN, "both": _ENGLISH + _KOREAN}
 
 
+#: Korean bound nouns and counters. A classifier can use them, but they name no subject.
+BOUND_NOUNS = """
+원 개 번 명 분 년 월 일 시 대 장 건 전 후 줄 적 듯 점 편 쪽 만큼 때문 정도 터 지 리 채 척 님 씨
+"""
+
+
 def stop_word_list(setting: str | Iterable[str] | None, lowercase: bool = True) -> tuple[str, ...]:
     """The words that a setting names, normalised like the texts."""
     if setting is None:

@@ -17,6 +17,7 @@ from gallae.model.model import Model, classifier_of
 from gallae.model.rules import Rules
 from gallae.model.scorers import Scorer
 from gallae.model.scoring import ScoredRows, score_rows
+from gallae.model.telling_words import typical_phrases
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import progress, warn
 from gallae.runtime.threads import parallel_map
@@ -181,6 +182,7 @@ def assemble(
         "split": split,
         "validation": validated and validated.scores,
         "test": None,
+        "phrases": typical_phrases(dataset.batch.texts, dataset.truth, dataset.labels),
         "rules": _rule_tallies(dataset, options),
     }
     classifier = Classifier(

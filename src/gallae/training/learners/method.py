@@ -19,6 +19,7 @@ from gallae.model.linear import LinearScorer
 from gallae.model.neighbors import NeighborScorer, Voters
 from gallae.model.scorers import Scorer
 from gallae.model.views import view_names
+from gallae.model.working import BayesScorer
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
@@ -92,6 +93,10 @@ class MethodLearner:
         def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
             scale = blend[0].astype(np.float64)
             if isinstance(model, LinearModel):
+                if plan.method == "nb" and not labels.multilabel:
+                    rows = LabelledMatrix(whole.matrix, truth, labels, weights)
+                    bayes = _bayes(plan, rows, truth, len(labels))
+                    return [BayesScorer(features, bayes, scale)], model.intercept * scale
                 table = model.coef * scale.astype(np.float32)
                 return [LinearScorer(features, table)], model.intercept * scale
             texts = list(dataset.batch.texts)
