@@ -177,3 +177,12 @@ def test_predict_keeps_a_workbook_on_request(cli, examples, korean_model, tmp_pa
         assert charts and all(before.read(name) == after.read(name) for name in charts)
     refused = cli("predict", model, examples / "new_ko.csv", "--keep-workbook", "-o", out)
     assert refused.status == 2 and "one XLSX file" in refused.err
+
+
+def test_train_names_the_flags_for_a_hierarchy(cli, examples, tmp_path):
+    words = ("train", examples / "tickets_ko.xlsx", "--method", "nb", "-o", tmp_path / "m.gallae")
+    flags = "--level 대분류 --level 소분류"
+    undecided, flat, nested = (cli(*words, *x.split()) for x in ("", "--label 소분류", flags))
+    assert [x.status for x in (undecided, flat, nested)] == [2, 0, 0]
+    assert flags in undecided.err and flags in flat.err and flags not in nested.err
+    assert "accuracy in 대분류" in nested.out and "gallae fill" in nested.err

@@ -19,6 +19,7 @@ MODEL_OUTPUT = inputs.output(Message("Default: DATA's name with .gallae."), "MOD
 _STREAM = inputs.switch("--stream", Message("Read the files in parts, to save memory."))
 # Below this many rows, an encoder's knowledge of the language outweighs what n-grams can learn.
 _FEW_ROWS = 1000
+_MANY_BLANKS = 20
 
 
 @app.command()
@@ -36,6 +37,8 @@ def train(data: inputs.Data, **flags: Any) -> None:
     job, as_json = saving_job(data, flags)
     trained = run_training(job)
     say_trained(job, trained, as_json)
+    if not as_json and trained.skipped.get("no label", 0) >= _MANY_BLANKS:
+        note(Message("To write labels into the blank rows of this table, run gallae fill."))
     if not as_json and len(trained.run.dataset.truth) < _FEW_ROWS and not job.options.encoder:
         note(Message("With so few rows, an encoder may do better still: --encoder auto"))
 

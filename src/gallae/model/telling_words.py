@@ -8,8 +8,7 @@ as a text, and they are ranked by how far they move it and by how often they occ
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
-from os.path import commonprefix
+from itertools import pairwise, takewhile
 
 import numpy as np
 
@@ -60,7 +59,7 @@ def typical_phrases(
 
 
 def _phrases(text: str) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for clause in _CLAUSE.findall(text.lower()):
         words = [x if len(x) <= _LONGEST_WORD and not x.isdigit() else "" for x in clause.split()]
         found.update(filter(None, words), (f"{a} {b}" for a, b in pairwise(words) if a and b))
@@ -122,7 +121,8 @@ def _distinct(terms: list[Term], count: int) -> list[Term]:
 
 
 def _alike(one: str, other: str) -> bool:
-    shared = commonprefix([one, other])
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    shared = "".join(letter for letter, _ in pairs)
     if shared.isascii():
         return one == other or (len(shared) >= 4 and len(shared) >= min(len(one), len(other)) - 1)
     return one == other or len(shared) >= 2
