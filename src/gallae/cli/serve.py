@@ -10,6 +10,7 @@ from gallae.cli.console import note
 from gallae.cli.inputs import ModelFile
 from gallae.model.batch import LONGEST_TEXT
 from gallae.runtime.extras import require_extra
+from gallae.runtime.messages import Message
 from gallae.runtime.threads import limit_threads
 from gallae.server.access import RequestLimits
 
@@ -22,28 +23,29 @@ class _Notes(logging.Handler):
         note(self.format(record))
 
 
-@app.command()
+@app.command(help=Message("Serve a model over HTTP. Replace its file to change the model."))
 def serve(
     model_file: ModelFile,
-    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 picks a free one.")] = 8000,
+    port: Annotated[
+        int, Option(min=0, max=65535, metavar="N", help=Message("0 picks a free one."))
+    ] = 8000,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="Beyond loopback, set GALLAE_TOKEN too.")
+        str, Option(metavar="ADDRESS", help=Message("Beyond loopback, set GALLAE_TOKEN too."))
     ] = "127.0.0.1",
     no_auth: Annotated[
-        bool, Option("--no-auth", help="Serve beyond loopback without a token.")
+        bool, Option("--no-auth", help=Message("Serve beyond loopback without a token."))
     ] = False,
     max_body: Annotated[
-        int, Option(min=1, metavar="N", help="Bytes in a request.")
+        int, Option(min=1, metavar="N", help=Message("Bytes in a request."))
     ] = _USUAL.body_bytes,
     max_batch: Annotated[
-        int, Option(min=1, metavar="N", help="Texts in a request.")
+        int, Option(min=1, metavar="N", help=Message("Texts in a request."))
     ] = _USUAL.batch_texts,
     max_text: Annotated[
-        int, Option(min=1, max=LONGEST_TEXT, metavar="N", help="Characters in a text.")
+        int, Option(min=1, max=LONGEST_TEXT, metavar="N", help=Message("Characters in a text."))
     ] = _USUAL.text_characters,
     threads: Threads = None,
 ) -> None:
-    """Serve a model over HTTP. Replace its file to change the model."""
     require_extra("serve", "gallae serve", "prometheus_client")
     from gallae.server import app as server
 

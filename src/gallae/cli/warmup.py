@@ -39,5 +39,24 @@ def warmup(
     else:
         from gallae.jobs.warming import warm_everything
 
-        warm_everything()
+        warm_everything(_warm_estimators)
     note(Message("The kernels are compiled."))
+
+
+def _warm_estimators(texts: list[str], labels: list[str]) -> None:
+    import numpy as np
+    from scipy import sparse
+
+    import gallae
+    from gallae.classify.logistic import fit_logistic
+    from gallae.classify.neighbors import METRICS
+
+    weighted = gallae.Vectorizer().fit(texts).transform(texts)
+    for dtype in (np.float32, np.float64):
+        matrix = gallae.TermWeighting("ltc").fit_transform(weighted.astype(dtype))
+        for classifier in (gallae.KNN(), gallae.NaiveBayes(), gallae.LinearClassifier()):
+            classifier.fit(matrix, labels).predict(matrix)
+        for metric in METRICS:
+            gallae.KNN(metric=metric).fit(matrix.toarray(), labels).predict(matrix.toarray())
+    # Logistic regression keeps its kernel for large problems.
+    fit_logistic(sparse.eye(20_000, format="csr"), np.arange(20_000) % 8, 8, tolerance=1)

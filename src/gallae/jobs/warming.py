@@ -4,18 +4,21 @@ import atexit
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-import gallae
+from gallae.analysis.analyzer import analyze
 from gallae.classify.neighbors import METRICS
+from gallae.jobs.tagging import train_tagger
+from gallae.jobs.training import train
 from gallae.model.answers import warm
+from gallae.model.model import load
 from gallae.runtime.kernels import running
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import Reporter, progress, reporting
+from gallae.syntax.grammar import Grammar
 from gallae.syntax.treebank import read_trees
 from gallae.syntax.treebank_grammar import learn_grammar
 from gallae.tagging.tagger import METHODS as TAGGERS
@@ -31,10 +34,10 @@ _LABELS = [text.split()[1] for text in _TEXTS]
 
 
 def _train(texts: list[str], labels: list[Any], **options: Any) -> None:
-    model = gallae.train(texts, labels, **options)
+    model = train(texts, labels, **options)
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))
-        for each in (model, gallae.load(Path(folder, "model"))):
+        for each in (model, load(Path(folder, "model"))):
             warm(each)
             each.evaluate(texts, labels)
 
@@ -54,22 +57,6 @@ def _other_classifiers() -> None:
         _train(_TEXTS, _LABELS, method="knn", metric=metric, validation="loo")
 
 
-def _estimators() -> None:
-    from scipy import sparse
-
-    from gallae.classify.logistic import fit_logistic
-
-    weighted = gallae.Vectorizer().fit(_TEXTS).transform(_TEXTS)
-    for dtype in (np.float32, np.float64):
-        matrix = gallae.TermWeighting("ltc").fit_transform(weighted.astype(dtype))
-        for classifier in (gallae.KNN(), gallae.NaiveBayes(), gallae.LinearClassifier()):
-            classifier.fit(matrix, _LABELS).predict(matrix)
-        for metric in METRICS:
-            gallae.KNN(metric=metric).fit(matrix.toarray(), _LABELS).predict(matrix.toarray())
-    # Logistic regression keeps its kernel for large problems.
-    fit_logistic(sparse.eye(20_000, format="csr"), np.arange(20_000) % 8, 8, tolerance=1)
-
-
 def _taggers() -> None:
     words = [text.split() for text in _TEXTS]
     # A tag follows from the word before, so that Brill's method has rules to learn.
@@ -77,21 +64,22 @@ def _taggers() -> None:
     columns = [[(word, word[0]) for word in row] for row in words]
     for method in TAGGERS:
         for sentences in () if is_neural(method) else (words, columns):
-            gallae.train_tagger(sentences, tags, method).tag(sentences)
+            train_tagger(sentences, tags, method).tag(sentences)
 
 
 def _analysis() -> None:
     for text in ("The parcel reached Seoul on Monday.", "택배가 월요일에 서울에 왔어요."):
-        gallae.analyze(text)
+        analyze(text)
     trees = read_trees("(S (NP (DT the) (NN parcel)) (VP (VBD came)))\n" * 3, "the sample")
-    gallae.Grammar(learn_grammar(trees)).best(["the", "parcel", "came"])
+    Grammar(learn_grammar(trees)).best(["the", "parcel", "came"])
 
 
-def warm_everything() -> None:
+def warm_everything(estimators: Callable[[list[str], list[str]], None]) -> None:
+    """``estimators`` runs those on a sample. They are a front door, which no job may import."""
     jobs = {
         Message("Warming the default classifier"): _default_classifier,
         Message("Warming the other classifiers"): _other_classifiers,
-        Message("Warming the estimators"): _estimators,
+        Message("Warming the estimators"): lambda: estimators(_TEXTS, _LABELS),
         Message("Warming the audit"): lambda: similar_groups(normalize(_TEXTS)),
         Message("Warming the taggers"): _taggers,
         Message("Warming analysis and parsing"): _analysis,
@@ -125,6 +113,6 @@ class _Silence(Reporter):
 
 if __name__ == "__main__":
     # A small job comes first, since it compiles just the kernels that no job can do without.
-    gallae.train(_TEXTS, _LABELS)
+    train(_TEXTS, _LABELS)
     with running("compiled"):
         _default_classifier()
