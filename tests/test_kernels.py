@@ -1,5 +1,9 @@
+import os
 import subprocess
 import sys
+
+from gallae.cli.main import main
+from gallae.runtime.kernels import running
 
 HEAD = "from gallae.runtime.kernels import kernel\n"
 
@@ -40,3 +44,22 @@ def test_a_kernel_runs_plain_until_compiling_pays_and_then_stays_compiled(tmp_pa
     assert answers(5, 4000, 4000, 5) == ["plain False", "plain True", "4000 True", "5 True"]
     # Machine code from the cache costs only the import.
     assert answers(5, 4000) == ["plain False", "4000 True"]
+
+
+def test_a_first_training_gives_the_same_file_as_later_ones(examples, tmp_path):
+    """The first runs most kernels plainly, and a second process compiles the network's."""
+
+    def run(*words):
+        variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-m", "gallae", *words]
+        return subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, check=True)
+
+    assert b"Compiling" in run("train", examples / "support_ko.csv", "-o", "first").stderr
+    compiled = {file.name.split("-")[0] for file in tmp_path.glob("cache/*/*.nbi")}
+    assert "network.pass_over" in compiled
+    assert all(name.startswith(("network.", "svm.", "rows.")) for name in compiled)
+    said = run("predict", "first", "--say", "택배가 안 와요", "--explain")
+    assert b"Compiling" not in said.stderr
+    with running("compiled"):
+        main(["train", str(examples / "support_ko.csv"), "-o", str(tmp_path / "later")])
+    assert (tmp_path / "first").read_bytes() == (tmp_path / "later").read_bytes()

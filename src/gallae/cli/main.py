@@ -7,7 +7,14 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import (
+    AbstractContextManager,
+    ExitStack,
+    contextmanager,
+    nullcontext,
+    redirect_stdout,
+    suppress,
+)
 from importlib import import_module
 from typing import Any
 
@@ -43,12 +50,21 @@ def main(arguments: list[str] | None = None) -> None:
         status = _run(arguments)
     else:
         with _stopping_quietly():
-            if _is_plain_say(_without_language(sys.argv[1:])[0]):
+            if _is_plain_say(words := _without_language(sys.argv[1:])[0]):
                 gc.disable()  # the process is about to end, and importing makes no garbage
-            status = _run(sys.argv[1:])
+            with _preparing(words):
+                status = _run(sys.argv[1:])
         gc.freeze()  # spares the exit a pass over all of Numba's objects
     if status:
         sys.exit(status)
+
+
+def _preparing(words: list[str]) -> AbstractContextManager[None]:
+    if words[:1] not in (["train"], ["fill"], ["tune"], ["audit"]) or "--threads" in words:
+        return nullcontext()
+    from gallae.training.head_start import head_start
+
+    return head_start()
 
 
 @contextmanager

@@ -15,6 +15,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 from gallae.runtime import intrinsics
+from gallae.runtime.kernels import COMPILED_ELSEWHERE
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
 
@@ -57,12 +58,17 @@ class _KernelCache(FunctionCache):
 
     def __init__(self, function: FunctionType) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = _fingerprint(function)
+        files, stamp = self._cache_file, _fingerprint(function)
+        files._source_stamp = stamp
+        # Numba writes the index before the code, so another process could find older code there.
+        files._data_name_pattern = f"{stamp[:12]}.{files._data_name_pattern}"
         self.has_code = False
         with suppress(OSError):
-            self.has_code = bool(self._cache_file._load_index())
+            self.has_code = bool(files._load_index())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        if wait := COMPILED_ELSEWHERE.pop(self._py_func.__name__, None):
+            wait()
         loaded = super().load_overload(signature, context)
         if loaded is None:
             progress(Message("Compiling a step for this machine, which later runs will reuse"))
