@@ -80,6 +80,10 @@ def test_many_classes_get_a_map_and_lists_that_fold(visit, marked_up):
     assert visible.count() == 12
     page.fill("#classes input", " 17")
     assert visible.all_text_contents() == [f"{MARKUP[2]} 17"]
+    page.fill("#classes input", "X_10")
+    assert visible.all_text_contents() == [f"{MARKUP[1]} 10"]
+    page.fill("#classes input", "absent")
+    assert page.inner_text("#classes .unfound") == "Nothing matches “absent”."
     page.fill("#classes input", "")
     page.emulate_media(media="print")
     assert visible.count() == 24

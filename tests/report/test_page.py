@@ -41,6 +41,53 @@ def test_a_model_of_shuffled_labels_is_not_praised(train_run, report_of, support
     assert "That is clearly better" not in report_of(run).text
 
 
+def test_the_headline_and_the_list_name_the_same_pair(report):
+    first = next(cell for cell in report.data["confusion"]["cells"] if not cell["right"])
+    true, given = (report.data["names"][number] for number in first["at"])
+    assert f"{true} is taken for {given} most often ({first['count']} rows)" in report.text
+
+
+def test_a_goals_row_is_what_training_with_that_goal_gives(report, train_run, report_of, support):
+    run = train_run(*support, auto_accuracy=0.95)
+    scores = run.validated.scores
+    row = f"{scores['coverage']:.1%} {scores['answered_accuracy']:.1%}"
+    own = report_of(run)
+    assert all(row in each.read(each.section("confidence")) for each in (report, own))
+    assert ("The goal was missed" in own.text) == (not scores["automation"]["met"])
+
+
+def test_a_missed_goal_is_named(train_run, evaluated, support):
+    texts, labels = support
+    model = train_run(texts, labels, positive="billing", min_precision=0.8, auto_accuracy=0.8).model
+    text = evaluated(model, texts, labels[::-1])[1].text
+    assert "missed: --min-precision asked for 80.0%" in text
+    assert "missed: --auto-accuracy asked for 80.0%" in text
+
+
+def test_a_model_without_mistakes_keeps_its_table_of_goals(train_run, report_of):
+    run = train_run([f"{'ab'[n % 2] * 5} {n}" for n in range(60)], [0, 1] * 30)
+    assert run.validated.scores["accuracy"] == 1
+    assert "Rows left to a person 99.9%" in report_of(run).text
+
+
+def test_levels_columns_and_rules_are_shown(support, tmp_path, read_report):
+    texts, labels = support
+    top = ["goods" if x in ("delivery", "returns", "product") else "money" for x in labels]
+    path, levels = tmp_path / "r.html", {"area": top, "topic": labels}
+    more = {"columns": {"desk": top[::2] * 2}, "rules": [("charged", "returns")]}
+    model = gallae.train(texts, levels=levels, effort="fast", report=path, **more)
+    area, topic = model.validation["levels"]
+    report = read_report(path)
+    shown = report.read(report.section("levels"))
+    assert f"area2{area['accuracy']:.1%}" in shown and f"topic6{topic['accuracy']:.1%}" in shown
+    assert "goods > delivery" in report.text
+    (rule,) = model.info()["rules"]
+    assert f"{rule['fired']}{rule['labelled']}{rule['disagreed']}" in report.read(
+        report.section("rules")
+    )
+    assert "charged adds" in report.text
+
+
 def test_cells_hold_their_own_rows(report, run, support):
     texts, labels = support
     names, cells = report.data["names"], report.data["confusion"]["cells"]

@@ -1,17 +1,14 @@
 """The figures behind a report's charts: confusions, thresholds and confidence."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gallae.evaluation.curves import coverage_curve, precision_recall_curve, reliability, roc_curve
-from gallae.evaluation.thresholds import ReviewPoint, confidence_threshold
 from gallae.model.scoring import ScoredRows
 from gallae.report.shell import embed, shorten
-from gallae.report.subject import ReportSubject, has_label
-from gallae.runtime.errors import GallaeValueError
+from gallae.report.subject import ReportSubject
 
 MOST_CELLS = 10_000
 _ROWS_A_CELL = 50
@@ -20,7 +17,6 @@ _BYTES = 1_500_000
 _STOPS = np.arange(101) / 100
 # All the curves of one kind share this many points.
 _POINTS = 12_000
-_TARGETS = (0.8, 0.9, 0.95, 0.98, 0.99)
 
 
 class _ConfusionCell(NamedTuple):
@@ -64,7 +60,7 @@ def _pair_cells(subject: ReportSubject) -> Iterator[_ConfusionCell]:
 
 def _label_cells(subject: ReportSubject) -> Iterator[_ConfusionCell]:
     for number in subject.weakest:
-        has, given = has_label(subject.rows.truth, number), subject.chosen[:, number]
+        has, given = subject.rows.labels.has(subject.rows.truth, number), subject.chosen[:, number]
         chances = _chances(subject, number)
         order = np.argsort(np.where(given, -chances, chances), kind="stable")
         kinds = {"tp": has & given, "fn": has & ~given, "fp": ~has & given, "tn": ~has & ~given}
@@ -113,7 +109,7 @@ def threshold_charts(subject: ReportSubject) -> list[dict[str, Any]]:
 def _chart(
     subject: ReportSubject, number: int, own: float | None, points: int
 ) -> dict[str, Any] | None:
-    positive = has_label(subject.rows.truth, number)
+    positive = subject.rows.labels.has(subject.rows.truth, number)
     chances = subject.rows.probabilities[:, number]
     roc = roc_curve(positive, chances, points)
     precision = precision_recall_curve(positive, chances, points)
@@ -139,21 +135,10 @@ def _chart(
     }
 
 
-def review_points(rows: ScoredRows) -> list[tuple[float, ReviewPoint]]:
-    """The accuracies that sending doubtful rows to a person would reach, lowest first."""
-    points = []
-    for target in _TARGETS:
-        if target > rows.scores["accuracy"]:
-            with suppress(GallaeValueError):
-                point = confidence_threshold(rows.correct, rows.outcome.confidence, target)
-                points.append((target, point))
-    return points
-
-
 def confidence_charts(rows: ScoredRows) -> dict[str, Any]:
     right, confidence = rows.correct, rows.outcome.confidence
     coverage = coverage_curve(right, confidence)
-    if rows.truth.ndim == 2:
+    if rows.labels.multilabel:
         # As in the score's calibration error, each label of each row is one decision.
         chosen, chances = rows.outcome.chosen, rows.probabilities
         right = (rows.truth[:, : chosen.shape[1]] == chosen).ravel()

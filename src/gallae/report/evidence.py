@@ -12,7 +12,7 @@ from gallae.model.explanation import Explanation
 from gallae.model.model import classifier_of
 from gallae.model.scorers import Term
 from gallae.report.shell import shorten
-from gallae.report.subject import ReportSubject, has_label
+from gallae.report.subject import ReportSubject
 from gallae.text.masking import FILLER
 
 _PASSAGE = 500
@@ -61,8 +61,8 @@ def worst_mistakes(subject: ReportSubject) -> list[dict[str, Any]]:
 
 def _mistake(subject: ReportSubject, row: int) -> dict[str, Any]:
     true, given = (
-        set(np.flatnonzero(each).tolist()) if np.ndim(each) else {int(each)}
-        for each in (subject.rows.truth[row], subject.chosen[row])
+        set(subject.rows.labels.cells(each[[row]])[1].tolist())
+        for each in (subject.rows.truth, subject.chosen)
     )
     mistake = {
         "position": subject.position(row),
@@ -70,21 +70,28 @@ def _mistake(subject: ReportSubject, row: int) -> dict[str, Any]:
         "given": [subject.names[number] for number in sorted(given)],
         "confidence": float(subject.rows.outcome.confidence[row]),
         "words": [],
-        "others": {},
+        "others": [],
         "neighbors": [],
     }
     if subject.examples:
-        mistake |= _evidence(subject, subject.rows.texts[row], given - true, true - given)
+        mistake |= _evidence(subject, row, given - true, true - given)
     return mistake
 
 
 def _evidence(
-    subject: ReportSubject, text: str, extra: set[int], missed: set[int]
+    subject: ReportSubject, row: int, extra: set[int], missed: set[int]
 ) -> dict[str, Any]:
     """Each word's share for the labels wrongly given, less its share for those missed."""
+    text = subject.rows.texts[row]
+    columns = {name: cells[row] for name, cells in subject.rows.columns.items()}
     signs = dict.fromkeys(sorted(extra), 1) | dict.fromkeys(sorted(missed), -1)
     explanations = [
-        (sign, subject.model.explain(text[:LONGEST_EXPLAINED], subject.rows.labels[number]))
+        (
+            sign,
+            subject.model.explain(
+                text[:LONGEST_EXPLAINED], subject.rows.labels[number], columns=columns
+            ),
+        )
         for number, sign in signs.items()
         if number < subject.known
     ]
@@ -96,7 +103,11 @@ def _evidence(
     is_word = np.array([part.source == "word" for part in first.parts], bool)
     return {
         "words": passage([p.text for p in first.parts if p.source == "word"], shares[is_word]),
-        "others": {first.parts[at].source: float(shares[at]) for at in np.flatnonzero(~is_word)},
+        "others": [
+            (part.source, shorten(part.text, _WORD), float(share))
+            for part, share in zip(first.parts, shares, strict=True)
+            if part.source != "word" and abs(share) >= 0.005
+        ],
         "neighbors": _neighbors(subject, text, first),
     }
 
@@ -149,7 +160,8 @@ def _probe(subject: ReportSubject, numbers: list[int]) -> dict[int, list[Term]]:
     words = sorted({word for each in common.values() for word in each})
     if not words:
         return {}
-    logits = classifier_of(subject.model).outcome(words).logits
+    own = classifier_of(subject.model)
+    logits = own.outcome(words, dict.fromkeys(own.columns, [None] * len(words))).logits
     if not subject.model.multilabel:
         logits = logits - logits.mean(axis=1, keepdims=True)
     lifts = dict(zip(words, logits - np.median(logits, axis=0), strict=True))
@@ -165,7 +177,7 @@ def _common_words(subject: ReportSubject, number: int) -> list[str]:
         texts, truth = subject.rows.texts, subject.rows.truth
     else:
         texts, truth = subject.run.dataset.batch.texts, subject.run.dataset.truth
-    rows, classes = np.flatnonzero(has_label(truth, number)), len(subject.detailed)
+    rows, classes = np.flatnonzero(subject.rows.labels.has(truth, number)), len(subject.detailed)
     counts: Counter[str] = Counter()
     for row in rows[:: len(rows) * classes // _ROWS + 1].tolist():
         words = texts[row][:_TEXT_LENGTH].lower().split()

@@ -72,7 +72,6 @@ def write_report(
         names=subject.names,
         data=data,
         verdict=verdict(subject),
-        review_points=charts.review_points(subject.rows),
         terms=evidence.class_terms(subject),
         mistakes=evidence.worst_mistakes(subject),
     )

@@ -9,6 +9,8 @@ import numpy as np
 from gallae.model.model import Model
 from gallae.model.scoring import ScoredRows
 from gallae.report.shell import shorten
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 
 if TYPE_CHECKING:
     from gallae.training.run import TrainingRun
@@ -16,10 +18,7 @@ if TYPE_CHECKING:
 _LABEL_LENGTH = 60
 # Curves and terms take kilobytes a class, so only so many classes get them.
 _MOST_DETAILED = 200
-
-
-def has_label(truth: np.ndarray, number: int) -> np.ndarray:
-    return truth == number if truth.ndim == 1 else truth[:, number].astype(bool)
+_GOALS = [0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 0.999]
 
 
 @dataclass(eq=False)
@@ -35,8 +34,12 @@ class ReportSubject:
         """The test rows if there are any, and otherwise the held-out rows."""
         if self.tested is not None:
             return self.tested
-        if self.run is None:
-            raise ValueError("A report needs scored rows. Pass run or tested.")
+        if self.run is None or self.run.validated is None:
+            raise GallaeValueError(
+                Message(
+                    "A report needs scored rows, and this model has none. Label some rows first."
+                )
+            )
         return self.run.validated
 
     @property
@@ -58,16 +61,14 @@ class ReportSubject:
 
     @cached_property
     def names(self) -> list[str]:
-        """Each label as it is shown."""
-        return [shorten(str(label), _LABEL_LENGTH) for label in self.rows.labels]
+        """Each label as it is shown. A path has room for each of its levels."""
+        most = _LABEL_LENGTH * max(len(self.rows.labels.levels), 1)
+        return [shorten(str(label), most) for label in self.rows.labels]
 
     @cached_property
     def chosen(self) -> np.ndarray:
         """The answers, in the shape of ``rows.truth``."""
-        chosen = self.rows.outcome.chosen
-        if chosen.ndim == 1:
-            return chosen
-        return np.pad(chosen.astype(bool), ((0, 0), (0, len(self.names) - self.known)))
+        return self.rows.labels.widen(self.rows.outcome.chosen)
 
     @cached_property
     def weakest(self) -> list[int]:
@@ -82,6 +83,13 @@ class ReportSubject:
     def detailed(self) -> list[int]:
         """The labels that get curves and terms."""
         return [number for number in self.weakest if number < self.known][:_MOST_DETAILED]
+
+    @cached_property
+    def goals(self) -> list[dict[str, Any]]:
+        """What ``--auto-accuracy`` gives at the model's own goal, and at stricter ones."""
+        own = self.rows.options["auto_accuracy"]
+        above = [goal for goal in _GOALS if goal > max(self.scores["accuracy"], own or 0)]
+        return list(map(self.rows.automation, [own] * bool(own) + above[:5] or _GOALS[-1:]))
 
     def position(self, row: int) -> int:
         """A scored row's number in its file, or else its place among the rows read, from 1."""

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from gallae.report.charts import review_points
 from gallae.report.shell import code, percent, quoted
 from gallae.report.subject import ReportSubject
 from gallae.runtime.messages import Message
@@ -68,11 +67,34 @@ def _cautions(subject: ReportSubject) -> Iterator[Message]:
             labels=quoted(unknown),
             count=len(unknown),
         )
-    validated = subject.model.validation["intervals"]["accuracy"]
-    if subject.scores["intervals"]["accuracy"][1] < validated[0]:
+    yield from _missed_goals(subject)
+    validated = subject.info["validation"] or subject.scores
+    if subject.scores["intervals"]["accuracy"][1] < validated["intervals"]["accuracy"][0]:
         yield Message(
             "The score is clearly lower than in validation. These rows may differ from "
             "the training rows: add some like them and train again."
+        )
+
+
+def _missed_goals(subject: ReportSubject) -> Iterator[Message]:
+    options, scores = subject.rows.options, subject.scores
+    goals = []
+    if options["auto_accuracy"] and not scores["automation"]["met"]:
+        goals.append(
+            ("--auto-accuracy", options["auto_accuracy"], scores["automation"]["accuracy"])
+        )
+    if options["positive"] is not None:
+        own = scores["classes"][subject.rows.labels.number(options["positive"], "--positive")]
+        for name in ("precision", "recall"):
+            if own[name] < (goal := options[f"min_{name}"] or 0):
+                goals.append((f"--min-{name}", goal, own[name]))
+    for flag, goal, reached in goals:
+        yield Message(
+            "The goal was missed: {flag} asked for {goal}, and these rows got {reached}. Add "
+            "examples, or ask for a little more than you need.",
+            flag=code(flag),
+            goal=percent(goal),
+            reached=percent(reached or 0),
         )
 
 
@@ -116,17 +138,17 @@ def _steps(subject: ReportSubject, weak: list[int]) -> Iterator[Message]:
             sure=_SURE,
             command=code("gallae audit"),
         )
-    if not subject.info["review_below"] and (points := review_points(rows)):
-        # The strictest target that still answers most rows, or else the most lenient.
-        target, point = next((each for each in points[::-1] if each[1].coverage >= 0.7), points[0])
-        shares = {"coverage": percent(point.coverage), "accuracy": percent(point.accuracy)}
-        if point.coverage >= 0.2:
-            yield Message(
-                "Send doubtful rows to a person. The surest {coverage} of the rows are "
-                "{accuracy} right: train with {flag} to mark the rest.",
-                flag=code("--auto-accuracy " + str(target)),
-                **shares,
-            )
+    met = [each for each in subject.goals if each["met"] and 0.2 <= each["share"] < 1]
+    if met and not subject.info["review_below"]:
+        # The strictest goal that still answers most rows, or else the most lenient.
+        best = next((each for each in reversed(met) if each["share"] >= 0.7), met[0])
+        yield Message(
+            "Send doubtful rows to a person. The surest {coverage} of the rows are "
+            "{accuracy} right: train with {flag} to mark the rest.",
+            coverage=percent(best["share"]),
+            accuracy=percent(best["accuracy"]),
+            flag=code("--auto-accuracy " + str(best["goal"])),
+        )
     low, high = scores["intervals"]["accuracy"]
     if high - low > _WIDE_INTERVAL:
         yield Message(

@@ -29,8 +29,9 @@ export const legend = () =>
   element("p", "legend", element("mark", "for3", Message("speaks for the label")), element("mark", "astray3", Message("speaks against it")));
 
 function partName({ source, text }) {
-  if (source === "word") return text;
-  return ["encoder", "vectors"].includes(source) ? Message("(meaning of the whole text)") : `(${source})`;
+  if (source === "word" || source === "column") return text;
+  if (source === "rule") return Message("Rule: {rule}", { rule: text });
+  return source === "encoder" ? Message("(meaning of the whole text)") : `(${source})`;
 }
 
 function shares({ parts, neighbors }) {
@@ -46,7 +47,7 @@ function shares({ parts, neighbors }) {
   return element("div", "shares", rows.filter((row) => row[1]).slice(0, SHOWN).map(line));
 }
 
-function answer(text, { predicted, confidence, needs_review, explanation }) {
+function answer(text, { predicted, confidence, needs_review, sure_label, explanation }) {
   // A model without a threshold marks only unfamiliar texts, but a reader needs the warning too.
   const doubtful = needs_review || confidence < 0.5;
   return element("div", "answer",
@@ -55,6 +56,7 @@ function answer(text, { predicted, confidence, needs_review, explanation }) {
       doubtful && element("span", { id: "review", class: "badge review" }, Message("Needs review")),
       element("p", "confidence", element("span", "note", Message("Confidence")), " ", element("b", { id: "confidence" }, chance(confidence))),
     ),
+    sure_label && sure_label !== predicted && element("p", "note", Message("It is sure only as far as this: {label}", { label: sure_label })),
     [explanation].flat().map((each) => [
       element("h3", "", Message("Evidence for {label}", { label: each.label })),
       passage(text, each.parts),
