@@ -24,7 +24,15 @@ def model_files(tickets, tmp_path_factory):
     several = [
         [x, "<i>question</i>"] if "?" in t else [x] for t, x in zip(texts, labels, strict=True)
     ]
+    areas = ["goods" if x in ("delivery", "returns", "product") else "money" for x in labels]
     models = {
+        "sheet": gallae.train(
+            texts,
+            levels={"area": areas, "topic": labels},
+            columns={"desk": [x if n % 3 else None for n, x in enumerate(areas)]},
+            rules=[("lawyer", "billing")],
+            effort="fast",
+        ),
         "plain": gallae.train(texts, labels, effort="fast"),
         "threshold": gallae.train(
             texts, [x == "billing" for x in labels], effort="fast", positive=True, threshold=0.02

@@ -58,6 +58,15 @@ def test_the_page_asks_for_the_token_and_shows_refusals(serving, browser):
         expect(page.locator("#label")).to_be_hidden()
 
 
+def test_the_page_asks_for_the_models_columns(serving, browser):
+    with browser.new_page(locale="en-US") as page:
+        page.goto(str(serving("sheet").base_url))
+        page.get_by_label("desk").fill("money")
+        classify(page, "call my lawyer")
+        expect(page.locator(".shares")).to_contain_text("Rule: lawyer")
+        expect(page.locator(".shares")).to_contain_text("desk=money")
+
+
 def test_the_page_shows_only_answers_that_it_can_stand_by(serving, browser):
     held = []
     with browser.new_page(locale="en-US") as page:

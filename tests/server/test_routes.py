@@ -46,6 +46,19 @@ def test_answers_are_the_librarys(serving, model_files, tickets, name):
             assert found == asdict(model.explain(text))
 
 
+def test_levels_columns_and_rules_work_through_the_server(serving, model_files):
+    model, client = gallae.load(model_files["sheet"]), serving("sheet")
+    texts, columns = ["hello", "hello", "call my lawyer"], {"desk": ["goods", "money", None]}
+    answer = client.post("/explain", json={"texts": texts, "columns": columns}).json()
+    goods, money, ruled = rows = answer["predictions"]
+    assert [row["predicted"] for row in rows] == model.predict(texts, columns=columns)
+    assert (goods["predicted_area"], money["predicted_area"]) == ("goods", "money")
+    assert "desk=goods" in [part["text"] for part in goods["explanation"]["parts"]]
+    assert (ruled["predicted"], ruled["rule"]) == ("money > billing", "lawyer")
+    assert "missing_columns" not in answer
+    assert post(client, "/predict", texts).json()["missing_columns"] == ["desk"]
+
+
 def test_batched_requests_get_their_own_answers_and_failures(model_files, tickets, monkeypatch):
     calls, real = [], answering.answer_columns
 
@@ -61,6 +74,7 @@ def test_batched_requests_get_their_own_answers_and_failures(model_files, ticket
         return await asyncio.gather(*asked, return_exceptions=True)
 
     monkeypatch.setattr(answering, "answer_columns", failing)
+    monkeypatch.setattr(answering, "_TINY", -1)
     watched = WatchedModel(model_files["plain"], ServerMetrics())
     requests = [tickets.texts[n : n + n % 4] for n in range(20)]
     expected = [as_rows(watched.current.model.classify(texts)) for texts in requests]
@@ -79,6 +93,9 @@ def test_bad_requests_are_refused_without_an_echo(serving):
         ("/predict", "[" * 4000, 400, "not JSON"),
         ("/predict", [SECRET], 422, '"texts"'),
         ("/predict", {"texts": [], SECRET: 1}, 422, "no other"),
+        ("/predict", {"texts": [""], "columns": {SECRET: []}}, 422, "for each text"),
+        ("/predict", {"texts": [""], "columns": {"a": [[SECRET]]}}, 422, "for each text"),
+        ("/predict", {"texts": [""], "columns": {"a": [float("inf")]}}, 422, "finite"),
         ("/predict", {"texts": SECRET}, 422, "not a list"),
         ("/predict", {"texts": ["", {SECRET: 1}]}, 422, "texts[1]"),
         ("/predict", {"texts": [SECRET] * 4}, 413, "limit is 3"),

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from gallae.files.atomic import PathLike, as_path
 from gallae.model.answers import answer_columns, warm
-from gallae.model.model import Model, from_archive
+from gallae.model.model import Model, classifier_of, from_archive
 from gallae.model.storage import read_model_archive
 from gallae.runtime.errors import GallaeError
 from gallae.runtime.messages import Message, localized
@@ -21,7 +21,8 @@ from gallae.server.transport import log
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _WATCH_SECONDS = 0.5
-# Characters of a request that may join a batch, and of a whole batch.
+# Characters of a request answered on the spot, of one that may join a batch, and of a batch.
+_TINY = 500
 _SMALL = 2_000
 _BATCH = 20_000
 
@@ -54,6 +55,14 @@ class ServerMetrics:
         self._model = Gauge(
             "gallae_model_info", "The model in use.", ["fingerprint"], registry=registry
         )
+        self._series: dict[tuple[str, int], tuple[Counter, Histogram]] = {}
+
+    def count_request(self, route: str, status: int, seconds: float) -> None:
+        if (series := self._series.get((route, status))) is None:
+            series = self.requests.labels(route, status), self.seconds.labels(route)
+            self._series[route, status] = series
+        series[0].inc()
+        series[1].observe(seconds)
 
     def show_model(self, fingerprint: str) -> None:
         self._model.clear()
@@ -61,8 +70,11 @@ class ServerMetrics:
 
 
 class ServedModel(NamedTuple):
+    """A ``quick`` model answers a short text sooner than another thread could be handed it."""
+
     model: Model
     fingerprint: str
+    quick: bool
 
 
 class WatchedModel:
@@ -111,9 +123,11 @@ class WatchedModel:
 
     def _load(self) -> ServedModel:
         archive = read_model_archive(self._path)
-        served = ServedModel(from_archive(archive), archive.fingerprint)
-        warm(served.model)
-        return served
+        warm(model := from_archive(archive))
+        own = classifier_of(model)
+        kinds = {getattr(scorer, "inner", scorer).kind for scorer in own.scorers}
+        slow = own.about["kiwi"] or own.rules.rules or kinds & {"encoder", "neighbors"}
+        return ServedModel(model, archive.fingerprint, not slow)
 
     def _file_state(self) -> tuple[int, ...] | None:
         """Polling sees what file events miss: network disks, and links that are re-pointed."""
@@ -127,6 +141,7 @@ class WatchedModel:
 class ServedAnswers(NamedTuple):
     model: str
     predictions: list[dict[str, Any]]
+    missing_columns: list[str]
 
 
 def _size(texts: list[str]) -> int:
@@ -146,10 +161,14 @@ class Answerer:
         # Large requests take turns, which bounds memory and leaves the small ones a thread.
         self._turns = asyncio.Semaphore(min(thread_count(), 4))
 
-    async def answer(self, texts: list[str], explain: bool) -> ServedAnswers:
-        if explain or _size(texts) > _SMALL:
+    async def answer(
+        self, texts: list[str], explain: bool, columns: dict[str, Any] | None = None
+    ) -> ServedAnswers:
+        if explain or columns or _size(texts) > _SMALL:
             async with self._turns:
-                return await asyncio.to_thread(self._run, texts, explain)
+                return await asyncio.to_thread(self._run, texts, explain, columns)
+        if _size(texts) <= _TINY and self._watched.current.quick:
+            return self._run(texts, False)
         future: asyncio.Future[ServedAnswers] = asyncio.get_running_loop().create_future()
         self._waiting.append((texts, future))
         if self._draining is None or self._draining.done():
@@ -167,7 +186,7 @@ class Answerer:
     async def _settle(self, batch: list[tuple[list[str], asyncio.Future[ServedAnswers]]]) -> None:
         joined = [text for texts, _ in batch for text in texts]
         try:
-            model, rows = await asyncio.to_thread(self._run, joined, False)
+            model, rows, missing = await asyncio.to_thread(self._run, joined, False)
         except Exception as error:
             if len(batch) > 1:
                 # One request's failure must not be its neighbours'.
@@ -179,11 +198,19 @@ class Answerer:
         start = 0
         for texts, future in batch:
             if not future.done():
-                future.set_result(ServedAnswers(model, rows[start : start + len(texts)]))
+                future.set_result(ServedAnswers(model, rows[start : start + len(texts)], missing))
             start += len(texts)
 
-    def _run(self, texts: list[str], explain: bool) -> ServedAnswers:
-        model, fingerprint = self._watched.current
-        columns = answer_columns(model, texts, explain=explain, flat=False) if texts else {}
-        rows = zip(*columns.values(), strict=True)
-        return ServedAnswers(fingerprint, [dict(zip(columns, row, strict=True)) for row in rows])
+    def _run(
+        self, texts: list[str], explain: bool, given: dict[str, Any] | None = None
+    ) -> ServedAnswers:
+        model, fingerprint, _ = self._watched.current
+        wanted, given = classifier_of(model).columns, given or {}
+        columns = {name: given.get(name, [None] * len(texts)) for name in wanted} or None
+        found = (
+            answer_columns(model, texts, explain=explain, flat=False, columns=columns)
+            if texts
+            else {}
+        )
+        rows = [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
+        return ServedAnswers(fingerprint, rows, [name for name in wanted if name not in given])

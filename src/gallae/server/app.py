@@ -61,23 +61,25 @@ def make_app(
         "openapi_extra": schema.request_body(limits),
     }
 
-    async def answer(texts: list[str], explain: bool) -> Response:
-        answers = await answerer.answer(texts, explain)
+    async def answer(request: Request, explain: bool) -> Response:
+        texts, columns = await schema.read_rows(request, limits)
+        if explain:
+            schema.check_explainable(texts, limits)
+        model, predictions, missing = await answerer.answer(texts, explain, columns)
         metrics.texts.inc(len(texts))
-        metrics.doubtful.inc(sum(row["needs_review"] for row in answers.predictions))
-        return JsonAnswer(answers._asdict())
+        metrics.doubtful.inc(sum(row["needs_review"] for row in predictions))
+        content = {"model": model, "predictions": predictions}
+        return JsonAnswer(content | {"missing_columns": missing} if missing else content)
 
     @app.post("/predict", response_model=schema.Predictions, **posted)
     async def predict(request: Request) -> Response:
         """Label each text."""
-        return await answer(await schema.read_texts(request, limits), explain=False)
+        return await answer(request, explain=False)
 
     @app.post("/explain", response_model=schema.ExplainedPredictions, **posted)
     async def explain(request: Request) -> Response:
         """Label each text, and share the label's score out among its words."""
-        texts = await schema.read_texts(request, limits)
-        schema.check_explainable(texts, limits)
-        return await answer(texts, explain=True)
+        return await answer(request, explain=True)
 
     @app.get("/health", response_model=schema.Health)
     async def health() -> Response:
@@ -123,8 +125,7 @@ class ServerGate:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], *SAFE_HEADERS]
-                self._metrics.requests.labels(route, status).inc()
-                self._metrics.seconds.labels(route).observe(time.perf_counter() - began)
+                self._metrics.count_request(route, status, time.perf_counter() - began)
             await send(message)
 
         try:

@@ -5,7 +5,7 @@ anything that the request held.
 from typing import Any
 
 from fastapi import HTTPException, Request
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from gallae.files.decoding import parse_json
 from gallae.model.explanation import Explanation
@@ -13,6 +13,7 @@ from gallae.server.access import RequestLimits
 from gallae.server.transport import read_body
 
 Label = str | int | float | bool
+_MISSING: Any = Field([], description="Columns that the model reads and the request lacks, if any.")
 _SHAPE = 'Send a JSON object such as {"texts": ["first text", "second text"]}.'
 
 
@@ -20,6 +21,14 @@ class ServedPrediction(BaseModel):
     predicted: Label | list[Label] = Field(description="A list if rows have several labels.")
     confidence: float = Field(description="The calibrated probability of `predicted`.")
     needs_review: bool
+
+    model_config = ConfigDict(
+        extra="allow",
+        json_schema_extra={
+            "description": "Levels add `predicted_<LEVEL>`, `confidence_<LEVEL>` and `sure_label`, "
+            "and rules add `rule`."
+        },
+    )
 
 
 # Generated clients know this shape by the name that it has in the schema.
@@ -35,11 +44,13 @@ class ExplainedPrediction(ServedPrediction):
 class Predictions(BaseModel):
     model: str = Field(description="The fingerprint of the model that answered.")
     predictions: list[PublishedPrediction]
+    missing_columns: list[str] = _MISSING
 
 
 class ExplainedPredictions(BaseModel):
     model: str = Field(description="The fingerprint of the model that answered.")
     predictions: list[ExplainedPrediction]
+    missing_columns: list[str] = _MISSING
 
 
 class Health(BaseModel):
@@ -65,24 +76,31 @@ REFUSALS: dict[int | str, dict[str, Any]] = {
 
 def request_body(limits: RequestLimits) -> dict[str, Any]:
     text = {"type": "string", "maxLength": limits.text_characters}
+    cells = {"type": "array", "items": {"type": ["string", "number", "boolean", "null"]}}
     schema = {
         "type": "object",
-        "properties": {"texts": {"type": "array", "items": text, "maxItems": limits.batch_texts}},
+        "properties": {
+            "texts": {"type": "array", "items": text, "maxItems": limits.batch_texts},
+            "columns": {"type": "object", "additionalProperties": cells},
+        },
         "required": ["texts"],
         "additionalProperties": False,
     }
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-async def read_texts(request: Request, limits: RequestLimits) -> list[str]:
+async def read_rows(request: Request, limits: RequestLimits) -> tuple[list[str], dict[str, Any]]:
+    """The texts, and a value for each in any other columns."""
     body = await read_body(request, limits.body_bytes, limits.body_seconds)
     try:
         # Python's parser carries a lone surrogate, as the library does. Pydantic's refuses it.
         found = parse_json(body)
     except (ValueError, RecursionError):
         raise HTTPException(400, f"The body is not JSON in UTF-8. {_SHAPE}") from None
-    if not isinstance(found, dict) or found.keys() != {"texts"}:
-        raise HTTPException(422, f'The body must have the key "texts" and no other. {_SHAPE}')
+    if not isinstance(found, dict) or found.keys() - {"columns"} != {"texts"}:
+        raise HTTPException(
+            422, f'The body must have the key "texts", and no other but "columns". {_SHAPE}'
+        )
     if not isinstance(texts := found["texts"], list):
         raise HTTPException(422, f'"texts" is not a list. {_SHAPE}')
     if len(texts) > limits.batch_texts:
@@ -100,7 +118,25 @@ async def read_texts(request: Request, limits: RequestLimits) -> list[str]:
                 f"texts[{number}] has {len(text):,} characters, and the limit is "
                 f"{limits.text_characters:,}. Split it into parts.",
             )
-    return texts
+    return texts, _checked_columns(found.get("columns", {}), len(texts), limits)
+
+
+def _checked_columns(columns: Any, rows: int, limits: RequestLimits) -> dict[str, Any]:
+    def fits(cell: Any) -> bool:
+        if isinstance(cell, str):
+            return len(cell) <= limits.text_characters
+        return cell is None or (isinstance(cell, int | float) and abs(cell) < 1e300)
+
+    if not isinstance(columns, dict) or not all(
+        isinstance(cells, list) and len(cells) == rows and all(map(fits, cells))
+        for cells in columns.values()
+    ):
+        raise HTTPException(
+            422,
+            '"columns" must give each name a list with a string, a finite number or null for each '
+            'text, as in {"channel": ["app", null]}. A string has the same limit as a text.',
+        )
+    return columns
 
 
 def check_explainable(texts: list[str], limits: RequestLimits) -> None:

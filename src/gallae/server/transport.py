@@ -106,6 +106,11 @@ def log_fault(error: BaseException, place: str) -> None:
     log.error("%s\n%s", localized(said), "".join(traceback.format_tb(error.__traceback__)))
 
 
+def accepted_language(request: Request) -> str:
+    found = re.search(r"\b(en|ko)\b", request.headers.get("accept-language", ""))
+    return found[1] if found else "en"
+
+
 def add_page(app: FastAPI, package: str, lang: str | None = None) -> frozenset[str]:
     """Serve the page that ``package``'s ``static/page.js`` draws, and return its paths.
 
@@ -119,8 +124,7 @@ def add_page(app: FastAPI, package: str, lang: str | None = None) -> frozenset[s
     pages = {each: render_page("served.html", each, source=source) for each in LANGUAGES}
 
     async def front(request: Request) -> Response:
-        accepted = re.findall(r"\b(en|ko)\b", request.headers.get("accept-language", ""))
-        wanted = [request.query_params.get("lang"), lang, *accepted, "en"]
+        wanted = request.query_params.get("lang"), lang, accepted_language(request)
         return HTMLResponse(next(pages[each] for each in wanted if each in pages))
 
     async def part(request: Request) -> Response:

@@ -5,6 +5,7 @@ import { Message, byId, element, fill } from "./parts.js";
 
 const token = element("input", { id: "token", type: "password", autocomplete: "off" });
 const lock = element("label", { id: "lock", hidden: true }, Message("Token"), token);
+const columns = element("div", { id: "columns" });
 const about = element("p", { id: "about", class: "note" });
 
 async function ask(path, body) {
@@ -26,6 +27,10 @@ async function ask(path, body) {
 async function describeModel() {
   const found = await ask("model");
   about.textContent = Message("{count:,} {count:label|labels} · model {model}", { count: found.labels.length, model: found.model });
+  const shown = [...columns.querySelectorAll("input")].map((input) => input.dataset.column);
+  if (String(shown) !== String(found.use)) {
+    fill(columns, found.use.map((name) => element("label", "label", name, element("input", { type: "text", "data-column": name }))));
+  }
   return found;
 }
 
@@ -35,12 +40,14 @@ async function classify(text) {
   if (length > limit) {
     throw new Error(Message("This text has {length:,} characters, and this server takes up to {limit:,}. Try a part of it.", { length, limit }));
   }
-  return (await ask("explain", { texts: [text] })).predictions[0];
+  const cells = [...columns.querySelectorAll("input")].map((input) => [input.dataset.column, [input.value || null]]);
+  return (await ask("explain", { texts: [text], columns: Object.fromEntries(cells) })).predictions[0];
 }
 
 byId("bar").append(about);
 const box = tryBox(classify);
 box.prepend(lock);
+box.querySelector(".actions").before(columns);
 fill(byId("main"), element("div", "card", box));
 byId("text").focus();
 // A refusal here only reveals the field for the token.
