@@ -2,7 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench messages clean
+.PHONY: app demo test lint bench messages clean
+
+app: $(VENV)/core.installed
+	$(BIN)/gallae app $(ARGS)
 
 demo: $(VENV)/core.installed
 	mkdir -p demo

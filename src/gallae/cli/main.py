@@ -23,6 +23,7 @@ from gallae.runtime.messages import LANGUAGES, Message, speaking
 # Each is a module of this package, with a Typer named ``app``.
 COMMANDS = {
     "fill": Message("Learn from a table's labelled rows, and label its blank ones."),
+    "app": Message("Do the whole job on a page in the browser."),
     "train": Message("Train and validate a classifier on labelled texts."),
     "predict": Message("Label new texts with a model."),
     "evaluate": Message("Score a model on labelled texts."),
@@ -180,7 +181,8 @@ def _dispatch(words: list[str]) -> int:
     name, *rest = words
     if name not in COMMANDS:
         raise app.misuse("gallae", app.unknown_command(name, list(COMMANDS)))
-    return app.run(import_module(f"gallae.cli.{name}").app, rest, f"gallae {name}", COMMANDS[name])
+    module = import_module(f"gallae.cli.{'workbench' if name == 'app' else name}")
+    return app.run(module.app, rest, f"gallae {name}", COMMANDS[name])
 
 
 def _is_plain_say(words: list[str]) -> bool:

@@ -21,7 +21,7 @@ from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import note, progress
 
-_KEPT_ENDINGS = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
+KEPT_ENDINGS = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
 
 
 class Filled(NamedTuple):
@@ -67,7 +67,7 @@ def default_output(job: Job) -> str:
         return "-"
     source = Path(job.paths[0])
     ending = source.suffix.lower()
-    if ending not in _KEPT_ENDINGS:
+    if ending not in KEPT_ENDINGS:
         ending = ".xlsx" if ending in (".xls", ".ods") else ".csv"
     stem = job.name.rpartition("-filled")[0] or job.name
     tried = (source.parent / f"{stem}-filled{f'-{n}' * (n > 1)}{ending}" for n in count(1))

@@ -30,11 +30,12 @@ class Guesses(NamedTuple):
     doubtful: int
 
 
-def guess_blanks(model: Model, examples: Examples) -> Guesses:
+def guess_blanks(model: Model | None, examples: Examples) -> Guesses:
     """Guess each row that has a text and lacks a label, or lacks the narrower levels of one.
 
     The labels in ``examples`` are people's. A cell that holds another is rewritten, and a row that
-    was a guess before and is now confirmed loses its tint and its marks.
+    was a guess before and is now confirmed loses its tint and its marks. Without a model, only
+    people's labels are written.
     """
     documents = examples.documents
     assert documents is not None
@@ -43,11 +44,12 @@ def guess_blanks(model: Model, examples: Examples) -> Guesses:
     rows = [
         row
         for row, cells in enumerate(typed)
-        if len(cells) < len(layout.names)
+        if model is not None
+        and len(cells) < len(layout.names)
         and documents.texts[row].strip()
         and not any(layout.is_persons(row, place) for place in range(len(cells), len(layout.names)))
     ]
-    answers = _answers(model, examples, rows, typed)
+    answers = {} if model is None else _answers(model, examples, rows, typed)
     marks = _mark_columns(documents, layout.names, answers)
     edits: dict[str, dict[int, Cell]] = {name: {} for name in (*layout.names, *marks.values())}
     if was_filled(documents.columns):

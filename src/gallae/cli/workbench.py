@@ -1,0 +1,53 @@
+"""``gallae app``."""
+
+import os
+import sys
+import webbrowser
+from threading import Thread
+from typing import Annotated
+
+from typer import Argument, Option
+
+from gallae.cli.app import Threads, new_app
+from gallae.cli.console import asked_language, note, say
+from gallae.files.atomic import as_path
+from gallae.runtime.messages import Message, language
+from gallae.runtime.threads import limit_threads
+
+app = new_app()
+
+
+@app.command()
+def workbench(
+    data: Annotated[
+        str | None, Argument(metavar="[DATA]", help=Message("A file of texts, or a project."))
+    ] = None,
+    port: Annotated[
+        int | None,
+        Option(min=0, max=65535, metavar="N", help=Message("The port. Default: a free one.")),
+    ] = None,
+    no_browser: Annotated[
+        bool, Option("--no-browser", help=Message("Only print the address."))
+    ] = False,
+    projects: Annotated[
+        str, Option(metavar="FOLDER", help=Message("Where projects are kept."))
+    ] = "~/gallae-projects",
+    threads: Threads = None,
+) -> None:
+    from gallae.app.routes import run_workbench
+    from gallae.jobs.warming import warm_in_background
+
+    def opened(address: str) -> None:
+        note(Message("The workbench is at this address. Keep this window open; Ctrl-C stops it."))
+        say(address)
+        sys.stdout.flush()
+        if not no_browser:
+            # A browser that runs in the terminal would keep the page from being served.
+            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            # The kernels compile while the user is choosing a file.
+            warm_in_background()
+
+    # Unless a language was asked for, the page follows the browser's.
+    lang = language() if asked_language.get() or os.getenv("GALLAE_LANG") else None
+    with limit_threads(threads):
+        run_workbench(as_path(projects), as_path(data) if data else None, port or 0, lang, opened)
