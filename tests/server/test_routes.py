@@ -74,7 +74,6 @@ def test_batched_requests_get_their_own_answers_and_failures(model_files, ticket
         return await asyncio.gather(*asked, return_exceptions=True)
 
     monkeypatch.setattr(answering, "answer_columns", failing)
-    monkeypatch.setattr(answering, "_TINY", -1)
     watched = WatchedModel(model_files["plain"], ServerMetrics())
     requests = [tickets.texts[n : n + n % 4] for n in range(20)]
     expected = [as_rows(watched.current.model.classify(texts)) for texts in requests]

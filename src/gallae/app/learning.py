@@ -43,8 +43,8 @@ class Lesson(NamedTuple):
         tree, roles = ClassTree(project), [file["columns"] for file in project.files()]
         classes = [[n, list(tree.path(n)), tree[n].description] for n in tree.below(None)]
         examples = [[row, number] for row, number in project.labels().items() if number]
-        depth = max((len(path) for _, path, _ in classes), default=1)
-        own: list[str] = sorted((each["label"] for each in roles), key=len, reverse=True)[0]
+        depth = max((len(tree.path(number)) for number in tree.by_id), default=1)
+        own = max((each["label"] for each in roles), key=len)
         korean = has_hangul("".join(roles[0]["text"]))
         label = label_columns(own or ["분류" if korean else "label"], depth)
         columns = {"text": roles[-1]["text"], "label": label[-1:], "time": None, "group": None}

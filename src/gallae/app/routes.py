@@ -1,6 +1,7 @@
 """The workbench's routes, and the process that serves them. Only its own page calls them."""
 
 import asyncio
+import gc
 import secrets
 import sys
 from collections.abc import Callable
@@ -325,4 +326,5 @@ def run_workbench(
             shelf.begin_with(data)
         server = make_server(make_app(shelf, token, lang), shutdown_seconds=2)
         opened(f"http://127.0.0.1:{listener.getsockname()[1]}/?token={quote(token, '')}")
+        gc.freeze()  # likewise, no collection has to walk the libraries' objects
         server.run([listener])

@@ -21,8 +21,7 @@ from gallae.server.transport import log
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _WATCH_SECONDS = 0.5
-# Characters of a request answered on the spot, of one that may join a batch, and of a batch.
-_TINY = 500
+# Characters of a request that may join a batch, and of a whole batch.
 _SMALL = 2_000
 _BATCH = 20_000
 
@@ -149,7 +148,7 @@ def _size(texts: list[str]) -> int:
 
 
 class Answerer:
-    """Small requests that wait together run as one batch, beside the event loop.
+    """Small requests that wait together run as one batch.
 
     A call to the model costs about as much for one short text as for dozens.
     """
@@ -167,8 +166,6 @@ class Answerer:
         if explain or columns or _size(texts) > _SMALL:
             async with self._turns:
                 return await asyncio.to_thread(self._run, texts, explain, columns)
-        if _size(texts) <= _TINY and self._watched.current.quick:
-            return self._run(texts, False)
         future: asyncio.Future[ServedAnswers] = asyncio.get_running_loop().create_future()
         self._waiting.append((texts, future))
         if self._draining is None or self._draining.done():
@@ -186,7 +183,10 @@ class Answerer:
     async def _settle(self, batch: list[tuple[list[str], asyncio.Future[ServedAnswers]]]) -> None:
         joined = [text for texts, _ in batch for text in texts]
         try:
-            model, rows, missing = await asyncio.to_thread(self._run, joined, False)
+            if self._watched.current.quick and _size(joined) <= _SMALL:
+                model, rows, missing = self._run(joined, False)
+            else:
+                model, rows, missing = await asyncio.to_thread(self._run, joined, False)
         except Exception as error:
             if len(batch) > 1:
                 # One request's failure must not be its neighbours'.

@@ -1,5 +1,6 @@
 """The server's routes, the gate before them, and the process that runs them."""
 
+import gc
 import time
 from collections.abc import MutableMapping
 from importlib.metadata import version
@@ -34,6 +35,8 @@ def serve(path: PathLike, host: str, port: int, no_auth: bool, limits: RequestLi
             log.info(localized(Message("Serving model {model} at {url}/ with a token", **values)))
         else:
             log.info(localized(Message("Serving model {model} at {url}/", **values)))
+        # A full collection would walk all of Numba's objects, and hold up every open request.
+        gc.freeze()
         with watched.watching():
             server.run([listener])
 
