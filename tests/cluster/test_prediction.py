@@ -51,7 +51,7 @@ def label(cluster, model, source, output, answers=None):
     options = ReadOptions(batch_rows=40)
     address = cluster.scheduler_address
     return predict_on_cluster(
-        model, source, output, address, answers or AnswerColumns(), None, options, print
+        model, source, output, address, answers or AnswerColumns(), None, options
     )
 
 

@@ -15,7 +15,7 @@ from gallae.evaluation.levels import find_levels
 from gallae.files.tables.rule_list import read_costs, read_rules
 from gallae.files.tables.writing import write_table
 from gallae.model.answers import answer_columns
-from gallae.model.rules import Rules
+from gallae.model.rules import RuleSet
 from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 from gallae.training.run import train_model
@@ -184,7 +184,7 @@ def test_rules_force_a_label_or_review(method, tmp_path):
 
 
 def test_a_pattern_cannot_hang():
-    rules = Rules([{"rule": "/(a+)+$/"}], Labels(["a", "b"]))
+    rules = RuleSet([{"rule": "/(a+)+$/"}], Labels(["a", "b"]))
     assert rules.fired(["a" * 100_000 + "!", "baa"]).tolist() == [[False], [True]]
     for pattern in ["/(a/", r"/(a)\1/", "/a|/", r"/(\w{999}){999}/"]:
         with pytest.raises(gallae.GallaeError, match="The pattern"):
@@ -195,7 +195,7 @@ def test_phrases_fire_where_a_plain_search_finds_them():
     random = np.random.default_rng(0)
     texts = ["".join(random.choice([*"ab .환불"], random.integers(9))) for _ in range(500)]
     phrases = {"a": r"(?<![ab])a(?![ab])", "환 불": "환 *불", "a.": r"(?<![ab])a\."}
-    fired = Rules([{"rule": phrase} for phrase in phrases], Labels([1, 2])).fired(texts)
+    fired = RuleSet([{"rule": phrase} for phrase in phrases], Labels([1, 2])).fired(texts)
     assert fired.tolist() == [
         [bool(re.search(x, text)) for x in phrases.values()] for text in texts
     ]
@@ -219,7 +219,12 @@ def test_a_table_of_rules_is_read(content, tmp_path):
 
 @pytest.mark.parametrize(
     "content",
-    ["a,b,5\nb,a,2\n", "predicted,true,cost\nb,a,5\na,b,2\n", ",a,b\na,-,5\nb,2,\n"],
+    [
+        "a,b,5\nb,a,2\n",
+        "predicted,true,cost\nb,a,5\na,b,2\n",
+        ",a,b\na,-,5\nb,2,\n",
+        "Costs\n비용;note;예측;정답\n5,0;x;b;a\n2,0;y;a;b\n",
+    ],
 )
 def test_a_table_of_costs_is_read(content, tmp_path):
     (path := tmp_path / "costs.csv").write_text(content, "utf-8")

@@ -28,7 +28,7 @@ def say_answer(
     if (sure := row.get("sure_label")) not in (None, label):
         say(Message("It is sure only as far as {label}.", label=sure))
     if row.get("rule"):
-        say(Message("The rule {rule} applies.", rule=row["rule"]))
+        say(Message("The rule {rule!r} applies.", rule=row["rule"]))
     if ranks := range(1, min(top_k or 0, len(model.labels)) + 1):
         say()
         say_table(

@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +23,7 @@ from gallae.model.answers import answer_columns
 from gallae.model.model import Model, classifier_of
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
+from gallae.runtime.reporter import note
 
 _PART = re.compile(r"part-\d{5,}-\d{6,}\.[a-z.]+")
 
@@ -86,7 +87,7 @@ def staging_folder(target: Path) -> Iterator[Path]:
         shutil.rmtree(work, ignore_errors=True)
 
 
-class Labelled(NamedTuple):
+class PartCounts(NamedTuple):
     rows: int
     doubtful: int
 
@@ -115,8 +116,7 @@ def predict_on_cluster(
     answers: AnswerColumns,
     text: list[str] | None,
     options: ReadOptions,
-    note: Callable[[str], None],
-) -> Labelled:
+) -> PartCounts:
     """Write one part in the folder ``output`` for each batch of ``source``."""
     if output is None or is_stdout(output):
         raise GallaeValueError(
@@ -145,7 +145,7 @@ def predict_on_cluster(
             for partition in divide(surveys, options, engine.slots)
         ]
         done = list(map(engine.fetch, running))
-    return Labelled(sum(each.rows for each in done), sum(each.doubtful for each in done))
+    return PartCounts(sum(each.rows for each in done), sum(each.doubtful for each in done))
 
 
 def _ending(output: Path, first_input: str) -> str:
@@ -155,7 +155,9 @@ def _ending(output: Path, first_input: str) -> str:
     return f".{output_format(output)}" + ".gz" * (output.suffix.lower() == ".gz")
 
 
-def _label(partition: Partition, model: Model, answers: AnswerColumns, layout: _Layout) -> Labelled:
+def _label(
+    partition: Partition, model: Model, answers: AnswerColumns, layout: _Layout
+) -> PartCounts:
     """A batch always goes to the same part, so a task that runs twice repeats no row."""
     if not layout.folder.is_dir():
         raise GallaeValueError(
@@ -186,4 +188,4 @@ def _label(partition: Partition, model: Model, answers: AnswerColumns, layout: _
                 path, columns, [extended(batch, added)], raw=answers.raw, titles=layout.titles
             )
             rows, doubtful = rows + len(batch), doubtful + sum(new["needs_review"])
-    return Labelled(rows, doubtful)
+    return PartCounts(rows, doubtful)

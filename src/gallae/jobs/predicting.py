@@ -126,7 +126,7 @@ def _predict_on_cluster(job: Job, model: Model, wanted: Wanted) -> Predicted:
     reading: Any = job.reading
     return Predicted(
         *predict_on_cluster(
-            model, job.data, job.output, str(job.cluster), added, reading.text, reading.layout, note
+            model, job.data, job.output, str(job.cluster), added, reading.text, reading.layout
         )
     )
 

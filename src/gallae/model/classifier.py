@@ -13,7 +13,7 @@ from gallae.model.batch import Columns, TextBatch, check_lengths, checked_column
 from gallae.model.explanation import Evidence, Explanation, gather
 from gallae.model.familiarity import Familiarity
 from gallae.model.held_out_sample import HeldOutSample
-from gallae.model.rules import Rules, restrict
+from gallae.model.rules import RuleSet, restrict
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
 from gallae.model.table_sums import TableSums
@@ -75,8 +75,8 @@ class Classifier:
     sample: HeldOutSample | None = None
 
     @cached_property
-    def rules(self) -> Rules:
-        return Rules(self.about["options"].get("rules", ()), self.labels)
+    def rules(self) -> RuleSet:
+        return RuleSet(self.about["options"].get("rules", ()), self.labels)
 
     @cached_property
     def columns(self) -> list[str]:

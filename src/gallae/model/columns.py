@@ -11,6 +11,7 @@ import numpy as np
 from gallae.evaluation.dates import seconds_of
 from gallae.evaluation.labels import spelling
 from gallae.files.archive import saved_array
+from gallae.files.tables.cells import with_plain_digits
 from gallae.model.batch import TextBatch
 from gallae.model.explanation import Evidence, Part
 from gallae.model.scorers import Data
@@ -33,7 +34,10 @@ def cell_word(value: Any) -> str:
 
 def cell_number(word: str) -> float:
     found = _AMOUNT.fullmatch(word)
-    return float(found[1].replace(",", "")) if found else np.nan
+    try:
+        return float(with_plain_digits(found[1])) if found else np.nan
+    except ValueError:
+        return np.nan
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from gallae.model.classifier import Classifier, HeldOutAnswers, Outcome
 from gallae.model.familiarity import Familiarity
 from gallae.model.held_out_sample import HeldOutSample
 from gallae.model.model import Model, classifier_of
-from gallae.model.rules import Rules
+from gallae.model.rules import RuleSet
 from gallae.model.scorers import Scorer
 from gallae.model.scoring import ScoredRows, score_rows
 from gallae.model.telling_words import typical_phrases
@@ -204,7 +204,7 @@ def assemble(
 def _rule_tallies(dataset: Dataset, options: Options) -> list[dict[str, Any]]:
     if not options.rules:
         return []
-    rules = Rules(options.rules, dataset.labels)
+    rules = RuleSet(options.rules, dataset.labels)
     tallies = rules.tally(dataset.batch.texts, dataset.truth, dataset.unlabelled.texts)
     for tally in tallies:
         if (against := tally["disagreed"] or 0) > max(tally["labelled"] / 2, 1):
@@ -247,7 +247,13 @@ def _blend(
     calibrator = Calibrator(scores, truth, labels, offsets is not None, trust)
     # A row whose class its fold never met is scored, but would teach the blend to distrust all.
     telling = ~lonely_rows(labels.cells(dataset.truth), dataset.groups)[held]
-    texts, rules = [dataset.batch.texts[row] for row in held.tolist()], Rules(options.rules, labels)
+    if split.size == 1 and len(split.held) == len(dataset.truth):
+        # These rows are a streamed sample, and their classes have other rows in the shards.
+        telling[:] = True
+    texts, rules = (
+        [dataset.batch.texts[row] for row in held.tolist()],
+        RuleSet(options.rules, labels),
+    )
     fired = rules.fired(texts)
 
     def fit(among: np.ndarray, strict: bool) -> tuple[BlendWeights, np.ndarray, Decision]:

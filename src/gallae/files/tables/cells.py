@@ -100,3 +100,8 @@ def guard(text: str) -> str:
 
 def unguard(text: str) -> str:
     return text[1:] if text.startswith("'") and guard(text[1:]) == text else text
+
+
+def with_plain_digits(number: str) -> str:
+    """Without the commas of 1,500.5, and with a point for that of 1500,5."""
+    return re.sub(r"(?<=\d),(?=\d{3}(?!\d))", "", number).replace(",", ".")

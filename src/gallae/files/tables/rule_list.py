@@ -5,7 +5,7 @@ from typing import Any
 
 from gallae.files.atomic import PathLike
 from gallae.files.tables import names
-from gallae.files.tables.cells import cell_text, label_text, unguard
+from gallae.files.tables.cells import cell_text, label_text, unguard, with_plain_digits
 from gallae.files.tables.reading import open_table
 from gallae.files.tables.table import ReadOptions
 from gallae.runtime.errors import GallaeValueError
@@ -16,6 +16,11 @@ _RULE_HEADS = {
     "pattern": "patterns?|regexp?|regularexpression|패턴|정규식|정규표현식",
     "label": "labels?|class|category|action|라벨|레이블|분류|유형|카테고리|동작",
     "review": "(?:needs|force)?review|검토(?:필요|여부)?",
+}
+_COST_HEADS = {
+    "true": "(?:true|actual)(?:label|class)?|label|class|정답|실제|(?:정답|실제)?(?:라벨|분류)",
+    "predicted": "(?:pred|predicted|prediction)(?:label|class)?|예측(?:라벨|분류)?",
+    "cost": "costs?|penalty|loss|비용|손실",
 }
 _REVIEW = re.compile(f"(?:{_RULE_HEADS['review']})")
 _NO = ("", "0", "n", "no", "false", "x", "아니오", "아니요")
@@ -31,11 +36,11 @@ def read_rules(path: PathLike) -> list[dict[str, Any]]:
     A header may name the columns phrase, pattern, label and review, in any order and among others.
     """
     lines, places = _lines(path, _RULE_HEADS), {"phrase": 0, "label": 1, "review": 2}
-    if lines and {"phrase", "pattern"} & (named := _heads(lines[0][1], _RULE_HEADS)).keys():
-        if len(named) > 1 or len(lines[0][1]) == 1:
-            lines, places = lines[1:], named
-    elif lines and len(named) > 0 and named.get("label") == 1:
+    named = _heads(lines[0][1], _RULE_HEADS) if lines else {}
+    if len(named) == 1 and named.get("label") == 1:
         lines = lines[1:]
+    elif len(named) > 1 or (named and len(lines[0][1]) == 1):
+        lines, places = lines[1:], named
     rules = []
     for number, cells in lines:
         own = {role: cells[at] for role, at in places.items() if at < len(cells)}
@@ -69,8 +74,9 @@ def read_costs(path: PathLike) -> list[tuple[str | None, str | None, float]]:
 
     A blank or a * stands for any label. A matrix has the true labels down its side.
     """
-    lines = _lines(path, {})
-    header = lines.pop(0)[1] if lines and _cost(lines[0][1][-1]) is None else []
+    lines = _lines(path, _COST_HEADS)
+    named = _heads(lines[0][1], _COST_HEADS) if lines else {}
+    header = lines.pop(0)[1] if named or (lines and _cost(lines[0][1][-1]) is None) else []
     sides = {cells[0] for _, cells in lines}
     if len(header) > 2 and len(sides.intersection(header[1:])) > 1:
         lines = [
@@ -79,8 +85,11 @@ def read_costs(path: PathLike) -> list[tuple[str | None, str | None, float]]:
             for predicted, cost in zip(header[1:], cells[1:], strict=False)
             if cost not in ("", "-")
         ]
-    elif header and re.match("pred|예측", names.key(header[0])):
-        lines = [(number, [*[*cells[:-1], ""][1::-1], cells[-1]]) for number, cells in lines]
+    elif "cost" in named and len(named) > 1:
+        lines = [
+            (number, [cells[named[role]] if role in named else "" for role in _COST_HEADS])
+            for number, cells in lines
+        ]
     costs = []
     for number, cells in lines:
         if len(cells) not in (2, 3) or (cost := _cost(cells[-1])) is None:
@@ -127,6 +136,6 @@ def _heads(cells: list[str], heads: dict[str, str]) -> dict[str, int]:
 
 def _cost(cell: str) -> float | None:
     try:
-        return float(cell.replace(",", ""))
+        return float(with_plain_digits(cell))
     except ValueError:
         return None

@@ -64,7 +64,7 @@ class RareClass(NamedTuple):
     size: int
 
 
-class Spelling(NamedTuple):
+class LabelSpelling(NamedTuple):
     label: Any
     suggestion: Any
 
@@ -83,7 +83,7 @@ class Audit:
     conflicts: list[Copies] = field(default_factory=list)
     near_duplicates: list[Copies] = field(default_factory=list)
     rare_classes: list[RareClass] = field(default_factory=list)
-    spellings: list[Spelling] = field(default_factory=list)
+    spellings: list[LabelSpelling] = field(default_factory=list)
     giveaways: list[Giveaway] = field(default_factory=list)
     skipped: dict[str, list[int]] = field(default_factory=dict)
     levels: dict[int, str] = field(default_factory=dict)
@@ -153,7 +153,7 @@ def run_audit(dataset: Dataset, options: Options) -> Audit:
     pairs = dict(
         find_strays(labels, counts, confusion) + find_spellings(labels.names, counts, confusion)
     ).items()
-    found.spellings = [Spelling(labels[odd], labels[usual]) for odd, usual in pairs]
+    found.spellings = [LabelSpelling(labels[odd], labels[usual]) for odd, usual in pairs]
     found.giveaways = find_giveaways(dataset)
     return found
 
