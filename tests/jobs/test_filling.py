@@ -35,7 +35,9 @@ def test_a_workbook_comes_back_with_its_blanks_filled(examples, filled):
     guessed = 0
     for old, new in zip(before, after, strict=True):
         if old["대분류"].value or old["번호"].value == "합계":
-            assert all((new[x].value, new[x].fill) == (old[x].value, old[x].fill) for x in old)
+            assert all(
+                (new[x].value, new[x].style_id) == (old[x].value, old[x].style_id) for x in old
+            )
             assert new["filled"].value is None
             continue
         guessed += 1
@@ -75,11 +77,11 @@ def test_a_second_run_learns_from_corrections_and_checks_alone(cli, filled, tmp_
     assert result["validation"]["rows"] == 302
     again = sheet_rows(openpyxl.load_workbook(result["output"])["문의"])
     assert list(again[0]) == list(rows[0])
-    plain = next(x for x in again if not x["filled"].value)["소분류"].fill
+    plain = next(x for x in again if not x["filled"].value)["소분류"].style_id
     for row in (corrected, checked):
         assert [again[row][x].value for x in ("filled", "confidence")] == [None, None]
         assert again[row]["소분류"].value == rows[row]["소분류"].value
-        assert again[row]["소분류"].fill == plain
+        assert again[row]["소분류"].style_id == plain
     assert (again[top]["대분류"].value, again[top]["filled_대분류"].value) == (other, None)
     assert f"{other} > {again[top]['소분류'].value}" in result["labels"]
     assert again[emptied]["소분류"].value

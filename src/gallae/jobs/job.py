@@ -37,6 +37,8 @@ _FILE_READERS = {
 }
 #: scikit-learn's names for options that have another here.
 _SYNONYMS = {"groups": "group", "random_state": "seed", "sample_weight": "weights"}
+# A few blank labels may be an oversight, so their rows are named. More are work still to do.
+_PLACES = 8
 _CHOICES = ("effort", "method", "validation")
 #: What has a value for each text and, beside a table, may name one of its columns instead.
 _ROW_VALUES = {"group": "group", "time": "time", "weights": "weight"}
@@ -328,11 +330,15 @@ def _say_what_was_read(dataset: "Dataset", documents: Documents | None) -> None:
     rows, labels = len(documents), len(dataset.labels)
     note(Message("Read {rows:,} rows with {labels:,} labels.", rows=rows, labels=labels))
     for reason, skipped in dataset.skipped.items():
-        (note if reason == NO_LABEL else warn)(
+        if reason == NO_LABEL and len(skipped) > _PLACES:
+            note(Message("{rows:,} of them have no label yet.", rows=len(skipped)))
+            continue
+        lost = any(documents.labels[row] is not None for row in skipped if row < rows)
+        (warn if lost else note)(
             Message(
                 "Skipped {rows:,} with {reason}: {places}.",
                 rows=len(skipped),
                 reason=reason,
-                places=place_names(documents, skipped, 8),
+                places=place_names(documents, skipped, _PLACES),
             )
         )
