@@ -42,7 +42,8 @@ class CellStyles:
             changes: dict[str, int] = {}
             if tint is not None:
                 changes |= {"fillId": self._fill(tint), "applyFill": 1}
-            if number_format is not None:
+            own = attributes(required("xf", self._styles[style])).get("numFmtId", GENERAL)
+            if number_format is not None and number_format != int(own):
                 changes |= {"numFmtId": number_format, "applyNumberFormat": 1}
             self._variants[key] = self._changed(style, changes)
         return self._variants[key]
