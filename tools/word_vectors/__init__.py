@@ -1,0 +1,1 @@
+"""The parts of build_word_vectors.py."""
