@@ -5,14 +5,14 @@ is, so that endings come off their stems and words need no spaces between them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from gallae.files.archive import Archive, read_archive, write_archive
+from gallae.files.archive import read_archive, write_archive
 from gallae.runtime.kernels import kernel
 from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_map
@@ -28,13 +28,7 @@ _UNKNOWN_COST = 80
 _TYPO_COST = 28
 _TYPO_LETTERS = (5, 24)
 _KIND = "table of word vectors"
-_ARRAYS = {
-    "letters": (np.int32, 1),
-    "children": (np.int32, 1),
-    "entries": (np.int32, 2),
-    "codes": (np.uint8, 2),
-    "scales": (np.float32, 1),
-}
+_MISFIT = Message("its word vectors don't fit their words")
 
 
 class Spelling(NamedTuple):
@@ -81,8 +75,9 @@ class WordTable:
         return 2 * self.codes.shape[1]
 
     @cached_property
-    def first_child(self) -> np.ndarray:
-        return np.cumsum(np.concatenate([[1], self.children]), dtype=np.int32)
+    def trie(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """As ``cut_texts`` takes it, with the number of each node's first child."""
+        return self.letters, np.cumsum(np.append(1, self.children), dtype=np.int32), self.entries
 
     @classmethod
     def build(cls, spellings: Iterable[Spelling], vectors: np.ndarray) -> "WordTable":
@@ -116,21 +111,20 @@ class WordTable:
 
     def find(self, texts: Packed) -> FoundForms:
         """Cut normalised texts into forms. Characters that belong to no form are passed over."""
-        trie = self.letters, self.first_child, self.entries
 
         def cut(span: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-            part = texts.take(*span)
-            found = np.empty((3, len(part.values)), np.int32)
-            counts = np.empty(part.rows, np.int64)
-            path = np.empty((3, int(np.diff(part.offsets).max(initial=0)) + 1), np.int64)
-            size = _cut(part.values, part.offsets, *trie, path, found, counts)
-            return found[:, :size].copy(), counts
+            found, ends = cut_texts(*texts.take(*span), *self.trie)
+            return found[:, : ends[-1]].copy(), np.diff(ends)
 
-        found, counts = zip(
-            *parallel_map(cut, balanced_ranges(texts.offsets, 1 << 16)), strict=True
-        )
+        ranges = balanced_ranges(texts.offsets, 1 << 16)
+        found, counts = zip(*parallel_map(cut, ranges), strict=True)
         rows, starts, stops = np.hstack(found)
         return FoundForms(rows, starts, stops, np.cumsum(np.concatenate([[0], *counts])))
+
+    def with_vectors(self, rows: np.ndarray, vectors: np.ndarray) -> "WordTable":
+        codes, scales = self.codes.copy(), self.scales.copy()
+        codes[rows], scales[rows] = _quantize(vectors)
+        return replace(self, codes=codes, scales=scales)
 
     def keeping(self, kept: np.ndarray) -> "WordTable":
         """The table of only the rows that the mask ``kept`` marks."""
@@ -163,27 +157,26 @@ class WordTable:
 
     def _levels(self) -> list[tuple[int, int]]:
         levels = [(0, 1)]
-        while (stop := int(self.first_child[levels[-1][1]])) > levels[-1][1]:
+        while (stop := int(self.trie[1][levels[-1][1]])) > levels[-1][1]:
             levels.append((levels[-1][1], stop))
         return levels
 
-    def arrays(self, prefix: str = "") -> Mapping[str, np.ndarray]:
-        return {prefix + name: getattr(self, name) for name in _ARRAYS}
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def restore(cls, archive: Archive, prefix: str = "") -> "WordTable":
+    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "WordTable":
         """The kernels check no bounds, so everything that they index by is checked here."""
-        table = cls(*(archive.array(prefix + name, *kind) for name, kind in _ARRAYS.items()))
+        table = cls(*(arrays[field.name] for field in fields(cls)))
         nodes = len(table.letters)
-        if not (
-            table.children.shape == (nodes,)
-            and table.entries.shape == (nodes, 2)
-            and table.children.sum() == nodes - 1
-            and table.children.min() >= 0
-            and table.entries.max() >> COST_BITS < len(table) == len(table.scales)
-            and np.isfinite(table.scales).all()
-        ):
-            raise ValueError(Message("its word vectors don't fit their words"))
+        check_fit(table.letters, np.int32, nodes)
+        check_fit(table.children, np.int32, nodes)
+        check_fit(table.entries, np.int32, nodes, 2)
+        check_fit(table.codes, np.uint8, len(table), table.dimensions // 2)
+        check_fit(table.scales, np.float32, len(table))
+        whole = table.children.sum() == nodes - 1 and table.children.min() >= 0
+        if not (whole and table.codes.size and table.entries.max() >> COST_BITS < len(table)):
+            raise ValueError(_MISFIT)
         return table
 
     def save(self, path: Path) -> None:
@@ -194,11 +187,17 @@ class WordTable:
 def bundled_table(language: str) -> WordTable:
     archive = read_archive(FOLDER / f"{language}.vectors", _KIND, 1)
     with archive.checking():
-        return WordTable.restore(archive)
+        return WordTable.restore(archive.arrays)
 
 
 def joined_tables(tables: Sequence[WordTable]) -> WordTable:
     return tables[0] if len(tables) == 1 else tables[0].followed_by(joined_tables(tables[1:]))
+
+
+def check_fit(array: np.ndarray, kind: type, *shape: int) -> None:
+    finite = kind is not np.float32 or np.isfinite(array).all()
+    if array.dtype != kind or array.shape != shape or not finite:
+        raise ValueError(_MISFIT)
 
 
 def _quantize(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -209,21 +208,21 @@ def _quantize(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return low | high << 4, steps
 
 
-@kernel
+@kernel(pace=0)
 def _child(letters: np.ndarray, first_child: np.ndarray, node: int, letter: int) -> int:
     """The node that ``letter`` leads to from ``node``, or -1."""
     low = int(first_child[node])
-    size = first_child[node + 1] - low
+    size = int(first_child[node + 1]) - low
     if size == 0:
         return -1
     while size > 1:
         half = size >> 1
-        low += half * (letters[low + half] <= letter)
+        low = low + half if letters[low + half] <= letter else low
         size -= half
     return low if letters[low] == letter else -1
 
 
-@kernel
+@kernel(pace=0)
 def _corrected(
     word: np.ndarray, letters: np.ndarray, first_child: np.ndarray, entries: np.ndarray
 ) -> int:
@@ -236,7 +235,7 @@ def _corrected(
     for place in range(1, len(word) + 1):
         if node < 0:
             break
-        first = first_child[node]
+        first = int(first_child[node])
         # Each child may be a letter that was left out or mistyped. Then: one too many, or a swap.
         for slip in range(-2, 2 * (first_child[node + 1] - first)):
             reached, rest = first + (slip >> 1), place + (slip & 1)
@@ -252,7 +251,7 @@ def _corrected(
                 reached = _child(letters, first_child, reached, word[rest])
                 rest += 1
             if reached >= 0 and rest == len(word):
-                entry = entries[reached, 0]
+                entry = int(entries[reached, 0])
                 if entry >= 0 and (best < 0 or entry & _COST_MASK < best & _COST_MASK):
                     best = entry
         if place < len(word):
@@ -260,56 +259,55 @@ def _corrected(
     return best
 
 
-@kernel
-def _cut(
+@kernel(pace=2e-5)
+def cut_texts(
     values: np.ndarray,
     offsets: np.ndarray,
     letters: np.ndarray,
     first_child: np.ndarray,
     entries: np.ndarray,
-    path: np.ndarray,
-    found: np.ndarray,
-    counts: np.ndarray,
-) -> int:
-    """Fill ``found`` with rows, starts and stops, and ``counts`` with each text's number of them.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The forms' rows, starts and stops, with room to spare, and each text's offset among them.
 
     Going backwards, ``path`` gets the least cost from each place on, and the step that has it.
     """
+    found, ends = np.empty((3, len(values)), np.int32), np.zeros(len(offsets), np.int64)
+    path = np.empty((len(values) + 1, 3), np.int32)
     size = 0
-    for text in range(len(counts)):
+    for text in range(len(offsets) - 1):
         codes = values[offsets[text] : offsets[text + 1]]
         word_end = len(codes)
-        path[0, word_end] = 0
+        path[word_end, 0] = 0
         for start in range(len(codes) - 1, -1, -1):
             latin = 97 <= codes[start] <= 122
             before = codes[start - 1] if start else 32
             inside = 97 <= before <= 122 if latin else 0xAC00 <= before <= 0xD7A3
-            least = path[0, start + 1] + (0 if codes[start] == 32 else _UNKNOWN_COST)
-            chosen, end, whole = -1, start + 1, False
-            node = 0
+            least = int(path[start + 1, 0]) + (0 if codes[start] == 32 else _UNKNOWN_COST)
+            chosen, end, whole, node = -1, start + 1, False, 0
             for stop in range(start + 1, len(codes) + 1):
                 node = _child(letters, first_child, node, codes[stop - 1])
                 if node < 0:
                     break
-                entry = entries[node, int(inside)]
+                entry = int(entries[node, 1 if inside else 0])
                 if entry >= 0:
                     whole = whole or stop == word_end
-                    if (entry & _COST_MASK) + path[0, stop] < least:
-                        least, chosen, end = (entry & _COST_MASK) + path[0, stop], entry, stop
+                    cost = (entry & _COST_MASK) + int(path[stop, 0])
+                    if cost < least:
+                        least, chosen, end = cost, entry, stop
             if not latin:
                 word_end = start
             elif not (inside or whole) and _TYPO_LETTERS[0] <= word_end - start <= _TYPO_LETTERS[1]:
                 entry = _corrected(codes[start:word_end], letters, first_child, entries)
-                cost = (entry & _COST_MASK) + _TYPO_COST + path[0, word_end]
+                cost = (entry & _COST_MASK) + _TYPO_COST + int(path[word_end, 0])
                 if entry >= 0 and cost < least:
                     least, chosen, end = cost, entry, word_end
-            path[0, start], path[1, start], path[2, start] = least, chosen, end
-        start, first = 0, size
+            path[start, 0], path[start, 1], path[start, 2] = least, chosen, end
+        start = 0
         while start < len(codes):
-            if path[1, start] >= 0:
-                found[0, size] = path[1, start] >> COST_BITS
-                found[1, size], found[2, size] = start, path[2, start]
+            if path[start, 1] >= 0:
+                found[0, size] = path[start, 1] >> COST_BITS
+                found[1, size], found[2, size] = start, path[start, 2]
                 size += 1
-            start = path[2, start]
-        counts[text] = size - first
-    return size
+            start = int(path[start, 2])
+        ends[text + 1] = size
+    return found, ends

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from gallae.features.word_table import (
     FoundForms,
     WordTable,
     bundled_table,
+    check_fit,
+    cut_texts,
     joined_tables,
 )
-from gallae.files.archive import Archive
 from gallae.runtime.kernels import kernel
-from gallae.runtime.messages import Message
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed
@@ -25,6 +25,12 @@ from gallae.text.packing import Packed
 _MINOR_SHARE = 0.2
 _COMMONEST = 3_000
 _SCRIPTS = {"en": (ord("a"), ord("z")), "ko": (0xAC00, 0xD7A3)}
+# The whole of idf would let one rare word speak for a text.
+_IDF_POWER = 0.8
+# A form gains this multiple of the mean of its texts, as if it had been in so many empty ones too.
+_CONTEXT_WEIGHT, _CONTEXT_DOUBT = 2.0, 5
+_MOST_CONTEXTS = 20_000
+_CHUNK = 1 << 15
 
 Texts = Sequence[str] | Packed
 
@@ -33,7 +39,8 @@ Texts = Sequence[str] | Packed
 class WordVectors:
     """A table, with a weight for each of its rows and the centre of the texts it was fitted to.
 
-    Texts are strings, or what ``normalize`` makes of them.
+    A form that occurs n times in a text counts sqrt(n) times. The sum is made unit length, moved
+    by the centre, and made unit length again. Texts are strings, or what ``normalize`` gives.
     """
 
     table: WordTable
@@ -42,55 +49,71 @@ class WordVectors:
 
     @classmethod
     def fit(cls, texts: Texts) -> tuple["WordVectors", np.ndarray]:
-        """Learn the weights and the centre, which needs no labels, and pool these texts."""
+        """Learn what needs no labels, and pool these texts.
+
+        Besides the weights and the centre, each form that the texts use is drawn towards the texts
+        that use it, so that it means what it means in this user's trade.
+        """
         packed = _packed(texts)
         table = _table_for(packed)
         found = table.find(packed)
-        shares = _shares(found)
-        # A form that occurs n times in a text has n shares of 1 / sqrt(n).
-        texts_with = np.bincount(found.rows, np.square(shares), len(table))
-        weights = np.log((packed.rows + 2) / (texts_with + 1)).astype(np.float32)
-        sums = _sums(table, found, shares * weights[found.rows])
-        known = unit_rows(sums) > 0
-        centre = (sums.sum(0, np.float64) / (known.sum() + 1)).astype(np.float32)
-        return cls(table, weights, centre), _centred(sums, known, centre)
+        owners = np.repeat(np.arange(packed.rows), np.diff(found.offsets))
+        pairs = np.sort(owners * len(table) + found.rows)
+        owners, rows = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(table))
+        rarity = np.log((packed.rows + 2) / (np.bincount(rows, None, len(table)) + 1))
+        weights = (rarity**_IDF_POWER).astype(np.float32)
+        table = _adapted(table, _centred_sums(table, weights, found)[1], owners, rows)
+        centre, pooled = _centred_sums(table, weights, found)
+        return cls(table, weights, centre), pooled
 
     @property
     def dimensions(self) -> int:
         return self.table.dimensions
 
-    def pool(self, texts: Texts) -> np.ndarray:
-        """A float32 vector of unit length for each text, or zeros if it has no known form."""
-        found = self.table.find(_packed(texts))
-        sums = _sums(self.table, found, _shares(found) * self.weights[found.rows])
-        return _centred(sums, unit_rows(sums) > 0, self.centre)
+    @cached_property
+    def _arguments(self) -> tuple[np.ndarray, ...]:
+        return *self.table.trie, self.table.codes, self.weights * self.table.scales, self.centre
 
-    def parts(self, text: Packed) -> tuple[FoundForms, np.ndarray]:
-        """One text's forms, and a vector for each. These add up to the text's pooled vector.
+    def pool(self, texts: Texts, matrix: np.ndarray | None = None) -> np.ndarray:
+        """A float32 vector of unit length for each text, or zeros if it has no known form.
 
-        Each form bears the centre in proportion to its length.
+        With a ``matrix``, their products with it, and only a few vectors are held at a time.
+        """
+        packed = _packed(texts)
+        if len(packed.offsets) > 2:
+            # A row costs about as much as ten characters, even if it is empty.
+            ranges = balanced_ranges(packed.offsets + 10 * np.arange(len(packed.offsets)), _CHUNK)
+            if len(ranges) > 1:
+                parts = parallel_map(lambda rows: self._pooled(packed.take(*rows), matrix), ranges)
+                return np.concatenate(parts)
+        return self._pooled(packed, matrix)
+
+    def _pooled(self, texts: Packed, matrix: np.ndarray | None) -> np.ndarray:
+        pooled = _cut_and_pool(*texts, *self._arguments)
+        return pooled if matrix is None else pooled.dot(matrix)
+
+    def contributions(self, text: Packed, direction: np.ndarray) -> tuple[FoundForms, np.ndarray]:
+        """One text's forms, and each one's share of its pooled vector times ``direction``.
+
+        Each form bears the centre in proportion to its own length.
         """
         found = self.table.find(text)
-        parts = self.table.vectors(found.rows).astype(np.float64)
-        parts *= (_shares(found) * self.weights[found.rows])[:, None]
+        rows, places, counts = np.unique(found.rows, return_inverse=True, return_counts=True)
+        parts = self.table.vectors(rows) * (np.sqrt(counts) * self.weights[rows])[:, None]
         if not (length := np.linalg.norm(parts.sum(0))):
-            return found, np.zeros_like(parts)
+            return found, np.zeros(len(places))
         lengths = np.linalg.norm(parts, axis=1)
         parts = parts / length - np.outer(lengths / lengths.sum(), self.centre)
-        return found, parts / np.linalg.norm(parts.sum(0))
+        return found, (parts @ direction / np.linalg.norm(parts.sum(0)) / counts)[places]
 
-    def arrays(self, prefix: str) -> Mapping[str, np.ndarray]:
-        own = {f"{prefix}weights": self.weights, f"{prefix}centre": self.centre}
-        return {**self.table.arrays(prefix), **own}
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.table.arrays() | {"weights": self.weights, "centre": self.centre}
 
     @classmethod
-    def restore(cls, archive: Archive, prefix: str) -> "WordVectors":
-        table = WordTable.restore(archive, prefix)
-        weights = archive.array(f"{prefix}weights", np.float32, 1)
-        centre = archive.array(f"{prefix}centre", np.float32, 1)
-        fits = len(weights) == len(table) and len(centre) == table.dimensions
-        if not (fits and np.isfinite(weights).all() and np.isfinite(centre).all()):
-            raise ValueError(Message("its word vectors don't fit their words"))
+    def restore(cls, arrays: Mapping[str, np.ndarray]) -> "WordVectors":
+        table, weights, centre = WordTable.restore(arrays), arrays["weights"], arrays["centre"]
+        check_fit(weights, np.float32, len(table))
+        check_fit(centre, np.float32, table.dimensions)
         return cls(table, weights, centre)
 
 
@@ -101,11 +124,11 @@ def bundled_vectors(languages: tuple[str, ...] = LANGUAGES) -> WordVectors:
     return WordVectors(table, np.ones(len(table), np.float32), np.zeros(table.dimensions, "f4"))
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    """Scale each row to unit length in place, and return the lengths that they had."""
+def make_unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row to unit length, in place. A row of zeros stays as it is."""
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
     vectors /= np.where(lengths > 0, lengths, 1)[:, None]
-    return lengths
+    return vectors
 
 
 def _packed(texts: Texts) -> Packed:
@@ -130,55 +153,122 @@ def _table_for(texts: Packed) -> WordTable:
     return joined_tables(tables)
 
 
-def _centred(units: np.ndarray, known: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    units -= centre
-    units[~known] = 0
-    unit_rows(units)
-    return units
+def _centred_sums(
+    table: WordTable, weights: np.ndarray, found: FoundForms
+) -> tuple[np.ndarray, np.ndarray]:
+    """The centre of these texts, and their pooled vectors."""
+    pooled = np.zeros((len(found.offsets) - 1, table.dimensions), np.float32)
+    own = table.codes, weights * table.scales, np.zeros(table.dimensions, np.float32)
 
-
-def _shares(found: FoundForms) -> np.ndarray:
-    """What each form counts for: n occurrences in one text count for sqrt(n) together."""
-    shares = np.empty(len(found.rows), np.float32)
-    counts = np.zeros(found.rows.max(initial=0) + 1, np.int32)
-    _share_out(found.rows, found.offsets, counts, shares)
-    return shares
-
-
-def _sums(table: WordTable, found: FoundForms, weights: np.ndarray) -> np.ndarray:
-    sums = np.zeros((len(found.offsets) - 1, table.dimensions), np.float32)
-    weights = weights * table.scales[found.rows]
-
-    def add(span: tuple[int, int]) -> None:
+    def add_up(span: tuple[int, int]) -> None:
         start, stop = span
-        _add_up(table.codes, found.rows, weights, found.offsets[start : stop + 1], sums[start:stop])
+        part = found.offsets[start : stop + 1]
+        _pool(found.rows[part[0] : part[-1]], part - part[0], *own, pooled[start:stop])
 
-    parallel_map(add, balanced_ranges(found.offsets, 1 << 15))
-    return sums
+    parallel_map(add_up, balanced_ranges(found.offsets, _CHUNK))
+    known = pooled.any(axis=1, keepdims=True)
+    # The 1 keeps a lone text from being its own centre.
+    centre = (pooled.sum(0, np.float64) / (known.sum() + 1)).astype(np.float32)
+    np.subtract(pooled, centre, out=pooled, where=known)
+    return centre, make_unit(pooled)
 
 
-@kernel
-def _share_out(
-    rows: np.ndarray, offsets: np.ndarray, counts: np.ndarray, shares: np.ndarray
+def _adapted(
+    table: WordTable, pooled: np.ndarray, owners: np.ndarray, rows: np.ndarray
+) -> WordTable:
+    """``owners`` and ``rows`` pair each text, in order, with each distinct form that it has."""
+    step = len(pooled) // _MOST_CONTEXTS + 1
+    heard = (owners % step == 0) & (table.scales[rows] > 0)
+    used, places, counts = np.unique(rows[heard], return_inverse=True, return_counts=True)
+    contexts = np.zeros((len(used), table.dimensions), np.float32)
+    ends = np.searchsorted(owners[heard], np.arange(0, len(pooled), step), "right").tolist()
+    for vector, start, stop in zip(pooled[::step], [0, *ends], ends, strict=False):
+        contexts[places[start:stop]] += vector
+    contexts *= (_CONTEXT_WEIGHT / (counts + _CONTEXT_DOUBT)).astype(np.float32)[:, None]
+    return table.with_vectors(used, table.vectors(used) + contexts)
+
+
+def _add_form_plainly(code: np.ndarray, weight: float, vector: np.ndarray) -> None:
+    vector += weight * (np.concatenate([code & 15, code >> 4]) - np.float32(7.5))
+
+
+@kernel(pace=0, plain=_add_form_plainly)
+def _add_form(code: np.ndarray, weight: float, vector: np.ndarray) -> None:
+    low, high = vector[: len(code)], vector[len(code) :]
+    for place in range(len(code)):
+        low[place] += weight * (np.float32(code[place] & 15) - np.float32(7.5))
+        high[place] += weight * (np.float32(code[place] >> 4) - np.float32(7.5))
+
+
+def _centre_plainly(vector: np.ndarray, centre: np.ndarray) -> None:
+    if square := np.cumsum(vector * vector)[-1]:
+        vector[:] = vector * (np.float32(1) / np.sqrt(square)) - centre
+        vector *= np.float32(1) / np.sqrt(np.cumsum(vector * vector)[-1])
+
+
+@kernel(pace=0, plain=_centre_plainly)
+def _centre(vector: np.ndarray, centre: np.ndarray) -> None:
+    """Make ``vector`` unit length, subtract ``centre``, and make it unit length again."""
+    square = moved = np.float32(0)
+    for place in range(len(vector)):
+        square += vector[place] * vector[place]
+    if square:
+        factor = np.float32(1) / np.sqrt(square)
+        for place in range(len(vector)):
+            vector[place] = vector[place] * factor - centre[place]
+            moved += vector[place] * vector[place]
+        factor = np.float32(1) / np.sqrt(moved)
+        for place in range(len(vector)):
+            vector[place] *= factor
+
+
+@kernel(pace=1e-5)
+def _pool(
+    rows: np.ndarray,
+    offsets: np.ndarray,
+    codes: np.ndarray,
+    factors: np.ndarray,
+    centre: np.ndarray,
+    pooled: np.ndarray,
 ) -> None:
-    for text in range(len(offsets) - 1):
+    """A text's forms are counted in a small hash table, since the word table is long."""
+    longest = 0
+    for text in range(len(pooled)):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    mask = 63
+    while mask < 2 * longest:
+        mask += mask + 1
+    keys, counts = np.empty(mask + 1, np.int32), np.zeros(mask + 1, np.int32)
+    slots = np.empty(longest, np.int32)
+    for text in range(len(pooled)):
+        size = 0
         for form in range(offsets[text], offsets[text + 1]):
-            counts[rows[form]] += 1
-        for form in range(offsets[text], offsets[text + 1]):
-            shares[form] = 1 / np.sqrt(counts[rows[form]])
-        for form in range(offsets[text], offsets[text + 1]):
-            counts[rows[form]] = 0
+            slot = int(rows[form]) * 0x9E3779B1 >> 12 & mask
+            while counts[slot] and keys[slot] != rows[form]:
+                slot = slot + 1 & mask
+            if not counts[slot]:
+                keys[slot], slots[size] = rows[form], slot
+                size += 1
+            counts[slot] += 1
+        for slot in slots[:size]:
+            weight = np.sqrt(np.float32(counts[slot])) * factors[keys[slot]]
+            _add_form(codes[keys[slot]], weight, pooled[text])
+            counts[slot] = 0
+        _centre(pooled[text], centre)
 
 
-@kernel
-def _add_up(
-    codes: np.ndarray, rows: np.ndarray, weights: np.ndarray, offsets: np.ndarray, sums: np.ndarray
-) -> None:
-    half = codes.shape[1]
-    for text in range(len(sums)):
-        low, high = sums[text, :half], sums[text, half:]
-        for form in range(offsets[text], offsets[text + 1]):
-            code, weight = codes[rows[form]], weights[form]
-            for place in range(half):
-                low[place] += weight * (np.float32(code[place] & 15) - np.float32(7.5))
-                high[place] += weight * (np.float32(code[place] >> 4) - np.float32(7.5))
+@kernel(pace=3e-5)
+def _cut_and_pool(
+    values: np.ndarray,
+    offsets: np.ndarray,
+    letters: np.ndarray,
+    first_child: np.ndarray,
+    entries: np.ndarray,
+    codes: np.ndarray,
+    factors: np.ndarray,
+    centre: np.ndarray,
+) -> np.ndarray:
+    found, ends = cut_texts(values, offsets, letters, first_child, entries)
+    pooled = np.zeros((len(offsets) - 1, len(centre)), np.float32)
+    _pool(found[0], ends, codes, factors, centre, pooled)
+    return pooled

@@ -54,9 +54,7 @@ def _confidence(classifier: Classifier, counted: CountedTexts, rows: Examples) -
     parts = []
     for batch in classifier.batches(counted.texts, columns or None):
         confidence = classifier.answer(batch).confidence
-        confidence = np.where(
-            classifier.familiarity.unfamiliar(batch.normalized()), 0.5 * confidence, confidence
-        )
+        confidence = np.where(classifier.unfamiliar(batch), 0.5 * confidence, confidence)
         seen = np.isin(text_hashes(batch.normalized()), classifier.seen)
         parts.append(np.where(seen, 1, confidence))
     return np.concatenate(parts)

@@ -161,9 +161,18 @@ class Classifier:
         logits, rules = self.scores(batch), self.rules
         return rules.apply(logits, rules.fired(batch.texts)) if rules.rules else logits
 
+    def unfamiliar(self, batch: TextBatch) -> np.ndarray:
+        """Which texts are unlike the training texts in their letters, and in their meaning too."""
+        strange = self.familiarity.unfamiliar(batch.normalized())
+        if strange.any():
+            judges = (getattr(scorer, "understands", None) for scorer in self.scorers)
+            if understands := next(filter(None, judges), None):
+                strange[strange] = ~understands(batch.take(np.flatnonzero(strange)).normalized())
+        return strange
+
     def answer(self, batch: TextBatch, within: Sequence[Any] = ()) -> Outcome:
         """``within`` may hold, for each text, the start of its path that is known already."""
-        logits, doubtful = self.scores(batch), self.familiarity.unfamiliar(batch.normalized())
+        logits, doubtful = self.scores(batch), self.unfamiliar(batch)
         if self.rules.rules:
             fired = self.rules.fired(batch.texts)
             logits = self.rules.apply(logits, fired)

@@ -23,6 +23,7 @@ _KINDS = {
     "columns": ("columns", "ColumnScorer"),
     "parent": ("parents", "ParentScorer"),
     "encoder": ("encoder", "EncoderScorer"),
+    "word vectors": ("word_vectors", "WordVectorScorer"),
 }
 
 

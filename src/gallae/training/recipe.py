@@ -13,6 +13,8 @@ from gallae.features.counting import TermLimits
 from gallae.features.ngrams import LETTER_UNITS, Ngrams
 from gallae.features.symbols import FIRST_WIDE
 from gallae.model.views import View, make_view
+from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import Message
 from gallae.text.packing import Packed
 from gallae.training.options import Options, check_names
 
@@ -25,6 +27,7 @@ SETTINGS = (
     "min_df",
     "max_features",
     "C",
+    "word_vectors",
 )
 # Texts with more characters than this, on average, are long documents.
 _LONG = 300
@@ -94,6 +97,7 @@ class Recipe:
     folds: int
     most_terms: int
     network: NetworkSettings | None = None
+    word_vectors: bool = False
 
     @property
     def views(self) -> list[View]:
@@ -103,10 +107,14 @@ class Recipe:
 def choose_recipe(profile: Profile, options: Options) -> Recipe:
     settings = options.settings
     check_names(settings, SETTINGS, "auto")
-    if settings.keys() & {"analyzer", "ngram_range", "pos", "stop_words"}:
-        views = _asked_views(profile, options)
-    else:
-        views = _views(profile, options.effort)
+    # Whoever names the terms means the model to use those and no others.
+    own_terms = bool(settings.keys() & {"analyzer", "ngram_range", "pos", "stop_words"})
+    views = _asked_views(profile, options) if own_terms else _views(profile, options.effort)
+    word_vectors = settings.get("word_vectors", options.effort != "fast" and not own_terms)
+    if not isinstance(word_vectors, bool):
+        raise GallaeValueError(
+            Message("word_vectors is {value!r}. Give true or false.", value=word_vectors)
+        )
     if not settings.get("lowercase", True):
         views = [replace(view, lowercase=False) for view in views]
     check_number("C", settings.get("C", 1), 1e-6, 1e9)
@@ -129,6 +137,7 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
         _folds(profile, options.effort),
         limits.max_features or most,
         shape,
+        word_vectors,
     )
 
 

@@ -21,6 +21,10 @@ def choose_plan(
 def choose_learners(dataset: Dataset, options: Options, plan: Recipe | MethodPlan) -> list[Learner]:
     """A learner's module is imported only if it takes part, since some are slow to load."""
     learners = [_main_learner(plan, options.seed)]
+    if isinstance(plan, Recipe) and plan.word_vectors:
+        from gallae.training.learners.word_vectors import WordVectorLearner
+
+        learners.append(WordVectorLearner())
     if options.encoder is not None:
         from gallae.training.learners.encoder import EncoderLearner
 
