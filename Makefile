@@ -2,7 +2,19 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: app demo test lint bench messages clean
+LOWEST := $(VENV)-lowest
+LOWEST_BIN := $(LOWEST)/$(notdir $(BIN))
+# Between them, these tests call on every dependency.
+LOWEST_TESTS := tests/files/test_excel.py tests/files/test_exports.py tests/files/test_office.py \
+	tests/files/test_reading.py tests/files/test_writing.py tests/cli/test_main_job.py \
+	tests/cli/test_terminal.py tests/server/test_routes.py tests/text/test_tokens.py \
+	tests/estimators/test_worked_examples.py tests/model/test_onnx.py \
+	tests/model/test_encoder.py::test_format_1_still_predicts_the_same \
+	tests/training/test_search.py::test_bayes_moves_towards_the_good_values \
+	tests/tagging/test_taggers.py::test_crfsuite_trains_the_same_model \
+	tests/cluster/test_prediction.py::test_parquet_keeps_its_types_and_order
+
+.PHONY: app demo test lowest lint bench messages clean
 
 app: $(VENV)/core.installed
 	$(BIN)/gallae app $(ARGS)
@@ -15,6 +27,9 @@ demo: $(VENV)/core.installed
 
 test: $(VENV)/test.installed
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lowest: $(LOWEST)/installed
+	$(LOWEST_BIN)/python -m pytest -n 2 --dist loadfile -m "not corpus" $(LOWEST_TESTS)
 
 lint: $(VENV)/lint.installed
 	$(BIN)/ruff check .
@@ -37,4 +52,11 @@ $(VENV)/pyvenv.cfg:
 
 $(VENV)/%.installed: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -e ".$(if $(filter core,$*),,[$*])"
+	touch $@
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) tools/lowest_versions.py > $(LOWEST)/pins.txt
+	$(LOWEST_BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		-r $(LOWEST)/pins.txt -e ".[test]"
 	touch $@
