@@ -2,10 +2,11 @@
 
     GALLAE_DATA=FOLDER python benchmarks/encoder.py [banking77] [clinc150] [ynat]
 
-    GALLAE_DATA=FOLDER python benchmarks/encoder.py --candidates
+    GALLAE_DATA=FOLDER python benchmarks/encoder.py --candidates [banking77] [ynat]
 
 The first run downloads two encoders and encodes 43,000 texts. Later runs read the vector cache.
-``--candidates`` instead compares the encoders from which ``--encoder auto`` was chosen.
+``--candidates`` instead compares the encoders from which ``--encoder auto`` was chosen, on three
+sets in the language of each set named.
 """
 
 import argparse
@@ -62,8 +63,10 @@ def compare(name, train, test, encoder, score, seed=0):
     return tested
 
 
-def compare_candidates(data, train_rows=300, test_rows=600):
+def compare_candidates(data, wanted, train_rows=300, test_rows=600):
     for sets, encoders in CANDIDATES.items():
+        if not set(sets) & set(wanted):
+            continue
         print("macro-F1 on", *sets)
         rows = [
             (read(data / name / "train.tsv", train_rows), read(data / name / "test.tsv", test_rows))
@@ -93,7 +96,7 @@ def main():
         print("Skipped: GALLAE_DATA is not set.")
         return 0
     if given.candidates:
-        return compare_candidates(Path(os.environ["GALLAE_DATA"]))
+        return compare_candidates(Path(os.environ["GALLAE_DATA"]), given.sets)
     met = []
     for name in given.sets:
         train, test = (Path(os.environ["GALLAE_DATA"], name, f"{x}.tsv") for x in ("train", "test"))

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import gallae
-from gallae.cluster import client, partitions
+from gallae.cluster import engine, partitions
 from gallae.cluster.prediction import AnswerColumns, predict_on_cluster
 from gallae.files.tables.table import ReadOptions
 
@@ -129,7 +129,7 @@ def test_a_failed_job_leaves_the_earlier_output(cluster, model, rows, tmp_path):
 def test_refusals(cli, model, tmp_path, monkeypatch, words, named):
     pytest.importorskip("distributed")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(client, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(engine, "_CONNECT_SECONDS", 0.2)
     save(tmp_path / "in.csv", [["1", "환불", ""]])
     model.save("m.gallae")
     with socket.socket() as deaf:
@@ -142,7 +142,7 @@ def test_refusals(cli, model, tmp_path, monkeypatch, words, named):
 
 def test_a_missing_extra_gives_the_command(monkeypatch):
     monkeypatch.setattr("gallae.runtime.extras.find_spec", lambda _: None)
-    with pytest.raises(gallae.GallaeError, match=r"pip install.*cluster"), client.connect("local"):
+    with pytest.raises(gallae.GallaeError, match=r"pip install.*cluster"), engine.connect("local"):
         pass
 
 

@@ -52,6 +52,13 @@ def test_each_separator_encoding_and_line_end_gives_the_same_rows(saved, name):
                 assert pairs == EXPECTED[name]["rows"], (separator, encoding, end)
 
 
+def test_a_space_after_each_separator_but_those_between_quotes(saved):
+    lines = (INPUTS / "qualtrics.csv").read_text("utf-8").splitlines()
+    spaced = [line if '"' in line else line.replace(",", ", ") for line in lines]
+    found = read_documents(saved("a.csv", "\n".join(spaced)))
+    assert found.texts == [text for text, _ in EXPECTED["qualtrics.csv"]["rows"]]
+
+
 def test_a_few_words_settle_the_encoding(saved):
     chance = random.Random(0)
     korean = ["배송", "결제", "환불", "기타", "긍정", "부정", "예", "아니오", "상", "하", "똠양꿍"]
@@ -79,6 +86,18 @@ def test_whole_numbers_have_one_spelling(saved):
         "007",
         "v1.0",
     ]
+
+
+@pytest.mark.parametrize(("trained", "tested"), [("1 0", "1.0 0.0"), ("true false", "True FALSE")])
+def test_a_test_file_that_another_program_saved_has_the_same_classes(saved, cli, trained, tested):
+    def table(name, labels):
+        pairs = list(zip(["late parcel", "double charge"], labels.split(), strict=True))
+        rows = [(f"{text} {n}", label) for n in range(10) for text, label in pairs]
+        return saved(name, as_csv([("text", "label"), *rows]))
+
+    model = table("a.csv", trained).with_suffix(".gallae")
+    cli("train", model.with_suffix(".csv"), "-o", model, "--effort", "fast")
+    assert json.loads(cli("evaluate", model, table("b.csv", tested), "--json").out)["accuracy"] == 1
 
 
 @pytest.mark.parametrize(
@@ -154,8 +173,11 @@ def test_label_studio(saved):
 
 def test_cats_may_mark_several_labels_or_none(saved):
     cats = [{"a": 1.0, "b": 1.0}, {"a": True, "b": False}, {"a": 0, "b": 0}, {}]
+    cats.append({"a": "0.0", "b": "1.0", "c": None})
     path = saved("a.jsonl", "\n".join(json.dumps({"text": "t", "cats": x}) for x in cats))
-    assert read_documents(path).labels == [["a", "b"], ["a"], [], None]
+    assert read_documents(path).labels == [["a", "b"], ["a"], [], None, ["b"]]
+    with pytest.raises(GallaeError, match=r"no label.*--label cats\.a"):
+        read_documents(saved("b.jsonl", '{"text": "t", "cats": {"a": "n/a"}}'))
 
 
 def test_nested_fields_are_named_by_their_path(saved, tmp_path):
@@ -214,6 +236,13 @@ def test_only_a_plain_match_stands_in_for_a_remembered_column(saved, remembered,
         else:
             with pytest.raises(GallaeError, match=f"lacks '{remembered}'.*--text"):
                 annotate(source, None, pytest.fail, prefer_text=remembered)
+
+
+def test_a_reply_is_not_taken_for_the_text_that_stands_beside_it():
+    frame = pl.DataFrame({"고객글": TEXTS, "답변 내용": [text * 5 for text in TEXTS]})
+    with pytest.raises(GallaeError, match="could hold the texts: 답변 내용, 고객글"):
+        read_documents(frame, labelled=False)
+    assert len(read_documents(frame.drop("고객글"), labelled=False)) == 3
 
 
 def test_a_frame_reads_as_a_file_does(tmp_path):

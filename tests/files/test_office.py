@@ -47,11 +47,11 @@ def hwpx(text, inside=""):
     return zipped({"mimetype": "application/hwp+zip", "Contents/section0.xml": section})
 
 
-def hwp(text, flags=1, first="FileHeader"):
+def hwp(text, flags=1, first="FileHeader", more=b""):
     """An OLE container: the header in its store of small streams, and one padded section."""
     units = f"{text}\r".encode("utf-16-le")
     records = struct.pack("<I24x", 66 | 24 << 20)
-    records += struct.pack("<II", 67 | 1 << 10 | 0xFFF << 20, len(units)) + units
+    records += struct.pack("<II", 67 | 1 << 10 | 0xFFF << 20, len(units)) + units + more
     header = b"HWP Document File".ljust(32, b"\0") + struct.pack("<II", 0x05000300, flags)
     streams = b"".join(x.ljust(4096, b"\0") for x in (header, zlib.compress(records, wbits=-15)))
 
@@ -122,6 +122,8 @@ FAULTS = {
     "locked.hwp": (hwp("글", flags=3), "encrypted"),
     "locked.docx": (hwp("", first="EncryptedPackage"), "encrypted"),
     "old.hwp": (b"HWP Document File V3.00 \x1a", "Hangul 97"),
+    "vast.hwpx": (hwpx("글", '<hp:tbl rowCnt="60000" colCnt="60000"/>'), "2,000,000 cells"),
+    "vast.hwp": (hwp("글", more=struct.pack("<I4xHH", 77 | 8 << 20, 60_000, 60_000)), "cells"),
     "empty.docx": (b"", "damaged"),
     "broken.hwpx": (hwpx("<"), "damaged"),
     **{f"cut.{ending}": (make("글")[:200], "damaged") for ending, make in MAKERS.items()},

@@ -76,7 +76,7 @@ class Labels(Sequence[Any]):
 
     @cached_property
     def _numbers(self) -> dict[Any, int]:
-        spelt = {spelling(name): number for number, name in enumerate(self.names)}
+        spelt = {_as_saved(name): number for number, name in enumerate(self.names)}
         ends = Counter(path[-1] for path in self.paths)
         leaves = {path[-1]: n for n, path in enumerate(self.paths) if ends[path[-1]] == 1}
         return leaves | spelt | {name: number for number, name in enumerate(self.names)}
@@ -87,7 +87,7 @@ class Labels(Sequence[Any]):
         A leaf is also found by its own name, unless another leaf shares it.
         """
         number = self._numbers.get(label)
-        return self._numbers.get(spelling(label)) if number is None else number
+        return self._numbers.get(_as_saved(label)) if number is None else number
 
     def number(self, label: Any, where: str) -> int:
         """As ``find``, for a label that the user named in ``where``, and that must exist."""
@@ -242,6 +242,12 @@ def spelling(label: Any) -> str:
         return str(int(label))
     text = str(label)
     return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdigit() else text
+
+
+def _as_saved(label: Any) -> str:
+    """Excel saves TRUE, pandas True and JSON true."""
+    text = spelling(label)
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def split_path(label: Any, levels: int) -> tuple[str, ...]:

@@ -97,7 +97,8 @@ def _is_prose(row: list[str]) -> bool:
 
 def _is_spaced(head: list[str], separator: str) -> bool:
     """Whether a space follows the separator on every line, as in ``text, label``."""
-    return all(f"{separator} " in line for line in head[:TITLE_ROWS] if separator in line)
+    lines = [x for x in head[:TITLE_ROWS] if separator in x and f'"{separator}"' not in x]
+    return bool(lines) and all(f"{separator} " in line for line in lines)
 
 
 def _sample(head: list[str], separator: str) -> list[list[str]]:

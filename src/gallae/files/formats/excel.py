@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -29,7 +29,7 @@ class _Sheet(NamedTuple):
 
     name: str
     visible: bool
-    rows: Any
+    rows: Callable[[], Iterator[list[Any]]]
     left: int
     #: The top row, the bottom row and the first column of each merged range.
     merges: list[tuple[int, int, int]]
@@ -93,6 +93,7 @@ class _BinaryBook:
             file_contents=data,
             logfile=io.StringIO(),
             formatting_info=True,
+            ragged_rows=True,
             ignore_workbook_corruption=True,
         )
         self.names = self._book.sheet_names()
@@ -100,14 +101,16 @@ class _BinaryBook:
     def sheet(self, name: str) -> _Sheet | None:
         sheet = self._book.sheet_by_name(name)
         rows = [[self._value(cell) for cell in row] for row in sheet.get_rows()]
-        filled = [
-            place for place, cells in enumerate(zip(*rows, strict=True)) if not is_blank(cells)
-        ]
+        filled = {place for row in rows for place, cell in enumerate(row) if cell != ""}
         if not filled:
             return None
-        rows = [row[filled[0] : filled[-1] + 1] for row in rows]
-        merges = [(top, end - 1, left) for top, end, left, _ in sheet.merged_cells]
-        return _Sheet(name, not sheet.visibility, rows.__iter__, filled[0], merges)
+        left, right = min(filled), max(filled) + 1
+
+        def padded() -> Iterator[list[Any]]:
+            return ([*row, *[""] * (right - len(row))][left:right] for row in rows)
+
+        merges = [(top, end - 1, first) for top, end, first, _ in sheet.merged_cells]
+        return _Sheet(name, not sheet.visibility, padded, left, merges)
 
     def _value(self, cell: Any) -> Any:
         import xlrd

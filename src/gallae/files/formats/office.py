@@ -2,10 +2,13 @@
 
 import io
 import re
+import struct
 import threading
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,12 +20,16 @@ DOCUMENT_ENDINGS = (".hwp", ".hwpx", ".docx", ".pdf")
 #: Limits on what a document unpacks to: in all, and without its pictures.
 MAX_BYTES = 1 << 30
 MAX_TEXT_BYTES = 256 << 20
+#: Hangul's reader makes every cell that a table claims to have, however few the file holds.
+MAX_CELLS = 2_000_000
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _WORD_SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "\n"}
 # Word stores a text box twice, the second time for older readers, and moved text at both places.
 _WORD_SKIPPED = ("Fallback", "moveFrom", "del", "pPr", "rt")
+_HWPX_TABLE = re.compile(rb"<(?:\w+:)?tbl\s[^<>]*")
+_HWPX_SIDE = re.compile(rb"""(?:row|col)Cnt\s*=\s*["'](\d{1,20})""")
 _PDF_STREAM = re.compile(rb"(?<!end)stream(?:\r\n|\r|\n)")
 _PDF_PICTURE = re.compile(rb"/Subtype\s*/Image\b")
 _PDFIUM = threading.Lock()  # PDFium is not safe to call from two threads.
@@ -142,9 +149,28 @@ def _hangul_blocks(data: bytes) -> list[str]:
     try:
         if data.startswith(_OLE):
             _check_streams(data)
+        if sum(_table_sizes(data)) > MAX_CELLS:
+            raise Unreadable(
+                Message("its tables have more than the limit of {limit:,} cells", limit=MAX_CELLS)
+            )
         return list(_block_texts(read_blocks(data)))
     except (hwp2md.EncryptedDocumentError, hwp2md.DrmProtectedError) as error:
         raise _encrypted() from error
+
+
+def _table_sizes(data: bytes) -> Iterator[int]:
+    from hwp2md.hwp5.reader import read_sections
+    from hwp2md.hwp5.records import HWPTAG_TABLE, iter_records
+
+    if data.startswith(_OLE):
+        for record in chain.from_iterable(map(iter_records, read_sections(data))):
+            if record.tag_id == HWPTAG_TABLE and len(record.payload) >= 8:
+                yield prod(struct.unpack_from("<HH", record.payload, 4))
+    elif data.startswith(_ZIP):
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            for part in (x for x in archive.namelist() if x.endswith(".xml")):
+                for table in _HWPX_TABLE.findall(archive.read(part)):
+                    yield prod(map(int, _HWPX_SIDE.findall(table)))
 
 
 def _block_texts(blocks: Iterable[Any]) -> Iterator[str]:

@@ -93,7 +93,15 @@ class ColumnChooser:
         self._batches = batches
         self._samples: dict[str, list[str]] = {}
         # Rows from all over those at hand, since a file may be sorted by label.
-        self._step = sum(map(len, batches)) // _SAMPLE + 1
+        step = sum(map(len, batches)) // _SAMPLE + 1
+        self._thinned = [
+            Batch(
+                {name: cells[::step] for name, cells in batch.columns.items()},
+                batch.numbers[::step],
+                batch.records and batch.records[::step],
+            )
+            for batch in batches
+        ]
 
     def given(self, asked: Sequence[str], preferred: Sequence[str], flag: str) -> list[str]:
         """The columns asked for, else the remembered ones if all are here, else none."""
@@ -115,6 +123,14 @@ class ColumnChooser:
         if fields and not (len(found) == 1 and self._rank(found[0], names.text_rank) is not None):
             free += [path for path in fields if not self._is_answer(path)]
             found = self._texts(free)
+        if len(found) == 1 and names.is_reply(found[0]) and not remembered:
+            # A reply is often longer than the text that it answers, and often better named.
+            others = [c for c in self._lengths(free) if not names.is_reply(c)]
+            found += [
+                c
+                for c in others
+                if self._is_prose(c) and not (self._is_sparse(c) or self._repeats(c))
+            ]
         if (missing := self._telling(remembered)) and any(map(len, self._batches)):
             if len(found) != 1 or not self._stands_in(found[0], missing, free):
                 raise GallaeValueError(
@@ -264,7 +280,7 @@ class ColumnChooser:
         return [column for column in columns if ranks[column] == best]
 
     def _cells(self, column: str) -> list[Any]:
-        return [cell for batch in self._batches for cell in batch.values(column)[:: self._step]]
+        return [cell for batch in self._thinned for cell in batch.values(column)]
 
     def _sample(self, column: str) -> list[str]:
         if column not in self._samples:
@@ -284,7 +300,7 @@ class ColumnChooser:
         }
 
     def _is_sparse(self, column: str) -> bool:
-        return len(self._sample(column)) * self._step < _FEW * sum(map(len, self._batches))
+        return len(self._sample(column)) < _FEW * sum(map(len, self._thinned))
 
     def _is_prose(self, column: str) -> bool:
         sample = self._sample(column)

@@ -40,8 +40,19 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
             value = written(value) if value.lstrip().startswith(("[", "(", "{")) else value
             if separator is None and isinstance(value, str):
                 return clean(value)
+        value = _chosen(value) if isinstance(value, dict) else value
         if isinstance(value, dict):
-            value = _chosen(value)
+            raise GallaeValueError(
+                Message(
+                    "{name}: {column} holds the object {cell}, which is no label. Give each "
+                    "label in it a 0 or a 1, or name one of its fields, as in --label "
+                    "{column}.{field}.",
+                    name=table.name,
+                    column=columns[0],
+                    cell=excerpt(cell_text(value)),
+                    field=next(iter(value)),
+                )
+            )
         if isinstance(value, list | tuple):
             lists.append(value)
             parts = [cell_text(part) for part in value]
@@ -157,12 +168,14 @@ def _literal(text: str) -> Any:
 
 def _chosen(value: dict[Any, Any]) -> Any:
     """The labels that spaCy's cats or Label Studio's choices mark. Other objects are kept."""
+    marks = {name: cell_text(mark).casefold() for name, mark in value.items()}
+    marks = {name: {"true": "1", "false": "0"}.get(x, x) for name, x in marks.items() if x}
+    if not marks:
+        return None
     if list(value) == ["choices"]:
         chosen = value["choices"]
-    elif all(isinstance(x, int | float | None) and 0 <= (x or 0) <= 1 for x in value.values()):
-        if all(x is None for x in value.values()):
-            return None
-        chosen = [name for name, x in value.items() if (x or 0) >= 0.5]
+    elif all(is_number(mark) and 0 <= float(mark) <= 1 for mark in marks.values()):
+        chosen = [name for name, mark in marks.items() if float(mark) >= 0.5]
     else:
         return value
     return chosen[0] if isinstance(chosen, list) and len(chosen) == 1 else chosen

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from gallae.files.tables.cells import tidy
+
 _DEPTH = 4
 _MOST_PATHS = 200
 # Label Studio's controls that classify a whole text. The others mark spans or take free text.
@@ -73,6 +75,7 @@ def _answers(annotations: list[dict[str, Any]]) -> dict[str, Any]:
                     " > ".join(map(str, x)) if isinstance(x, list) else str(x)
                     for x in (chosen if isinstance(chosen, list) else [chosen])
                 )
-                votes.setdefault(str(result.get("from_name")), Counter())[labels] += 1
+                control = tidy(str(result.get("from_name"))).replace(".", "_")
+                votes.setdefault(control, Counter())[labels] += 1
     best = {control: tally.most_common(1)[0][0] for control, tally in votes.items()}
     return {control: x[0] if len(x) == 1 else list(x) or None for control, x in best.items()}
