@@ -86,6 +86,38 @@ def test_guesses_alone_are_refused(guessed, cli, tmp_path, korean_model):
     assert cli(*words, "--like", "moved").status == 0
 
 
+def test_the_model_that_wrote_the_table_outlives_the_one_that_replaces_it(guessed, cli):
+    table, truth = guessed
+    table.assign(predicted=truth).to_csv("out.csv", index=False)
+    words = ("train", "first.csv", "out.csv", "-o", "old.gallae", "--like", "old.gallae", "--json")
+    first, second = cli(*words), cli(*words)
+    assert "old-1.gallae" in first.err and "Kept" not in second.err
+    assert json.loads(first.out)["rows"] == json.loads(second.out)["rows"] > 60
+
+
+def test_corrections_alone_score_no_model(guessed, cli):
+    table, truth = guessed
+    table.assign(predicted=truth).to_csv("out.csv", index=False)
+    for words in ("evaluate old.gallae", "compare old.gallae old.gallae", "train first.csv --test"):
+        assert "can't score it" in cli(*words.split(), "out.csv").err
+    table.assign(predicted=truth, checked="o").to_csv("out.csv", index=False)
+    scores = json.loads(cli("evaluate", "old.gallae", "out.csv", "--json").out)
+    assert scores["accuracy"] == (table.predicted == truth).mean()
+
+
+def test_a_level_may_be_corrected_in_its_own_column(examples, tmp_path):
+    source, path = examples / "tickets_ko.xlsx", tmp_path / "out.csv"
+    model = gallae.train(source, level=["대분류", "소분류"], use="채널", effort="fast")
+    gallae.predict(model, source, path)
+    table = pandas.read_csv(path)
+    whole, top, untouched = table.index[table["대분류"].isna()][:3]
+    table.loc[whole, "predicted"], table.loc[top, "predicted_대분류"] = "배송 > 신규", "새 분류"
+    table.to_csv(path, index=False)
+    paths = Job.of(path, like=model).read().truth
+    assert [paths[row] for row in (whole, top, untouched)] == ["배송 > 신규", "새 분류", None]
+    assert sum(map(bool, paths)) == 302
+
+
 def test_several_labels_a_row_are_corrected_as_a_set(korean, tmp_path):
     tags = [[label, "모두"] for label in korean.labels[:60]]
     model, path = gallae.train(korean.texts[:60], tags, effort="fast"), tmp_path / "out.csv"

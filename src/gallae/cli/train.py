@@ -32,12 +32,14 @@ _MANY_BLANKS = 20
     training_flags.CLUSTER,
 )
 def train(data: inputs.Data, **flags: Any) -> None:
+    from gallae.jobs.corrections import names_predictions
     from gallae.jobs.training import run_training
 
     job, as_json = saving_job(data, flags)
     trained = run_training(job)
     say_trained(job, trained, as_json)
-    if not as_json and trained.skipped.get("no label", 0) >= _MANY_BLANKS:
+    alone = len(data) == 1 and not names_predictions(trained.model.info()["columns"].get("label"))
+    if not as_json and alone and trained.skipped.get("no label", 0) >= _MANY_BLANKS:
         note(Message("To write labels into the blank rows of this table, run gallae fill."))
     if not as_json and len(trained.run.dataset.truth) < _FEW_ROWS and not job.options.encoder:
         note(Message("With so few rows, an encoder may do better still: --encoder auto"))

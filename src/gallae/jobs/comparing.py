@@ -39,7 +39,7 @@ def run_comparison(job: Job, old: Model | PathLike, new: Model | PathLike) -> Co
         job, reading=replace(job.reading, remembered={**job.reading.remembered, "use": used})
     )
     with job.running():
-        rows, options = job.read(), job.options
+        rows, options = job.read(to_score=True), job.options
         result = compare_classifiers(
             before, after, rows.texts, rows.truth, options.label_map, options.seed, rows.columns
         )

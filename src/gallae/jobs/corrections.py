@@ -6,9 +6,8 @@ Corrections and rows with a mark in ``checked`` are labels. The other guesses ne
 """
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,10 +43,14 @@ def names_predictions(label: Names) -> bool:
 class CorrectingRequest(ColumnRequest):
     """Reads any table as usual, and puts the corrections in ``predict``'s among its labels.
 
-    ``models`` may have written the table. So may any model file beside it.
+    ``models`` may have written the table. So may any model file beside it, or beside one of them.
+    ``writers`` collects those that did. Rows that are read ``to_score`` a model must be a fair
+    sample, which corrections alone are not.
     """
 
     models: tuple[ModelSource, ...] = ()
+    to_score: bool = False
+    writers: list[ModelSource] = field(default_factory=list)
 
     def choose(self, table: Table, batches: list[Batch]) -> tuple[list[str], list[str]]:
         added = [
@@ -60,10 +63,24 @@ class CorrectingRequest(ColumnRequest):
         )
         texts, _ = ColumnRequest.choose(replace(self, label=(), labelled=False), original, batches)
         guesses = _Guesses(table, batches, texts, *map(str, added[:2]))
-        writer = next(filter(guesses.came_from, self._candidates(table.name)), None)
+        writer = self._writer(guesses)
         names = classifier_of(writer).about["columns"] if writer else {}
         own = self._own_labels(original, batches, names)
         found = [guesses.confirmed(batch, writer) for batch in batches]
+        if (
+            self.to_score
+            and sum(x.corrected for x in found) == sum(len(x.labels) for x in found) > 0
+        ):
+            unfair = Message(
+                "{file} has corrections but no checked rows. A model is wrong on every row that "
+                "was corrected, so those alone can't score it. Mark the rows that are right in a "
+                "column named 'checked'.",
+                file=table.name,
+            )
+            if not own:
+                raise GallaeValueError(unfair)
+            warn(unfair)
+            found = [_Confirmed({}, 0)] * len(found)
         _account_for(table, found, writer is not None, bool(own))
         targets = list(self.levels) or own or [guesses.predicted]
         for batch, confirmed in zip(batches, found, strict=True):
@@ -74,13 +91,19 @@ class CorrectingRequest(ColumnRequest):
             replace(self, text=tuple(texts), label=tuple(labels)), table, batches
         )
 
-    def _candidates(self, source: str) -> Iterator[Model]:
-        folders = {Path.cwd(), as_path(source).resolve().parent} if Path(source).is_file() else ()
+    def _writer(self, guesses: "_Guesses") -> Model | None:
+        files = [as_path(x) for x in (guesses.table.name, *self.models) if not isinstance(x, Model)]
+        folders = {path.resolve().parent for path in files if path.is_file()}
+        folders |= {Path.cwd()} if files[0].is_file() else set()
         beside = [path for folder in folders for path in folder.glob("*.gallae") if path.is_file()]
         beside.sort(key=lambda path: -path.stat().st_mtime)
-        for model in (*self.models, *beside[:_MOST_MODELS_TRIED]):
+        for source in (*self.models, *beside[:_MOST_MODELS_TRIED]):
             with suppress(GallaeError):
-                yield model if isinstance(model, Model) else load(model)
+                model = source if isinstance(source, Model) else load(source)
+                if guesses.came_from(model):
+                    self.writers.append(source)
+                    return model
+        return None
 
     def _own_labels(self, table: Table, batches: list[Batch], writers: dict[str, Any]) -> list[str]:
         """The label columns that the table had before ``predict`` added to it."""
@@ -132,10 +155,7 @@ class _Guesses:
         written = batch.values(self.confidence)
         rows = [row for row, cell in enumerate(written) if cell_text(cell).strip()]
         rows = rows[:: len(rows) // _SAMPLE + 1]
-        try:
-            answers = self._answers(model, batch, rows)
-        except GallaeError:
-            return False
+        answers = self._answers(model, batch, rows)
         agreeing = sum(map(_is_written_as, answers, (written[row] for row in rows)))
         return bool(rows) and agreeing >= _AGREEMENT * len(rows)
 
@@ -231,11 +251,11 @@ def _account_for(table: Table, found: list[_Confirmed], traced: bool, labelled: 
                 checked=confirmed - corrected,
             )
         )
-    if corrected and corrected == confirmed and not labelled:
+    if corrected and corrected == confirmed:
         warn(
             Message(
-                "Corrections are the rows that the model got wrong, so scores on them run low. Use "
-                "them together with the earlier labelled rows, and mark rows that are right in a "
-                "column named 'checked'."
+                "Corrected rows are hard ones, so with them the validated scores run low. For a "
+                "fair score and a better model, also mark the rows that are right in a column "
+                "named 'checked'."
             )
         )

@@ -20,7 +20,7 @@ def run_evaluation(job: Job, model: Model | PathLike, beta: float | None = None)
     (model,) = job.reading.models
     job.check_report()
     with job.running():
-        rows = job.read()
+        rows = job.read(to_score=True)
         scored = score_rows(
             classifier_of(opened(model)),
             rows.texts,

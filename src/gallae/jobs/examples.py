@@ -1,7 +1,7 @@
 """The rows that a verb works on, whether they come from files, from a frame or from lists."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,6 +37,8 @@ class Examples:
     levels: Mapping[str, Values] | None = None
     documents: Documents | None = None
     names: dict[str, Any] = field(default_factory=dict)
+    #: The models that wrote the guesses from which corrections were told.
+    writers: Sequence[ModelSource] = ()
 
     @property
     def truth(self) -> Any:
@@ -79,6 +81,7 @@ class Reading:
     separator: str | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)
     models: tuple[ModelSource, ...] = ()
+    to_score: bool = False
 
     def __post_init__(self) -> None:
         if self.label and self.level:
@@ -117,8 +120,9 @@ class Reading:
         """``labelled`` is as in ``read_documents``."""
         if isinstance(data, Examples):
             return data
+        request = self.request(labelled)
         if not isinstance(data, Documents):
-            data = gather_documents(data, self.request(labelled), self.layout)
+            data = gather_documents(data, request, self.layout)
             for line in data.notes:
                 note(line)
         group, time, weights = (
@@ -132,23 +136,22 @@ class Reading:
         names = self.names(data.text_columns, data.label_columns)
         names |= {part: list(x) for part, x in (("level", levels), ("use", columns)) if x}
         labels = None if levels else data.labels
-        return Examples(
-            data.texts, labels, group, time, weights, columns or None, levels or None, data, names
-        )
+        values = (labels, group, time, weights, columns or None, levels or None)
+        return Examples(data.texts, *values, data, names, request.writers)
 
     def read_beside(self, data: Any, names: Mapping[str, Any], labelled: bool) -> Examples:
         """Read more rows, such as those of ``--test``, as the training rows were read.
 
         The file may be of another make, so where the flags don't fit it, it is read without them.
         """
-        same = replace(self, group=None, time=None, weight=None, remembered=names)
+        same = replace(self, group=None, time=None, weight=None, remembered=names, to_score=True)
         if not labelled:
             plain = {"text": names.get("text")}
             same = replace(same, label=None, level=None, use=None, remembered=plain)
         try:
             return same.read(data, labelled)
         except GallaeValueError as error:
-            bare = Reading(remembered=same.remembered, models=self.models)
+            bare = Reading(remembered=same.remembered, models=self.models, to_score=True)
             if bare == same or (isinstance(data, str) and data == "-"):
                 raise
             try:
@@ -161,7 +164,8 @@ class Reading:
         if labelled is False:
             given["label"] = None
         request: Any = CorrectingRequest.of(**given, labelled=labelled)
-        return replace(request, models=self.models, levels=() if labelled is False else self.levels)
+        levels = () if labelled is False else self.levels
+        return replace(request, models=self.models, levels=levels, to_score=self.to_score)
 
     def names(self, text: list[str], label: list[str]) -> dict[str, Any]:
         """What a model remembers of its table."""

@@ -42,6 +42,7 @@ _PLACES = 8
 _CHOICES = ("effort", "method", "validation")
 #: What has a value for each text and, beside a table, may name one of its columns instead.
 _ROW_VALUES = {"group": "group", "time": "time", "weights": "weight"}
+_NOT_FLAGS = ("data", "reading", "options", "given", "inputs", "remembered", "models", "to_score")
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,14 +77,14 @@ class Job:
         """From keywords named as the flags are. None leaves one unset; others are ``set``'s."""
         given = _named_plainly(given)
         like = given.pop("like", None)
-        own = _take(given, (each.name for each in fields(cls)[5:]))
+        own = _take(given, _flags(cls))
         beside = _take(given, ("labels", "columns", "levels"))
         for name, flag in _ROW_VALUES.items():
             if isinstance(given.get(name), str) and not isinstance(data, Examples):
                 given[flag] = given.pop(name)
             else:
                 beside |= _take(given, [name])
-        reading = Reading(**_take(given, (each.name for each in fields(Reading)[:-2])))
+        reading = Reading(**_take(given, _flags(Reading)))
         if isinstance(data, Examples):
             _refuse_column_names(reading)
             data, beside = replace(data, **beside), {}
@@ -137,12 +138,12 @@ class Job:
         with limit_threads(self.threads), progress_to(self.progress):
             yield
 
-    def read(self, labelled: bool | None = True) -> Examples:
+    def read(self, labelled: bool | None = True, to_score: bool = False) -> Examples:
         """The job's rows. ``labelled`` is as in ``read_documents``."""
         if labelled and ("labels" in self.given or "levels" in self.given):
             labelled = False
-        models = (*self.reading.models, *filter(None, [self.output]))
-        found = replace(self.reading, models=models).read(self.data, labelled)
+        models = (*filter(None, [self.output]), *self.reading.models)
+        found = replace(self.reading, models=models, to_score=to_score).read(self.data, labelled)
         return replace(found, **self.given)
 
     def dataset(self, examples: Examples, quietly: bool = False) -> "Dataset":
@@ -282,6 +283,10 @@ def _named_plainly(given: Mapping[str, Any]) -> dict[str, Any]:
         if synonym in plain:
             plain[name] = plain.pop(synonym)
     return plain
+
+
+def _flags(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind) if each.name not in _NOT_FLAGS]
 
 
 def _take(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:

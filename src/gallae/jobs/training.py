@@ -1,14 +1,16 @@
 """Training: read the rows, fit and validate a model, test it, save it and report on it."""
 
+import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
 
 from gallae.evaluation.levels import find_levels
 from gallae.evaluation.splits import sample_rows
-from gallae.files.atomic import PathLike, as_path
+from gallae.files.atomic import PathLike, as_path, atomic_write
 from gallae.files.tables.documents import Documents
 from gallae.files.tables.writing import write_table
 from gallae.jobs.corrections import names_predictions
@@ -60,7 +62,24 @@ def train_on(
     if automated and job.options.auto_accuracy is None:
         run = replace(run, model=run.automated())
     skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
+    keep_writer(job, examples)
     return conclude(job, Trained(run, skipped), test)
+
+
+def keep_writer(job: Job, examples: Examples) -> None:
+    """Copy a model that is about to be replaced, if the table's corrections need it to be read."""
+    if job.output is None or job.output not in examples.writers:
+        return
+    source = as_path(job.output)
+    names = (source.with_name(f"{source.stem}-{number}.gallae") for number in count(1))
+    with atomic_write(copy := next(path for path in names if not path.exists())) as temporary:
+        shutil.copyfile(source, temporary)
+    note(
+        Message(
+            "Kept the earlier model as {path}, since it tells your corrections from its guesses.",
+            path=copy,
+        )
+    )
 
 
 def _levels_hint(table: Documents, label: str | None) -> str | None:

@@ -14,6 +14,7 @@ from gallae.jobs.training import (
     arguments,
     check_outputs,
     conclude,
+    keep_writer,
     read_training_rows,
 )
 from gallae.model.model import Model
@@ -58,6 +59,7 @@ def run_tuning(job: Job, request: SearchRequest) -> Trained:
                 )
             )
         skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
+        keep_writer(job, examples)
         return conclude(job, Trained(found.run, skipped, found.trials, found.about), test)
 
 
