@@ -1,6 +1,7 @@
 """Each page's Python blocks, and the ``gallae`` lines of its shell blocks, run in order."""
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -49,11 +50,15 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
-def test_the_reference_names_every_command_flag_and_export(cli):
+def test_the_reference_names_all_that_is_public_and_no_flag_that_is_gone(korean_model):
     import gallae
 
     reference = (ROOT / "docs" / "reference.md").read_text("utf-8")
-    wanted = {*gallae.__all__, *(f"gallae {name}" for name in COMMANDS)}
-    for name in COMMANDS:
-        wanted |= set(re.findall(r"(?<= )--[a-z-]+[a-z](?=\s)", cli(name, "--help").out))
-    assert sorted(word for word in wanted if word not in reference) == []
+    commands = runpy.run_path(str(ROOT / "tests" / "release" / "recording.py"))["flags"]()
+    flags = {word for own in commands.values() for word in own if word.startswith("--")}
+    assert set(re.findall(r"--[a-z][a-z-]+", reference)) == flags | {"--lang", "--help"}
+    wanted = {*gallae.__all__, *(f"gallae {name}" for name in COMMANDS), *korean_model.validation}
+    wanted |= {name for name in dir(gallae.Model) if not name.startswith("_")}
+    for source in (ROOT / "src").rglob("*.py"):
+        wanted |= set(re.findall(r"GALLAE_[A-Z]+", source.read_text("utf-8")))
+    assert sorted(word for word in wanted if f"`{word}" not in reference) == []

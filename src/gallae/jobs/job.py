@@ -118,13 +118,8 @@ class Job:
         found = tuple(map(opened, models))
         names = [classifier_of(model).about["columns"] for model in found]
         remembered = {part: x for own in names for part, x in own.items() if x}
-        unset = (x for x in parts if getattr(self.reading, x) is None)
-        reading = replace(
-            self.reading,
-            remembered=remembered,
-            models=found,
-            **{x: remembered.get(x) for x in unset},
-        )
+        unset: Any = {x: remembered.get(x) for x in parts if getattr(self.reading, x) is None}
+        reading = replace(self.reading, remembered=remembered, models=found, **unset)
         return replace(self, reading=reading, inputs=(*self.inputs, *filter(_is_path, models)))
 
     def without_settings(self) -> "Job":
