@@ -50,6 +50,8 @@ def test_every_door_gives_the_same_model(sheet, cli, examples, korean):
         gallae.train(sheet, like="sheet.gallae"),
         estimator.fit(texts, labels, groups=groups, sample_weight=weights).model_,
     ]
+    gallae.fill(sheet, model="filled.gallae", **columns, **options)
+    models.append(gallae.load("filled.gallae"))
     saved = gallae.load("sheet.gallae")
     assert "결제·혜택" in saved.labels and saved.info()["user_words"] > 0
     for model in models:

@@ -26,6 +26,8 @@ from gallae.cli.main import COMMANDS, main
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 METHODS = ("nb", "knn", "svm", "logistic", "nbsvm")
+#: Commands whose module has another name.
+MODULES = {"app": "workbench"}
 
 #: Commands whose every value must stay: they only count, or they read a saved model.
 FIXED = [
@@ -91,7 +93,8 @@ def flags():
             add(f"{name} {word}", inner)
 
     for name in COMMANDS:
-        add(name, typer.main.get_command(import_module(f"gallae.cli.{name}").app))
+        module = import_module(f"gallae.cli.{MODULES.get(name, name)}")
+        add(name, typer.main.get_command(module.app))
     return found
 
 

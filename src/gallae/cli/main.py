@@ -207,8 +207,12 @@ def _abandon_output() -> None:
 
 
 def _system_error(error: OSError) -> str:
+    from gallae.files.atomic import system_cause
+
     if error.errno == errno.ENOSPC and not error.filename:
         return Message(
             "The disk is full where standard output or a temporary file goes. Free some space."
         )
-    return f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    if error.filename is None:
+        return str(error)
+    return Message("{file}: {fault}", file=error.filename, fault=system_cause(error))
