@@ -3,6 +3,7 @@
 import json
 import re
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas
@@ -45,6 +46,7 @@ def test_every_door_gives_the_same_model(sheet, cli, examples, korean):
     models = [
         gallae.train(texts, labels, group=groups, weights=weights, **options),
         gallae.train("sheet.csv", **columns, **options),
+        gallae.train([Path("sheet.csv")], **columns, **options),
         gallae.train(sheet, **columns, **options),
         gallae.train(polars.read_csv("sheet.csv"), **columns, **options),
         gallae.train(sheet, like="sheet.gallae"),
@@ -103,6 +105,18 @@ def test_a_frame_comes_back_with_its_index_and_types(sheet, korean_model):
         wider = wider.lazy().collect()
         assert wider["predicted"].to_list() == labelled["predicted_2"].tolist()
         assert isinstance(data, str) or wider.select(narrow.columns).equals(narrow)
+
+
+@pytest.mark.parametrize("kind", ["Int64", "float64", "boolean"])
+def test_a_frames_labels_keep_their_type(sheet, kind):
+    frame = sheet[["memo"]].assign(
+        label=(sheet.team == "배송").astype(kind).where(sheet.team.notna())
+    )
+    model = gallae.train(frame, method="nb")
+    assert list(map(repr, model.labels)) == (["False", "True"] if kind == "boolean" else ["0", "1"])
+    assert gallae.predict(model, frame).predicted.dtype == (bool if kind == "boolean" else int)
+    filled = gallae.fill(frame, method="nb").label
+    assert filled.notna().all() and filled.dtype == frame.label.dtype
 
 
 def test_the_other_verbs_take_a_frame(sheet, korean_model):

@@ -56,7 +56,9 @@ class Examples:
 
 
 def is_table(data: Any) -> bool:
-    """Whether this names or is a table, and is not a list of texts."""
+    """Whether this names or is a table. A list of strings is always a list of texts."""
+    if isinstance(data, list | tuple):
+        return bool(data) and all(isinstance(each, os.PathLike) for each in data)
     return isinstance(data, str | os.PathLike | Documents) or is_frame(data)
 
 
@@ -120,7 +122,7 @@ class Reading:
         """``labelled`` is as in ``read_documents``."""
         if isinstance(data, Examples):
             return data
-        request = self.request(labelled)
+        request, typed = self.request(labelled), is_frame(data)
         if not isinstance(data, Documents):
             data = gather_documents(data, request, self.layout)
             for line in data.notes:
@@ -135,7 +137,7 @@ class Reading:
         columns = {name: _cells(data, name) for name in used}
         names = self.names(data.text_columns, data.label_columns)
         names |= {part: list(x) for part, x in (("level", levels), ("use", columns)) if x}
-        labels = None if levels else data.labels
+        labels = None if levels else _typed_labels(data) if typed else data.labels
         values = (labels, group, time, weights, columns or None, levels or None)
         return Examples(data.texts, *values, data, names, request.writers)
 
@@ -176,6 +178,18 @@ class Reading:
             "group": self.group,
             "time": self.time,
         } | ({"weight": self.weight} if self.weight else {})
+
+
+def _typed_labels(documents: Documents) -> list[Any]:
+    """A frame's column of numbers or booleans gives such labels, where a file's are strings."""
+    if documents.multilabel or not documents.label_columns:
+        return documents.labels
+    pairs = zip(documents.labels, documents.cells(documents.label_columns[0]), strict=True)
+    values = [None if label is None else cell for label, cell in pairs]
+    if not all(value is None or isinstance(value, int | float) for value in values):
+        return documents.labels
+    # pandas turns whole numbers into floats when their column has a blank.
+    return [int(x) if isinstance(x, float) and x.is_integer() else x for x in values]
 
 
 def _found(documents: Documents, names: Iterable[str]) -> list[str]:

@@ -102,7 +102,11 @@ class Job:
         """From the library's arguments: lists of texts and labels, or a table in their place."""
         if isinstance(labels, str) and is_table(texts):
             given["label"], labels = labels, None
-        if isinstance(test := given.get("test"), tuple | list) and len(test) == 2:
+        if (
+            isinstance(test := given.get("test"), tuple | list)
+            and len(test) == 2
+            and not is_table(test)
+        ):
             given["test"] = Examples(*test)
         elif test is not None and not is_table(test):
             raise GallaeValueError(Message("test must be a pair: (texts, labels)."))
