@@ -1,10 +1,12 @@
 """Every kernel's plain form against its compiled one, bit for bit, on random texts."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
 
+import gallae
 from gallae.classify.quantized import quantize
 from gallae.classify.rows import Rows
 from gallae.evaluation import splits
@@ -115,6 +117,19 @@ def test_dealing_rows_to_folds():
     random = np.random.default_rng(0)
     targets, groups = random.integers(4, size=(2, 90)) ** 2, random.integers(40, size=90)
     assert_same_in_both_forms(lambda: [splits.kfold(y, 5, groups=groups) for y in targets])
+
+
+@pytest.mark.parametrize(
+    "options", [{"effort": "fast"}, {}, {"effort": "fast", "mask": True}], ids=str
+)
+def test_a_model_answers_alike_in_both_forms_alone_or_in_a_batch(examples, options):
+    rows = gallae.read_documents(examples / "support_ko.csv")
+    with warnings.catch_warnings(action="ignore"):
+        model = gallae.train(rows.texts[::4], rows.labels[::4], **options)
+    texts = [*rows.texts[1:30:4], "010-1234-5678로 전화 주세요", *random_texts(2, 3)]
+    assert_same_in_both_forms(lambda: model.predict_proba(texts))
+    with running("compiled"):
+        assert [model.predict([text])[0] for text in texts] == model.predict(texts)
 
 
 def test_sparse_products():

@@ -13,6 +13,7 @@ from gallae.model.batch import Columns, TextBatch, check_lengths, checked_column
 from gallae.model.explanation import Evidence, Explanation, gather
 from gallae.model.familiarity import Familiarity
 from gallae.model.held_out_sample import HeldOutSample
+from gallae.model.network import NetworkScorer
 from gallae.model.rules import RuleSet, restrict
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
@@ -153,6 +154,8 @@ class Classifier:
     def _joined_scorers(self) -> tuple[TableSums | None, list[Scorer]]:
         """The bias and the tables of all the views, which score in one call, and the rest."""
         own = self.scorers
+        if own and isinstance(first := own[0], NetworkScorer):
+            return TableSums(first.tables, first.hidden_bias, first.weights, self.bias), own[1:]
         if tables := [scorer for scorer in own if isinstance(scorer, TableScorer)]:
             return TableSums(tables, bias=self.bias), [x for x in own if x not in tables]
         return None, own

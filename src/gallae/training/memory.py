@@ -76,9 +76,8 @@ def estimate(profile: Profile, options: Options) -> float:
     plan = choose_plan(profile, options)
     if isinstance(plan, Recipe):
         most = plan.most_terms
-        # A network copies the counts, and each of its running fits has a vector for every term.
-        units = plan.network.width if plan.network else 0
-        per_entry = 9 if units else 5
+        # Each of a network's running fits has a vector for every term.
+        units, per_entry = plan.network.width if plan.network else 0, 5
     else:
         most = plan.features.limits.max_features or 10**9
         # The counts and their weights, and the copies of the folds that are being fitted.
