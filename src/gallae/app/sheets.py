@@ -21,7 +21,7 @@ from gallae.files.tables import names
 from gallae.files.tables.cells import cell_text, encodable
 from gallae.files.tables.documents import Documents
 from gallae.files.tables.reading import open_table
-from gallae.jobs.examples import Examples, Reading
+from gallae.jobs.examples import Examples, TableReading
 from gallae.report.shell import shorten
 from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.messages import Message, localized
@@ -44,10 +44,10 @@ class ColumnRoles(BaseModel):
     use: list[str] = []
     time: str | None = None
 
-    def reading(self) -> Reading:
+    def reading(self) -> TableReading:
         part: dict[str, Any] = {"level" if len(self.label) > 1 else "label": self.label or None}
         layout = self.model_dump(include={"sheet", "encoding", "separator"})
-        return Reading(self.text, use=self.use or None, time=self.time, **part, **layout)
+        return TableReading(self.text, use=self.use or None, time=self.time, **part, **layout)
 
 
 class _ReadRows(NamedTuple):
@@ -160,7 +160,7 @@ class Draft:
         return []
 
 
-def _label_column(path: Path, plain: Reading, columns: dict[str, list[Any]]) -> list[str]:
+def _label_column(path: Path, plain: TableReading, columns: dict[str, list[Any]]) -> list[str]:
     """The reader's choice, unless it may be a channel or a product in an unlabelled sheet."""
     try:
         documents = plain.read(path, labelled=None).documents

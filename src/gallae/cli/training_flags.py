@@ -1,6 +1,6 @@
 """The flags of the commands that train, declared once, in groups for ``with_flags``.
 
-A flag's name here is its keyword in ``Job.of``, which passes it to ``Reading`` or to ``Options``.
+A flag's name here is its keyword in ``Job.of``, which sorts it into the reading or the options.
 """
 
 from typing import Any

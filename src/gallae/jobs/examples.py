@@ -63,7 +63,7 @@ def is_table(data: Any) -> bool:
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableReading:
     """How to read a table. The fields are the flags of the same names.
 
     ``remembered`` holds a model's column names, which are used wherever no flag says otherwise.
@@ -153,7 +153,7 @@ class Reading:
         try:
             return same.read(data, labelled)
         except GallaeValueError as error:
-            bare = Reading(remembered=same.remembered, models=self.models, to_score=True)
+            bare = TableReading(remembered=same.remembered, models=self.models, to_score=True)
             if bare == same or (isinstance(data, str) and data == "-"):
                 raise
             try:

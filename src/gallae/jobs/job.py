@@ -16,7 +16,7 @@ from gallae.files.formats.frames import NamedFrame, is_frame
 from gallae.files.tables.documents import Documents, place_names
 from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.files.tables.writing import is_stdout, output_format
-from gallae.jobs.examples import Examples, Reading, is_table
+from gallae.jobs.examples import Examples, TableReading, is_table
 from gallae.model.model import Model, classifier_of, load
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
@@ -54,7 +54,7 @@ class Job:
     """
 
     data: Any
-    reading: Reading = field(default_factory=Reading)
+    reading: TableReading = field(default_factory=TableReading)
     options: Options = field(default_factory=Options)
     given: Mapping[str, Any] = field(default_factory=dict)
     inputs: tuple[PathLike, ...] = ()
@@ -84,7 +84,7 @@ class Job:
                 given[flag] = given.pop(name)
             else:
                 beside |= _take(given, [name])
-        reading = Reading(**_take(given, _flags(Reading)))
+        reading = TableReading(**_take(given, _flags(TableReading)))
         if isinstance(data, Examples):
             _refuse_column_names(reading)
             data, beside = replace(data, **beside), {}
@@ -292,7 +292,7 @@ def _take(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: given.pop(name) for name in names if name in given}
 
 
-def _refuse_column_names(reading: Reading) -> None:
+def _refuse_column_names(reading: TableReading) -> None:
     if named := [x for x in ("text", "label", "level", "use", "weight") if getattr(reading, x)]:
         raise GallaeTypeError(
             Message(
