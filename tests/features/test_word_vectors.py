@@ -100,6 +100,12 @@ def test_one_slip_is_forgiven(slip):
     assert pieces(table, f"{slip}zz") != [f"{slip}zz"]
 
 
+def test_english_is_cut_at_words_phrases_and_missing_spaces():
+    text = "a myaccountislocked, isn't good not goodness x"
+    expected = ["a", "my", "account", "is", "locked", "is", "n't good", "not", "goodness", "x"]
+    assert pieces(bundled_table("en"), text) == expected
+
+
 def test_pooling_follows_its_formula(korean):
     vectors, pooled = WordVectors.fit(korean.texts[:60] + TEXTS)
     for text, own in zip(korean.texts[:60] + TEXTS, pooled, strict=True):
@@ -120,12 +126,15 @@ def test_pooling_follows_its_formula(korean):
 
 
 def test_plain_and_compiled_and_threaded_pooling_give_the_same_bits(english):
-    vectors = bundled_vectors()
-    with running("plain"):
-        plain = vectors.pool(TEXTS + english.texts[:20])
-    with running("compiled"), limit_threads(2):
-        many = vectors.pool((TEXTS + english.texts[:20]) * 60)
-    np.testing.assert_array_equal(np.tile(plain, (60, 1)), many)
+    vectors, texts = bundled_vectors(), TEXTS + english.texts[:20]
+    matrix = np.random.default_rng(0).normal(size=(vectors.dimensions, 19)).astype(np.float32)
+    for factor in (None, matrix):
+        with running("plain"):
+            plain = vectors.pool(texts, factor)
+        with running("compiled"), limit_threads(2):
+            many = vectors.pool(texts * 60, factor)
+        np.testing.assert_array_equal(np.tile(plain, (60, 1)), many)
+    np.testing.assert_allclose(plain, vectors.pool(texts) @ matrix, atol=1e-5)
     assert vectors.pool([]).shape == (0, vectors.dimensions)
 
 

@@ -35,7 +35,8 @@ def noisy(rows, seed=0, share=0.3):
 def terms_of(model):
     scorers = classifier_of(model).scorers
     tables = [table for scorer in scorers for table in getattr(scorer, "tables", [scorer])]
-    return [term for table in tables for term in table.vocabulary.terms()]
+    listed = [table.vocabulary for table in tables if table.kind != "word vectors"]
+    return [term for vocabulary in listed for term in vocabulary.terms()]
 
 
 def test_a_mix_of_korean_and_english_is_learnt_in_both(korean, english):

@@ -26,6 +26,7 @@ COST_BITS = 8
 _COST_MASK = (1 << COST_BITS) - 1
 _UNKNOWN_COST = 80
 _TYPO_COST = 28
+_SHUT = 1 << 20
 _TYPO_LETTERS = (5, 24)
 _KIND = "table of word vectors"
 _MISFIT = Message("its word vectors don't fit their words")
@@ -278,8 +279,18 @@ def cut_texts(
         codes = values[offsets[text] : offsets[text + 1]]
         word_end = len(codes)
         path[word_end, 0] = 0
-        for start in range(len(codes) - 1, -1, -1):
+        start, hasty = len(codes), False
+        while start:
+            start -= 1
             latin = 97 <= codes[start] <= 122
+            # Most English words are known whole, so their insides are tried only if that fails.
+            # Before an apostrophe they always are, since n't starts inside a word.
+            hasty = latin and start + 1 == word_end and not hasty
+            if hasty and (word_end == len(codes) or codes[word_end] != 39):
+                while start and 97 <= codes[start - 1] <= 122:
+                    path[start, 0] = path[word_end, 0] + _SHUT
+                    start -= 1
+            hasty = hasty and start + 1 < word_end
             before = codes[start - 1] if start else 32
             inside = 97 <= before <= 122 if latin else 0xAC00 <= before <= 0xD7A3
             least = int(path[start + 1, 0]) + (0 if codes[start] == 32 else _UNKNOWN_COST)
@@ -294,6 +305,10 @@ def cut_texts(
                     cost = (entry & _COST_MASK) + int(path[stop, 0])
                     if cost < least:
                         least, chosen, end = cost, entry, stop
+            if hasty and not whole:
+                start = word_end
+                continue
+            hasty = False
             if not latin:
                 word_end = start
             elif not (inside or whole) and _TYPO_LETTERS[0] <= word_end - start <= _TYPO_LETTERS[1]:

@@ -32,6 +32,8 @@ _CONTEXT_WEIGHT, _CONTEXT_DOUBT = 2.0, 5
 _MOST_CONTEXTS = 20_000
 _CHUNK = 1 << 15
 
+_NO_MATRIX = np.empty((0, 0), np.float32)
+
 Texts = Sequence[str] | Packed
 
 
@@ -89,8 +91,7 @@ class WordVectors:
         return self._pooled(packed, matrix)
 
     def _pooled(self, texts: Packed, matrix: np.ndarray | None) -> np.ndarray:
-        pooled = _cut_and_pool(*texts, *self._arguments)
-        return pooled if matrix is None else pooled.dot(matrix)
+        return _cut_and_pool(*texts, _NO_MATRIX if matrix is None else matrix, *self._arguments)
 
     def contributions(self, text: Packed, direction: np.ndarray) -> tuple[FoundForms, np.ndarray]:
         """One text's forms, and each one's share of its pooled vector times ``direction``.
@@ -222,6 +223,19 @@ def _centre(vector: np.ndarray, centre: np.ndarray) -> None:
             vector[place] *= factor
 
 
+def _project_plainly(vector: np.ndarray, matrix: np.ndarray, scores: np.ndarray) -> None:
+    scores += np.cumsum(vector[:, None] * matrix, axis=0)[-1]
+
+
+@kernel(pace=0, plain=_project_plainly)
+def _project(vector: np.ndarray, matrix: np.ndarray, scores: np.ndarray) -> None:
+    """BLAS would round a text's scores in one way alone and in another within a batch."""
+    for place in range(len(vector)):
+        factor, row = vector[place], matrix[place]
+        for column in range(len(scores)):
+            scores[column] += factor * row[column]
+
+
 @kernel(pace=1e-5)
 def _pool(
     rows: np.ndarray,
@@ -261,6 +275,7 @@ def _pool(
 def _cut_and_pool(
     values: np.ndarray,
     offsets: np.ndarray,
+    matrix: np.ndarray,
     letters: np.ndarray,
     first_child: np.ndarray,
     entries: np.ndarray,
@@ -271,4 +286,9 @@ def _cut_and_pool(
     found, ends = cut_texts(values, offsets, letters, first_child, entries)
     pooled = np.zeros((len(offsets) - 1, len(centre)), np.float32)
     _pool(found[0], ends, codes, factors, centre, pooled)
-    return pooled
+    if not len(matrix):
+        return pooled
+    scores = np.zeros((len(pooled), matrix.shape[1]), np.float32)
+    for text in range(len(pooled)):
+        _project(pooled[text], matrix, scores[text])
+    return scores

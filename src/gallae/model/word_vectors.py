@@ -1,6 +1,7 @@
 """The scorer that is linear in a text's pooled word vectors."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from gallae.text.packing import Packed
 WORD_VECTORS = Message("word vectors")
 
 _MOST_EXAMPLES = 1024
+_BLOCK = 4096
 # A text is understood if it is as near to an example as this share of the examples are to another.
 _NEAR_QUANTILE = 0.25
 # The bar stays above what an unrelated text reaches by chance, whose cosines spread about so much,
@@ -63,8 +65,14 @@ class WordVectorScorer:
         meaningful = (found.stops - found.starts) * (self.vectors.table.scales[found.rows] > 0)
         letters = np.bincount(np.repeat(np.arange(texts.rows), sizes), meaningful, texts.rows)
         worded = letters >= np.maximum(_LEAST_FORM_LENGTH * sizes, np.diff(texts.offsets) / 2)
-        cosines = self.vectors.pool(texts, self.examples.T / np.float32(127))
-        return worded & (cosines.max(axis=1) >= self.near)
+        for start in range(0, texts.rows if worded.any() else 0, _BLOCK):
+            pooled = self.vectors.pool(texts.take(start, min(start + _BLOCK, texts.rows)))
+            worded[start : start + _BLOCK] &= (pooled @ self._units).max(axis=1) >= self.near
+        return worded
+
+    @cached_property
+    def _units(self) -> np.ndarray:
+        return self.examples.T / np.float32(127)
 
     def evidence(self, batch: TextBatch, contrast: np.ndarray) -> Evidence:
         """A form's share is spread over its letters, so that a phrase credits each of its words."""

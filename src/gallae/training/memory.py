@@ -87,9 +87,12 @@ def estimate(profile: Profile, options: Options) -> float:
     terms = min(2.5 * entries**0.75, most)
     problems = 1 if profile.labels == 2 else profile.labels
     kiwi = _KIWI_BYTES * any(isinstance(view.tokens, str) for view in plan.views)
+    # The tables and their adapted copy, and the vectors of the sample that their learners take.
+    vectors = (5e7 + 3_000 * min(rows, 30_000)) * (isinstance(plan, Recipe) and plan.word_vectors)
     return (
         _BASE_BYTES * 0.6
         + kiwi
+        + vectors
         + rows * (500 + 10 * profile.length + 200 * threads + 4 * profile.labels)
         + entries * per_entry
         + terms * (120 + 40 * threads + 16 * problems + 4 * units * (threads + 3))
