@@ -117,6 +117,12 @@ def test_crfsuite_trains_the_same_model():
     assert score_tagger(tagger, test.sentences, test.tags)["accuracy"] > 0.8
 
 
+def test_a_missing_crfsuite_gives_its_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pycrfsuite", None)
+    with pytest.raises(gallae.GallaeError, match="pip install python-crfsuite"):
+        gallae.train_tagger([["a", "b"]] * 3, [["X", "Y"]] * 3, trainer="crfsuite")
+
+
 def test_tagging_imports_no_trainer(tmp_path):
     for method in METHODS:
         trained(method).save(tmp_path / method)

@@ -14,6 +14,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from gallae.files.corpora.schemes import END, INSIDE, marks_spans, span_tag
+from gallae.runtime.errors import GallaeError
 from gallae.runtime.kernels import kernel
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
@@ -188,7 +189,15 @@ def run_crfsuite(
     settings: Settings,
 ) -> np.ndarray:
     """Add the learnt scores to ``transitions``, and give ``weights[features, states]``."""
-    import pycrfsuite
+    try:
+        import pycrfsuite
+    except ModuleNotFoundError:
+        raise GallaeError(
+            Message(
+                "The trainer crfsuite needs python-crfsuite, which on an Intel Mac is built with a "
+                "compiler. Run pip install python-crfsuite, or use the default trainer."
+            )
+        ) from None
 
     limit = settings["iterations"]
 
