@@ -28,11 +28,11 @@ def lay_out(counted: CountedTexts, groups: list[int]) -> list[GroupDisc]:
         return []
     members = [np.flatnonzero(numbers[counted.first] == number) for number in range(len(sizes))]
     radii = 0.5 * np.sqrt(sizes / sizes.sum())
-    means = unit(np.stack([counted.smooth[rows].mean(axis=0) for rows in members]))
+    means = unit(np.stack([counted.subjects.smooth[rows].mean(axis=0) for rows in members]))
     discs = []
     for rows, centre, radius in zip(members, _packed(means, radii), radii, strict=True):
         rows = rows[: max(int(_MOST_DOTS * (2 * radius) ** 2), 5)]
-        flat = _principal_axes(counted.smooth[rows] + counted.vectors[rows])
+        flat = _principal_axes(counted.subjects.smooth[rows] + counted.subjects.vectors[rows])
         # Ranks in place of distances fill the disc evenly.
         ranks = np.argsort(np.argsort(np.linalg.norm(flat, axis=1)))
         dots = centre + unit(flat) * 0.95 * radius * np.sqrt(ranks / len(rows))[:, None]

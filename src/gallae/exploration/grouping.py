@@ -18,7 +18,8 @@ MOST_GROUPS = 500
 EXAMPLES = 5
 
 _TRIED_SIZES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
-# The fewest groups are taken whose modularity reaches this share of the best.
+# The most groups are taken whose modularity reaches this share of the best, since groups are
+# easier to merge than to split.
 _NEARLY_BEST = 0.97
 # The model is said not to know this share of the texts, or more if it is this much less sure of
 # them than it usually is.
@@ -114,13 +115,13 @@ def find_unknown_groups(
     check_groups(groups)
     rows = np.empty(0, np.int64)
     if len(counted):
-        around = smoothed(counted.graph, confidence[:, None], 2)[:, 0]
+        around = smoothed(counted.subjects.graph, confidence[:, None], 2)[:, 0]
         usual = float(confidence.mean()) if usual is None else usual
         limit = max(float(np.quantile(around, _UNKNOWN_SHARE)), (1 - _UNUSUAL) * usual)
         rows = np.flatnonzero(around <= min(limit, 0.95 * usual))
     if not len(rows):
         return Discovery([-1] * len(counted.given), [], [], [], [], [])
-    clusters = _cluster(counted, rows, groups and min(groups, len(rows)), seed, finer=True)
+    clusters = _cluster(counted, rows, groups and min(groups, len(rows)), seed)
     sizes = np.bincount(clusters)
     # A few odd texts are less of a finding than many, so small groups are drawn to the limit.
     doubts = np.bincount(clusters, limit - around[rows]) / (sizes + 5)
@@ -135,13 +136,13 @@ def modularity(graph: sparse.csr_matrix, clusters: np.ndarray) -> float:
 
 
 def _cluster(
-    counted: CountedTexts, rows: np.ndarray, groups: int | None, seed: int, finer: bool = False
+    counted: CountedTexts, rows: np.ndarray, groups: int | None, seed: int
 ) -> np.ndarray:
     """A cluster for each row, numbered from 0 with none empty."""
-    vectors = smoothed(counted.graph, counted.smooth, 2)[rows]
+    vectors = smoothed(counted.subjects.graph, counted.subjects.smooth, 1)[rows]
     vectors = unit(vectors - vectors.mean(axis=0))
     progress(Message("Grouping the texts"))
-    size = groups or _choose_size(vectors, counted.graph[rows][:, rows], seed, finer)
+    size = groups or _choose_size(vectors, counted.subjects.graph[rows][:, rows], seed)
     starts = int(np.clip(1_000_000 // (size * min(len(rows), 12_000)), 1, 8))
     clusters = np.unique(k_means(vectors, size, seed, starts=starts)[0], return_inverse=True)[1]
     if groups and clusters.max() + 1 < groups:
@@ -155,8 +156,8 @@ def _cluster(
     return clusters
 
 
-def _choose_size(vectors: np.ndarray, graph: sparse.csr_matrix, seed: int, finer: bool) -> int:
-    sizes = [size for size in _TRIED_SIZES if size <= max(len(vectors) ** 0.5, 2) * (1 + finer)]
+def _choose_size(vectors: np.ndarray, graph: sparse.csr_matrix, seed: int) -> int:
+    sizes = [size for size in _TRIED_SIZES if size <= max(len(vectors) / 10, 2)]
     if len(vectors) < 4:
         return 1
     graph = graph - sparse.diags(graph.diagonal()) + 1e-6 * sparse.identity(len(vectors))
@@ -165,8 +166,8 @@ def _choose_size(vectors: np.ndarray, graph: sparse.csr_matrix, seed: int, finer
     for size in sizes:
         centres = k_means(sample, size, seed, rounds=15, starts=1 if len(sample) > 1000 else 4)[1]
         scores.append(modularity(graph, (vectors @ centres.T).argmax(axis=1)))
-    enough = max(scores) - (0 if finer else 1 - _NEARLY_BEST) * abs(max(scores))
-    return next(size for size, score in zip(sizes, scores, strict=True) if score >= enough)
+    enough = max(scores) - (1 - _NEARLY_BEST) * abs(max(scores))
+    return max(size for size, score in zip(sizes, scores, strict=True) if score >= enough)
 
 
 def _described(
@@ -201,7 +202,7 @@ def _described(
 
 def _typical(counted: CountedTexts, rows: np.ndarray) -> list[int]:
     """Rows near the group's centre, but not near each other."""
-    vectors = counted.vectors[rows]
+    vectors = counted.subjects.vectors[rows]
     centre = unit(vectors.mean(axis=0, keepdims=True))[0]
     worth, nearest = vectors @ centre, np.zeros(len(rows))
     chosen = []

@@ -10,6 +10,7 @@ from gallae.runtime.messages import excerpt
 from gallae.text.cleaning import clean
 from gallae.text.kiwi import Reading, read_morphemes, split_tagged
 from gallae.text.sentences import has_hangul
+from gallae.text.subjects import NOUN_TAGS
 from gallae.text.words import stop_word_list
 
 PHRASES = 8
@@ -18,7 +19,6 @@ SEPARATOR = " · "
 # Kiwi reads about 50,000 characters a second on a core, so groups are named from samples.
 _CHARACTERS, _OF_A_TEXT, _FEWEST_TEXTS, _MOST_TEXTS = 150_000, 600, 20, 300
 _LONGEST_NAME, _LONGEST_PHRASE = 32, 24
-_NOUNS = ("NNG", "NNP", "SL", "SH")
 _AFFIXES = ("XPN", "XSN", "SN")
 _ADDRESS = re.compile(r"\S+@\S+|https?://\S+|\S+\.(?:com|net|org|edu|gov)\b")
 _WORD_OR_MARK = re.compile(r"[^\W_]+(?:['’-][^\W_]+)*|\S")
@@ -31,6 +31,7 @@ even ever never now also since said say says well take keeps keep says new write
 no nor not cannot dont cant didnt doesnt im ive
 부탁 문의 감사 안녕 혹시 지금 오늘 어제 내일 이번 지난 지난주 요즘 관련 경우 생각 가능 필요 진짜
 정말 완전 종합 동안 이후 다음 며칠 이틀 하루 방금 처음 저번 지난번 말 일 때 거 건가요 속 뒤 안
+얼마 확인 시간 기준
 원 개 번 명 분 년 월 시 대 장 건 전 후 줄 적 점 편 쪽 정도 님 씨
 """
 
@@ -152,14 +153,14 @@ def _korean(text: str, reading: Reading) -> Iterator[str]:
         if joins and (tag == "XSA" or start < runs[-1][1]):
             # The root of an adjective, or a noun that shares a syllable with its ending (영환데).
             runs.pop()
-        elif (tag in _NOUNS or tag in _AFFIXES) and form != "들" and text[start:end] == form:
+        elif (tag in NOUN_TAGS or tag in _AFFIXES) and form != "들" and text[start:end] == form:
             first, _, tags = runs.pop() if joins else (start, end, [])
             runs.append((first, end, [*tags, tag]))
     before = None
     for start, end, tags in runs:
         word = text[start:end]
         whole = tags[0] != "XSN" and tags[-1] != "XPN" and not text[start - 1 : start].isdigit()
-        named = any(tag in _NOUNS for tag in tags) and not (word.isascii() and len(word) < 2)
+        named = any(tag in NOUN_TAGS for tag in tags) and not (word.isascii() and len(word) < 2)
         if not (whole and named) or word.lower() in _unwanted():
             continue
         yield word

@@ -125,7 +125,7 @@ def suggest_rows(
         covered = np.maximum(covered, _likeness(counted, rows, targets).max(axis=0, initial=0))
     worth = weights[targets].astype(np.float32)
     gains = np.maximum(likeness - covered, 0) @ worth
-    vectors, terms = counted.vectors[candidates], counted.terms[candidates]
+    vectors, terms = counted.whole.vectors[candidates], counted.whole.terms[candidates]
 
     picks: list[int] = []
     left, distinct = np.ones(len(candidates), bool), np.ones(len(candidates), bool)
@@ -183,7 +183,7 @@ def payoff(counted: CountedTexts, labels: Iterable[Any] | None) -> Payoff | None
 
 
 def _likeness(counted: CountedTexts, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.exp(_SHARPNESS * (counted.smooth[rows] @ counted.smooth[others].T - 1))
+    return np.exp(_SHARPNESS * (counted.whole.smooth[rows] @ counted.whole.smooth[others].T - 1))
 
 
 def _uncertainty(counted: CountedTexts, labelled: Labelled) -> np.ndarray:
@@ -191,7 +191,7 @@ def _uncertainty(counted: CountedTexts, labelled: Labelled) -> np.ndarray:
     if labelled.members.shape[1] < 2:
         return np.ones(len(counted))
     scores = _scores(counted, labelled.sample())
-    scores = (scores + smoothed(counted.graph, scores, 1)) / 2
+    scores = (scores + smoothed(counted.whole.graph, scores, 1)) / 2
     ranks = np.empty(len(scores))
     ranks[np.argsort(-_margins(scores, labelled.multilabel))] = np.arange(1, len(scores) + 1)
     return (ranks / len(scores)) ** _FOCUS
@@ -205,7 +205,7 @@ def _margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:
 
 
 def _gram(counted: CountedTexts, rows: np.ndarray) -> np.ndarray:
-    vectors, terms = counted.vectors[rows], counted.terms[rows]
+    vectors, terms = counted.whole.vectors[rows], counted.whole.terms[rows]
     return vectors @ vectors.T + (terms @ terms.T).toarray() + _INTERCEPT
 
 
@@ -220,6 +220,6 @@ def _duals(gram: np.ndarray, members: np.ndarray) -> np.ndarray:
 def _scores(counted: CountedTexts, labelled: Labelled) -> np.ndarray:
     rows = labelled.rows
     duals = _duals(_gram(counted, rows), labelled.members)
-    scores = counted.vectors @ (counted.vectors[rows].T @ duals)
-    scores += counted.terms @ (counted.terms[rows].T @ duals)
+    scores = counted.whole.vectors @ (counted.whole.vectors[rows].T @ duals)
+    scores += counted.whole.terms @ (counted.whole.terms[rows].T @ duals)
     return scores + _INTERCEPT * duals.sum(axis=0)

@@ -1,7 +1,9 @@
 """Texts counted once, with their vectors and neighbours: what work without labels starts from."""
 
-from collections.abc import Iterable
+import sys
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -9,18 +11,88 @@ from scipy import sparse
 from gallae.classify.neighborhoods import neighbor_graph, smoothed, unit
 from gallae.features.counting import learn_vocabulary
 from gallae.features.ngrams import Ngrams
-from gallae.features.word_vectors import WordVectors
+from gallae.features.word_vectors import WordVectors, bundled_vectors
 from gallae.model.batch import check_lengths
 from gallae.model.familiarity import text_hashes
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
 from gallae.text.normalize import normalize
-from gallae.text.packing import Packed, as_texts
+from gallae.text.packing import as_texts, unpack
+from gallae.text.subjects import subject_words
 
 MOST_TEXTS = 500_000
 # From this mean length, whole words tell texts apart better than runs of letters do.
 _LONG = 400
+
+Encode = Callable[[list[str] | None], np.ndarray]
+
+
+class TextSpace:
+    """Vectors, terms and neighbours of ``texts``, each worked out when it is first needed.
+
+    ``encode`` gives a sentence encoder's vectors for other texts, or with None for these.
+    """
+
+    def __init__(self, texts: list[str], encode: Encode | None = None) -> None:
+        self.texts, self._encode = texts, encode
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @cached_property
+    def _pooled(self) -> tuple[WordVectors, np.ndarray]:
+        progress(Message("Reading the texts"))
+        return WordVectors.fit(self.texts)
+
+    @cached_property
+    def vectors(self) -> np.ndarray:
+        """Unit vectors from the bundled word vectors, joined by the encoder's if there is one."""
+        return self._joined(self._pooled[1], None)
+
+    def vectors_of(self, texts: list[str]) -> np.ndarray:
+        """Other texts, such as the names of classes, in the same space."""
+        return self._joined(self._pooled[0].pool(texts), texts)
+
+    @cached_property
+    def terms(self) -> sparse.csr_matrix:
+        """TF-IDF rows of unit length, which see the user's own jargon where vectors can't."""
+        return self.terms_with([])
+
+    def terms_with(self, more: list[str]) -> sparse.csr_matrix:
+        """``terms``, followed by a row for each of some other texts."""
+        packed = normalize(self.texts + more)
+        long = len(packed.values) > _LONG * packed.rows
+        hangul = np.count_nonzero((packed.values >= ord("가")) & (packed.values <= ord("힣")))
+        if 8 * hangul > len(packed.values):
+            ngrams = Ngrams("char_wb", 2, 2) if long else Ngrams("char_wb", 1, 3)
+        else:
+            ngrams = Ngrams("word", 1, 1) if long else Ngrams("char_wb", 3, 4)
+        found = learn_vocabulary(ngrams, packed, min_df=2)
+        if not found.vocabulary.size:
+            return sparse.csr_matrix((packed.rows, 1), dtype=np.float32)
+        matrix = found.count().matrix(found.vocabulary.size)
+        rarity = np.log((packed.rows + 1) / found.document_frequencies).astype(np.float32)
+        np.log(matrix.data, out=matrix.data)
+        matrix.data += 1
+        matrix.data *= rarity[matrix.indices]
+        lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())
+        matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+        return matrix
+
+    @cached_property
+    def graph(self) -> sparse.csr_matrix:
+        vectors, terms = self.vectors, self.terms
+        progress(Message("Finding similar texts"))
+        return neighbor_graph(vectors, terms)
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        """Each text's vector, drawn towards those of its neighbours."""
+        return unit(smoothed(self.graph, self.vectors, 2))
+
+    def _joined(self, pooled: np.ndarray, texts: list[str] | None) -> np.ndarray:
+        return pooled if self._encode is None else unit(np.hstack([pooled, self._encode(texts)]))
 
 
 class CountedTexts:
@@ -58,76 +130,42 @@ class CountedTexts:
         return len(self.texts)
 
     @cached_property
-    def normalized(self) -> Packed:
-        return normalize(self.texts)
+    def whole(self) -> TextSpace:
+        """The texts as they are, for classes that may turn on tone as well as on subject."""
+        return TextSpace(self.texts, None if self.encoder is None else self._encode)
 
     @cached_property
-    def korean(self) -> bool:
-        """Whether a good part of the letters is Hangul."""
-        letters = self.normalized.values
-        return 8 * int(np.count_nonzero((letters >= 0xAC00) & (letters <= 0xD7A3))) > len(letters)
-
-    @cached_property
-    def _pooled(self) -> tuple[WordVectors, np.ndarray]:
+    def subjects(self) -> TextSpace:
+        """Only what the texts are about."""
         progress(Message("Reading the texts"))
-        return WordVectors.fit(self.normalized)
+        words = subject_words(self.texts, _known_forms)
+        return TextSpace(words, None if self.encoder is None else self._encode)
 
     @cached_property
     def _encoded(self) -> np.ndarray:
-        return self._encode(self.texts)
+        return self._run_encoder(self.texts)
 
-    @cached_property
-    def vectors(self) -> np.ndarray:
-        """Unit vectors from the bundled word vectors, joined by the encoder's if there is one."""
-        pooled = self._pooled[1]
-        return pooled if self.encoder is None else self._joined(pooled, self._encoded)
+    def _encode(self, texts: list[str] | None) -> np.ndarray:
+        own = self._encoded if texts is None else self._run_encoder(texts)
+        filled = np.array([bool(text) for text in texts or self.texts])[:, None]
+        return unit(own - self._encoded.mean(axis=0)) * filled
 
-    def vectors_of(self, texts: list[str]) -> np.ndarray:
-        """Other texts, such as the names of classes, in the same space."""
-        pooled = self._pooled[0].pool(texts)
-        return pooled if self.encoder is None else self._joined(pooled, self._encode(texts))
-
-    @cached_property
-    def terms(self) -> sparse.csr_matrix:
-        """TF-IDF rows of unit length, which see the user's own jargon where vectors can't."""
-        return self.terms_with([])
-
-    def terms_with(self, more: list[str]) -> sparse.csr_matrix:
-        """``terms``, followed by a row for each of some other texts."""
-        packed = normalize(self.texts + more) if more else self.normalized
-        long = len(packed.values) > _LONG * packed.rows
-        if self.korean:
-            ngrams = Ngrams("char_wb", 2, 2) if long else Ngrams("char_wb", 1, 3)
-        else:
-            ngrams = Ngrams("word", 1, 1) if long else Ngrams("char_wb", 3, 4)
-        found = learn_vocabulary(ngrams, packed, min_df=2)
-        if not found.vocabulary.size:
-            return sparse.csr_matrix((packed.rows, 1), dtype=np.float32)
-        matrix = found.count().matrix(found.vocabulary.size)
-        rarity = np.log((packed.rows + 1) / found.document_frequencies).astype(np.float32)
-        np.log(matrix.data, out=matrix.data)
-        matrix.data += 1
-        matrix.data *= rarity[matrix.indices]
-        lengths = np.sqrt(np.asarray(matrix.power(2).sum(axis=1)).ravel())
-        matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
-        return matrix
-
-    @cached_property
-    def graph(self) -> sparse.csr_matrix:
-        vectors, terms = self.vectors, self.terms
-        progress(Message("Finding similar texts"))
-        return neighbor_graph(vectors, terms)
-
-    @cached_property
-    def smooth(self) -> np.ndarray:
-        """Each text's vector, drawn towards those of its neighbours."""
-        return unit(smoothed(self.graph, self.vectors, 2))
-
-    def _encode(self, texts: list[str]) -> np.ndarray:
+    def _run_encoder(self, texts: list[str]) -> np.ndarray:
         from gallae.features.encoders.reference import Reference
 
         assert self.encoder is not None
-        return Reference.choose(self.encoder)[1].vectors(normalize(texts, False), keep=True)
+        return Reference.choose(self.encoder, self.texts)[1].vectors(
+            normalize(texts, lowercase=False),
+            keep=True,
+            progress=lambda share: progress(Message("Encoding the texts"), share),
+        )
 
-    def _joined(self, pooled: np.ndarray, encoded: np.ndarray) -> np.ndarray:
-        return unit(np.hstack([pooled, unit(encoded - self._encoded.mean(axis=0))]))
+
+def _known_forms(texts: list[str]) -> list[list[str]]:
+    """Each text, cut into the forms that have word vectors."""
+    packed = normalize(texts)
+    found, letters = bundled_vectors().table.find(packed), "".join(unpack(packed))
+    before = np.repeat(packed.offsets[:-1], np.diff(found.offsets))
+    spans = zip((before + found.starts).tolist(), (before + found.stops).tolist(), strict=True)
+    forms = [sys.intern(letters[start:stop].strip()) for start, stop in spans]
+    return [forms[first:last] for first, last in pairwise(found.offsets.tolist())]
