@@ -30,13 +30,15 @@ from gallae.training.blending import (
     resampled,
 )
 from gallae.training.dataset import Dataset, require_examples, warn_of_rare
-from gallae.training.learners.base import HeldOutScores, Learner
+from gallae.training.learners.base import HeldOutScores, Learner, build_scorers, trust_of
 from gallae.training.learners.choice import choose_learners, choose_plan
 from gallae.training.options import Options
 from gallae.training.selection import for_whole_sheet
 from gallae.training.splitting import Split, choose_split, crossing_parts
 
 _PARTS = 5
+# With the classes' names and fewer labelled rows than this, a score would mean nothing.
+_FEWEST_VALIDATED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +57,10 @@ class TrainingRun:
         tested = score_rows(classifier_of(self.model), texts, labels, **more)
         return replace(self, model=self._model_with(test=tested.scores), tested=tested)
 
-    def reweighted(self, weights: np.ndarray) -> "TrainingRun":
-        """The run with each validated row counting so much more, to stand for other rows."""
-        own = self.validated.weights
-        validated = replace(self.validated, weights=weights if own is None else weights * own)
-        return replace(
-            self, model=self._model_with(validation=validated.scores), validated=validated
-        )
-
     def automated(self) -> Model:
         """The model, sending as many rows to review as its ``automation`` score counts on."""
+        if self.model.validation is None:
+            return self.model
         own, below = classifier_of(self.model), self.validated.scores["automation"]["threshold"]
         return Model(replace(own, decision=replace(own.decision, review_below=below)))
 
@@ -103,13 +99,22 @@ class Blended(NamedTuple):
 
 
 def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -> TrainingRun:
+    if options.classes and len(dataset.truth) < _FEWEST_VALIDATED:
+        from gallae.training.from_names import train_from_names
+
+        return train_from_names(dataset, options)
     require_examples(dataset)
     check_named_labels(options, dataset.labels)
     if warn_rare:
         warn_of_rare(dataset.labels, dataset.counts)
     plan = choose_plan(dataset.profile, options, dataset.labels)
     split = choose_split(dataset, options, plan.folds)
-    fitted = fit_learners(choose_learners(dataset, options, plan), dataset, split)
+    taught, parted = dataset, split
+    if options.classes:
+        from gallae.training.guessed_rows import topped_up
+
+        taught, parted = topped_up(dataset, split, options)
+    fitted = fit_learners(choose_learners(taught, options, plan), taught, parted)
     return finish(dataset, split, fitted, options)
 
 
@@ -241,10 +246,7 @@ def _blend(
         scores, held = scores[~split.unscored[held]], held[~split.unscored[held]]
     truth, weights = dataset.truth[held], None if dataset.weights is None else dataset.weights[held]
     offsets = fitted[0].offsets if len(fitted) == 1 else None
-    trust = np.concatenate(
-        [x.trust or [np.nan if x.log_odds else 1.0] * len(x.names) for x in fitted]
-    )
-    calibrator = Calibrator(scores, truth, labels, offsets is not None, trust)
+    calibrator = Calibrator(scores, truth, labels, offsets is not None, trust_of(fitted))
     # A row whose class its fold never met is scored, but would teach the blend to distrust all.
     telling = ~lonely_rows(labels.cells(dataset.truth), dataset.groups)[held]
     if split.size == 1 and len(split.held) == len(dataset.truth):
@@ -293,12 +295,8 @@ def _blend(
         doubtful = validated.outcome.needs_review | ~validated.passing(goal)
         validated = replace(validated, outcome=validated.outcome._replace(needs_review=doubtful))
 
-    scorers, bias, names = [], blend.bias.copy(), list[str]()
-    for each in fitted:
-        own, shift = each.build(blend.weights[len(names) : len(names) + len(each.names)])
-        scorers += own
-        bias += shift
-        names += each.names
+    scorers, bias = build_scorers(fitted, *blend)
+    names = [name for each in fitted for name in each.names]
     plain = scores if offsets is None else scores + offsets
     compared = compare_learners(names, plain, truth, labels, blend)
     return Blended(scorers, bias, decision, compared), validated

@@ -1,12 +1,13 @@
 """What a learner is asked, and what it hands to the blend."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from gallae.model.scorers import Scorer
+from gallae.model.word_vectors import WordVectorScorer
 from gallae.runtime.messages import Message
 from gallae.training.dataset import Dataset
 from gallae.training.splitting import Split
@@ -53,6 +54,29 @@ class Learner(Protocol):
 
         ``earlier`` holds the scores of the learners before this one.
         """
+
+
+def trust_of(fitted: Sequence[HeldOutScores]) -> np.ndarray:
+    """Each learner's claim on the blend, as ``Calibrator`` takes it."""
+    return np.concatenate(
+        [x.trust or [np.nan if x.log_odds else 1.0] * len(x.names) for x in fitted]
+    )
+
+
+def build_scorers(
+    fitted: Sequence[HeldOutScores], weights: np.ndarray, bias: np.ndarray
+) -> tuple[list[Scorer], np.ndarray]:
+    """The scorers and the bias of a blend. Those that read the same word vectors become one."""
+    scorers: list[Scorer] = []
+    for each in fitted:
+        own, shift = each.build(weights[: len(each.names)])
+        weights, bias = weights[len(each.names) :], bias + shift
+        scorers += own
+    pooled = [scorer for scorer in scorers if isinstance(scorer, WordVectorScorer)]
+    if len(pooled) > 1:
+        joined = replace(pooled[0], matrix=np.sum([scorer.matrix for scorer in pooled], axis=0))
+        scorers = [joined if x is pooled[0] else x for x in scorers if x not in pooled[1:]]
+    return scorers, bias
 
 
 def learner_name(method: str, features: str) -> str:

@@ -27,7 +27,8 @@ class ParentLearner:
         self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
     ) -> HeldOutScores | None:
         level, name = self.level, self.level.labels.levels[-1]
-        wider = _extended(split, level)
+        # Rows that were guessed from the classes' names come last, and are in no level.
+        wider = _extended(split._replace(folds=split.folds[dataset.rows >= 0]), level)
         if (fitted := self.inner.fit(level, wider, [])) is None:
             return None
         calibrator = Calibrator(fitted.scores, level.truth[wider.held], level.labels)

@@ -1,0 +1,126 @@
+"""Examples for classes that have few or none, guessed from the classes' names and descriptions.
+
+The guesses never look at a label, so they can join every fold without flattering its score.
+"""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from gallae.classify.neighborhoods import smoothed
+from gallae.classify.seeding import grow_classes
+from gallae.evaluation.splits import TRAIN_ONLY
+from gallae.model.batch import TextBatch
+from gallae.model.familiarity import text_hashes
+from gallae.runtime.messages import Message, listed
+from gallae.runtime.reporter import progress, warn
+from gallae.training.counted_texts import CountedTexts, TextSpace
+from gallae.training.dataset import Dataset
+from gallae.training.learners.class_names import class_texts, class_vectors
+from gallae.training.options import Options
+from gallae.training.splitting import Split
+
+#: In place of a position, for a text with a guessed label and for a name or a description.
+GUESSED_ROW, NAME_ROW = -1, -2
+
+_MOST_TEXTS, _MOST_LETTERS = 10_000, 6_000_000
+# Of the texts that a class wins, the surest part is taken.
+_SUREST = 0.7
+# With fewer texts than this for each class, neighbours are as likely to be of another.
+_ENOUGH_TO_GROW = 4
+# Among labelled rows, a class is topped up to this many examples, or to the usual class's size.
+_FEWEST_EXAMPLES, _MOST_EXAMPLES = 8, 40
+_PHRASE = re.compile(r"[^;,/\n·|]+")
+
+
+def with_guesses(dataset: Dataset, options: Options, room: np.ndarray, copies: int = 1) -> Dataset:
+    """The labelled rows, followed by up to ``room[label]`` guessed ones and by the names' own words."""
+    progress(Message("Guessing examples from the classes' names"))
+    labels, (names, descriptions) = dataset.labels, class_texts(dataset.labels)
+    places, guesses, unknown = _guess(dataset, options, room)
+    if unknown := [str(labels[n]) for n in unknown if not dataset.counts[n]]:
+        warn(
+            Message(
+                "Nothing can be learnt about {classes} from the name alone. Describe each in a few "
+                "words, or label some rows.",
+                classes=listed(unknown, 10),
+            )
+        )
+    own = [
+        (phrase.strip(), number)
+        for number in np.flatnonzero(room > 0).tolist()
+        for phrase in [names[number] or str(labels[number]), *_PHRASE.findall(descriptions[number])]
+        if phrase.strip()
+        for _ in range(copies)
+    ]
+    added = dataset.unlabelled.take(places).followed_by(TextBatch([text for text, _ in own]))
+    truth = labels.encode([labels[n] for n in [*guesses.tolist(), *(n for _, n in own)]])
+    size, weights = len(added), dataset.weights
+    return replace(
+        dataset,
+        batch=dataset.batch.followed_by(added),
+        truth=np.concatenate([dataset.truth, truth]),
+        rows=np.append(dataset.rows, np.repeat([GUESSED_ROW, NAME_ROW], [len(places), len(own)])),
+        hashes=np.append(dataset.hashes, text_hashes(added.normalized())),
+        groups=np.append(dataset.groups, dataset.groups.max(initial=-1) + 1 + np.arange(size)),
+        given_groups=None,
+        times=None,
+        weights=None if weights is None else np.append(weights, np.ones(size)),
+    )
+
+
+def topped_up(dataset: Dataset, split: Split, options: Options) -> tuple[Dataset, Split]:
+    """What the learners are fitted to: guessed rows, never held out, fill the smallest classes."""
+    if split.leave_one_out:
+        return dataset, split
+    counts = dataset.counts
+    usual = np.clip(np.median(counts[counts > 0]), _FEWEST_EXAMPLES, _MOST_EXAMPLES)
+    room = np.where(counts == 0, int(usual), np.maximum(_FEWEST_EXAMPLES - 2 * counts, 0))
+    if not room.any():
+        return dataset, split
+    fuller = with_guesses(dataset, options, room)
+    added = len(fuller.truth) - len(dataset.truth)
+    unscored = None if split.unscored is None else np.append(split.unscored, np.zeros(added, bool))
+    folds = np.append(split.folds, np.full(added, TRAIN_ONLY, split.folds.dtype))
+    return fuller, split._replace(folds=folds, unscored=unscored)
+
+
+SPACE, BOTH = "whole", False
+def _seeds(space: TextSpace, names: list[str], descriptions: list[str]) -> np.ndarray:
+    """How like each class's words each text is, in meaning and in spelling."""
+    directions = class_vectors(space.vectors_of(names), space.vectors_of(descriptions))
+    terms = space.terms_with([" ".join(x) for x in zip(names, descriptions, strict=True)])
+    spelling = terms[: len(space)] @ terms[len(space) :].T
+    return space.vectors @ directions.T + spelling.toarray()
+
+
+def _guess(
+    dataset: Dataset, options: Options, room: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """Places among the unlabelled texts, their classes, and the classes that nothing is known of."""
+    sample = np.random.default_rng(options.seed).permutation(len(dataset.unlabelled))[:_MOST_TEXTS]
+    letters = np.cumsum([len(dataset.unlabelled.texts[row]) for row in sample.tolist()])
+    sample = sample[: np.searchsorted(letters, _MOST_LETTERS) + 1]
+    names, descriptions = class_texts(dataset.labels)
+    nameless = [n for n, parts in enumerate(zip(names, descriptions, strict=True)) if not any(parts)]
+    if len(sample) < _ENOUGH_TO_GROW * len(names):
+        return sample[:0], sample[:0], nameless
+    counted = CountedTexts([dataset.unlabelled.texts[row] for row in sample], options.encoder)
+    space = getattr(counted, SPACE)
+    seeds = _seeds(counted.whole, names, descriptions)
+    if BOTH: seeds = seeds + _seeds(space, names, descriptions)
+    shares = grow_classes(space.smooth, (seeds + 3 * smoothed(space.graph, seeds, 2)) / 4)[0]
+    chosen, sureness = shares.argmax(axis=1), shares.max(axis=1)
+    # A copy of a labelled text would contradict it, or repeat it.
+    chosen[np.isin(counted.hashes, dataset.hashes)] = -1
+    known = np.abs(seeds).max(axis=0) > 0
+    picks = [sample[:0]]
+    for label in np.flatnonzero(known & (room > 0)):
+        own = np.flatnonzero(chosen == label)
+        most = min(int(np.ceil(_SUREST * len(own))), room[label])
+        # The very surest rows are all alike, so a class's few are drawn from the surer half.
+        surest = own[np.argsort(-sureness[own], kind="stable")[: max(most, len(own) // 2)]]
+        picks.append(np.sort(surest)[:most])
+    rows = np.concatenate(picks)
+    return sample[counted.first[rows]], chosen[rows], np.flatnonzero(~known).tolist()
