@@ -7,9 +7,9 @@ from gallae.features.word_vectors import make_unit
 
 _ROUNDS = 3
 # Scores are standardised, and these many times over they are logits.
-_SHARPNESS = 3.0
+_SHARPNESS = 4.0
 # How much of a class's score stays with its seed, so that it can't wander off to another topic.
-_ANCHOR = 0.4
+_ANCHOR = 0.55
 # From 0, where a class may win any share of the rows, to 1, where all win the same.
 _BALANCE = 0.8
 

@@ -86,7 +86,6 @@ def topped_up(dataset: Dataset, split: Split, options: Options) -> tuple[Dataset
     return fuller, split._replace(folds=folds, unscored=unscored)
 
 
-SPACE, BOTH = "whole", False
 def _seeds(space: TextSpace, names: list[str], descriptions: list[str]) -> np.ndarray:
     """How like each class's words each text is, in meaning and in spelling."""
     directions = class_vectors(space.vectors_of(names), space.vectors_of(descriptions))
@@ -107,14 +106,18 @@ def _guess(
     if len(sample) < _ENOUGH_TO_GROW * len(names):
         return sample[:0], sample[:0], nameless
     counted = CountedTexts([dataset.unlabelled.texts[row] for row in sample], options.encoder)
-    space = getattr(counted, SPACE)
-    seeds = _seeds(counted.whole, names, descriptions)
-    if BOTH: seeds = seeds + _seeds(space, names, descriptions)
-    shares = grow_classes(space.smooth, (seeds + 3 * smoothed(space.graph, seeds, 2)) / 4)[0]
+    # A class may turn on a text's subject alone, or on its small words too, so both have a say.
+    spaces = counted.whole, counted.subjects
+    seeds = [_seeds(space, names, descriptions) for space in spaces]
+    first, second = (
+        grow_classes(space.smooth, (own + 3 * smoothed(space.graph, own, 2)) / 4)[0]
+        for space, own in zip(spaces, seeds, strict=True)
+    )
+    shares = first + second
     chosen, sureness = shares.argmax(axis=1), shares.max(axis=1)
     # A copy of a labelled text would contradict it, or repeat it.
     chosen[np.isin(counted.hashes, dataset.hashes)] = -1
-    known = np.abs(seeds).max(axis=0) > 0
+    known = np.abs(seeds[0]).max(axis=0) > 0
     picks = [sample[:0]]
     for label in np.flatnonzero(known & (room > 0)):
         own = np.flatnonzero(chosen == label)
