@@ -1,0 +1,105 @@
+"""``gallae.suggest``, its command, and the scores of models trained on its rows."""
+
+import json
+
+import numpy as np
+import pytest
+
+import gallae
+from gallae.exploration.suggesting import payoff, suggest_rows
+from gallae.files.tables.writing import write_table
+from gallae.model.model import classifier_of
+from gallae.training.counted_texts import CountedTexts
+from gallae.training.selection import matching_weights, were_suggested
+
+pytestmark = pytest.mark.filterwarnings("ignore::gallae.GallaeWarning")
+
+
+def labelled_by_suggestion(texts, truth, batches):
+    labels = [None] * len(texts)
+    for _ in range(batches):
+        rows = gallae.suggest(texts, labels)
+        assert len(set(rows)) == 20 and all(labels[row] is None for row in rows)
+        for row in rows:
+            labels[row] = truth[row]
+    return labels
+
+
+def test_the_first_batch_is_varied_and_has_no_near_duplicates(english):
+    texts = [*english.texts, *(f"{text} !!" for text in english.texts), "", english.texts[0]]
+    rows = gallae.suggest(texts, n=30)
+    assert len({row % 420 for row in rows}) == 30 and max(rows) < 840
+    assert {english.labels[row % 420] for row in rows} == set(english.labels)
+    assert rows == gallae.suggest(texts, [None] * len(texts), 30)
+
+
+def test_a_rare_class_is_sought_out(english):
+    rare = english.labels[0]
+    rows = [n for n, x in enumerate(english.labels) if x != rare or english.labels[:n].count(x) < 18]
+    labels = labelled_by_suggestion(*([x[n] for n in rows] for x in (english.texts, english.labels)), 4)
+    assert labels.count(rare) > 80 * 18 / len(rows)
+
+
+def test_labelled_copies_and_excluded_rows_are_never_suggested():
+    counted = CountedTexts(["refund please", "Refund  please", "parcel lost", "", "new password"])
+    assert suggest_rows(counted, [None, "a", None, None, None], 9, exclude=[2, 3]) == [4]
+    assert suggest_rows(counted, [["a"], None, ["a", "b"], None, None], 9) == [4]
+    assert suggest_rows(counted, [*"aabbc"], 9) == []
+
+
+def test_scores_are_weighted_only_after_suggestions(english):
+    chosen = labelled_by_suggestion(english.texts, english.labels, 6)
+    random = english.labels[:120] + [None] * 300
+    for labels, weighted in ((chosen, True), (random, False)):
+        model = gallae.train(english.texts, labels)
+        support = [each["support"] for each in model.validation["classes"]]
+        assert np.allclose(classifier_of(model).sample.support, support) != weighted
+
+
+def test_random_labels_are_not_taken_for_suggested_ones():
+    random = np.random.default_rng(0)
+    for size in random.integers(20, 900, 200):
+        hashes = random.integers(2**62, size=1000)
+        assert not were_suggested(hashes[:size], hashes[size:])
+
+
+def test_weights_recover_the_accuracy_of_the_whole_sheet():
+    random = np.random.default_rng(0)
+    sheet = random.uniform(0.4, 1, 20_000)
+    chosen = sheet[random.random(len(sheet)) < 0.01 + 0.6 * (1 - sheet) ** 2]
+    right = random.random(len(chosen)) < chosen
+    assert right.mean() < 0.62
+    assert np.average(right, weights=matching_weights(chosen, sheet)) == pytest.approx(0.7, abs=0.03)
+
+
+def test_labels_stop_paying_once_the_task_is_learnt(english):
+    assert payoff(CountedTexts(english.texts), english.labels[:100] + [None] * 320).paying
+    texts = [f"{word} number {row}" for row in range(150) for word in ("refund", "parcel")]
+    assert not payoff(CountedTexts(texts), ["a", "b"] * 100 + [None] * 100).paying
+
+
+def test_the_command_goes_round(cli, english, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_table("all.csv", ["channel", "text"], zip(["app", "web"] * 210, english.texts, strict=True))
+    first = json.loads(cli("suggest", "all.csv", "-n", 60, "-o", "next.csv", "--json").out)
+    assert (first["labelled"], first["validation"]) == (0, None)
+    rows = gallae.read_documents("next.csv", labelled=False)
+    assert rows.columns == ["row", "channel", "text", "label"]
+    places = [int(number) - 2 for number in rows.column("row")]
+    assert rows.texts == [english.texts[place] for place in places]
+    cells = [rows.cells(name) for name in rows.columns[:3]]
+    write_table("next.csv", rows.columns, zip(*cells, [english.labels[n] for n in places], strict=True))
+
+    second = json.loads(cli("suggest", "all.csv", "next.csv", "--json").out)
+    assert (second["labelled"], second["unlabelled"]) == (60, 360)
+    assert not {each["text"] for each in second["suggested"]} & set(rows.texts)
+    assert second["validation"]["accuracy"] > 0.3 and second["payoff"]["paying"]
+    assert json.loads(cli("train", "all.csv", "next.csv", "--json").out)["rows"] == 60
+
+
+def test_a_workbook_with_levels_gets_its_suggested_rows_numbered(cli, examples, tmp_path):
+    done = cli("suggest", examples / "tickets_ko.xlsx", "-n", 5, "--all-rows", "-o", tmp_path / "a.xlsx")
+    assert "of the sheet right" in done.out
+    rows = gallae.read_documents(tmp_path / "a.xlsx", label="소분류")
+    marked = {n: x for n, x in zip(rows.column("suggested"), rows.labels, strict=True) if n}
+    assert marked == dict.fromkeys("12345")
