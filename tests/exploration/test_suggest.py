@@ -94,7 +94,7 @@ def test_the_command_goes_round(cli, english, tmp_path, monkeypatch):
     assert (second["labelled"], second["unlabelled"]) == (60, 360)
     assert not {each["text"] for each in second["suggested"]} & set(rows.texts)
     assert second["validation"]["accuracy"] > 0.3 and second["payoff"]["paying"]
-    assert json.loads(cli("train", "all.csv", "next.csv", "--json").out)["rows"] == 60
+    assert json.loads(cli("train", "next.csv", "--unlabelled", "all.csv", "--json").out)["rows"] == 60
 
 
 def test_a_workbook_with_levels_gets_its_suggested_rows_numbered(cli, examples, tmp_path):

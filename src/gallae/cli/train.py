@@ -78,5 +78,5 @@ def say_validation(job: "Job", trained: "Trained", marking: bool = False) -> Non
     say_thresholds(info)
     if job.output is not None:
         say(Message("Saved the model to {path}.", path=job.output))
-    if job.report is not None:
+    if job.report is not None and (info["validation"] or info["test"]):
         say(Message("Saved the report to {path}.", path=job.report))

@@ -6,6 +6,7 @@ import numpy as np
 
 from gallae.exploration.grouping import Discovery, check_groups, find_groups, find_unknown_groups
 from gallae.files.atomic import PathLike
+from gallae.files.tables.table import free_name
 from gallae.jobs.examples import Examples
 from gallae.jobs.exploring import count_texts, page_language, write_rows_with
 from gallae.jobs.job import Job, opened
@@ -38,7 +39,8 @@ def run_discovery(
             found = find_unknown_groups(counted, confidence, usual, groups, job.options.seed)
         if job.output is not None:
             names = [found.names[number] if number >= 0 else None for number in found.groups]
-            write_rows_with(job, rows, "group", names)
+            taken = rows.documents.columns if rows.documents else []
+            write_rows_with(job, rows, {free_name("group", taken): names})
         if job.report is not None:
             from gallae.exploration.pages import write_groups_page
 

@@ -5,21 +5,19 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gallae.evaluation.levels import find_levels
 from gallae.files.atomic import PathLike
 from gallae.files.formats.frames import is_frame, with_columns
-from gallae.files.tables import names
-from gallae.files.tables.documents import Documents, gather_documents
+from gallae.files.tables.documents import Documents
 from gallae.files.tables.editing import check_edited_output, edited_columns, write_edited
-from gallae.files.tables.guesses import guessed_columns
 from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.jobs.examples import Examples
 from gallae.jobs.guessing import Guesses, guess_blanks
 from gallae.jobs.job import Job
+from gallae.jobs.label_columns import with_label_columns
 from gallae.jobs.training import Trained, check_outputs, read_training_rows, train_on
 from gallae.runtime.errors import GallaeValueError
-from gallae.runtime.messages import Message, listed
-from gallae.runtime.reporter import note, progress
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
 
 KEPT_ENDINGS = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
 
@@ -50,7 +48,7 @@ def run_filling(job: Job, model_output: PathLike | None = None) -> Filled:
     training = replace(job, output=model_output)
     check_outputs(training)
     with job.running():
-        training = training if sources == [STDIN] else _with_label_columns(training)
+        training = training if sources == [STDIN] else with_label_columns(training)
         examples, test = read_training_rows(training)
         documents = _documents(examples, job)
         trained = train_on(training, examples, test, automated=True)
@@ -72,45 +70,6 @@ def default_output(job: Job) -> str:
     stem = job.name.rpartition("-filled")[0] or job.name
     tried = (source.parent / f"{stem}-filled{f'-{n}' * (n > 1)}{ending}" for n in count(1))
     return str(next(path for path in tried if not path.exists()))
-
-
-def _with_label_columns(job: Job) -> Job:
-    """Unless flags name the label columns, take those that were filled before, or have blanks."""
-    reading = job.reading
-    if reading.label or reading.levels or reading.remembered.get("label"):
-        return job
-    table = gather_documents(job.data, reading.request(labelled=False), reading.layout)
-    taken = {*table.text_columns, *reading.used, reading.group, reading.time, reading.weight}
-    columns = {
-        name: [cell for cell, text in zip(table.column(name), table.texts, strict=True) if text]
-        for name in table.columns
-        if name not in taken and not names.is_bookkeeping(name)
-    }
-    found = guessed_columns(table.columns) or _columns_to_fill(columns)
-    if not found and job.options.classes:
-        return replace(job, given={**job.given, "labels": [None] * len(table)})
-    flags = all({*columns.get(name, ())} <= {"0", "1", None} for name in found)
-    if len(found) < 2 or flags:
-        return replace(job, reading=replace(reading, label=found or None))
-    note(Message("{columns} are read as the levels of a hierarchy.", columns=listed(found)))
-    return replace(job, reading=replace(reading, level=found))
-
-
-def _columns_to_fill(columns: dict[str, list[Any]]) -> list[str]:
-    if levels := find_levels(columns):
-        return levels
-    open_ = [name for name, cells in columns.items() if None in cells]
-    ranks = {name: rank for name in open_ if (rank := names.label_rank(name)) is not None}
-    likely = [name for name in ranks if ranks[name] == min(ranks.values())]
-    if not any(names.label_rank(name) in (0, 1) for name in columns):
-        likely = likely or [name for name in open_ if _repeats(columns[name])]
-    nested = max((find_levels(columns, name) for name in likely), key=len, default=[])
-    return nested or (likely if len(likely) == 1 else [])
-
-
-def _repeats(cells: list[Any]) -> bool:
-    given = [cell for cell in cells if cell is not None]
-    return 2 <= len(set(given)) <= len(given) / 2
 
 
 def _documents(examples: Examples, job: Job) -> Documents:

@@ -8,8 +8,9 @@ from gallae.files.atomic import PathLike
 from gallae.files.tables.documents import place_columns
 from gallae.files.tables.writing import write_table
 from gallae.jobs.examples import Examples
-from gallae.jobs.exploring import count_texts, read_any_labels, table_of, write_rows_with
+from gallae.jobs.exploring import count_texts, table_of, write_rows_with
 from gallae.jobs.job import Job
+from gallae.jobs.label_columns import read_any_labels
 from gallae.jobs.training import arguments
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
@@ -61,7 +62,10 @@ def _reusable(labels: Any) -> Any:
 def _write_chosen(job: Job, rows: Examples, positions: list[int]) -> None:
     places = place_columns(rows.documents) if rows.documents else {}
     names, columns = table_of(rows)
-    names, columns = [*places, *names], [*places.values(), *columns]
+    # An earlier batch among the inputs brings its own column of row numbers.
+    own = dict(zip(names, columns, strict=True))
+    names = [*places, *(x for x in own if x not in places or len(places) == 1)]
+    columns = [*places.values(), *(own[name] for name in names[len(places) :])]
     blank = [] if rows.names.get("label") else ["label"]
     table = ([*(column[row] for column in columns), *[None] * len(blank)] for row in positions)
     write_table(job.output, names + blank, table, job.raw)
@@ -69,7 +73,9 @@ def _write_chosen(job: Job, rows: Examples, positions: list[int]) -> None:
 
 def _write_all(job: Job, rows: Examples, positions: list[int]) -> None:
     ranks = {position: rank for rank, position in enumerate(positions, 1)}
-    write_rows_with(job, rows, "suggested", list(map(ranks.get, range(len(list(rows.texts))))))
+    size = len(list(rows.texts))
+    blank = {} if rows.names.get("label") else {"label": [None] * size}
+    write_rows_with(job, rows, {**blank, "suggested": list(map(ranks.get, range(size)))})
 
 
 def suggest(

@@ -16,10 +16,11 @@ from gallae.files.tables.writing import write_table
 from gallae.jobs.corrections import names_predictions
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job
+from gallae.jobs.label_columns import read_any_labels
 from gallae.model.model import Model
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message, joined, listed
-from gallae.runtime.reporter import Reporter, note, reporting
+from gallae.runtime.reporter import Reporter, note, reporting, warn
 from gallae.training import memory
 from gallae.training.run import TrainingRun, train_model
 
@@ -100,7 +101,7 @@ def _read_naming_levels(job: Job) -> Examples:
     """Read the rows, and name --level if their columns plainly form a hierarchy."""
     reading = job.reading
     try:
-        examples = job.read(labelled=None if job.options.classes else True)
+        examples = read_any_labels(job) if job.options.classes else job.read()
     except GallaeValueError as error:
         if reading.label or reading.levels or not job.paths:
             raise
@@ -155,7 +156,9 @@ def conclude(job: Job, trained: Trained, test: Examples | None) -> Trained:
         run.model.save(job.output)
     if job.held_out is not None and run.validated is not None:
         _write_held_out(job.held_out, run)
-    if job.report is not None:
+    if job.report is not None and run.model.validation is None and test is None:
+        warn(Message("No report was written, since nothing was validated or tested."))
+    elif job.report is not None:
         from gallae.report.page import write_report
 
         shown: dict[str, Any] = {"trials": trained.trials, "examples": job.examples}
@@ -183,6 +186,7 @@ def _train_in_shards(job: Job) -> Trained:
         "--use": reading.used,
         "--weight": reading.weight,
     }
+    whole["--classes"] = job.options.classes
     whole["--unlabelled"] = job.unlabelled is not None
     whole["--label predicted"] = names_predictions(reading.label)
     if flag := next((flag for flag, given in whole.items() if given), None):
@@ -229,6 +233,7 @@ def train(
     columns: Mapping[str, Values] | None = None,
     levels: Mapping[str, Values] | None = None,
     unlabelled: Any = None,
+    classes: Mapping[Any, str | None] | Values | PathLike | None = None,
     positive: Any = None,
     min_precision: float | None = None,
     min_recall: float | None = None,
@@ -255,6 +260,7 @@ def train(
     A label is a string, a number or a boolean, a list of them if rows have several, or None if the
     row isn't labelled yet. ``group``, ``time`` and ``weights`` give a value for each text, and
     ``columns`` and ``levels`` map names to such values. ``test`` is a pair of texts and labels.
+    ``classes`` names the classes, or maps each to a description: with it, no row needs a label.
     A method's settings go in ``set`` or as keywords, as in ``method="knn", k=7``.
 
     ``rules`` maps phrases and /patterns/ to the label that each forces, or to None for review.
