@@ -48,7 +48,9 @@ def macro_f1(model, test):
 
 
 def show(name, figures, form=".1f"):
-    print(f"{name:12}", ", ".join(f"{x} {value:{form}}" for x, value in figures.items()), flush=True)
+    print(
+        f"{name:12}", ", ".join(f"{x} {value:{form}}" for x, value in figures.items()), flush=True
+    )
     return figures
 
 
@@ -103,7 +105,9 @@ def unknown(asked):
             first = [truth[np.equal(found.groups, n)] for n in range(min(3, len(found.names)))]
             outcomes.append(max((np.mean(own == left_out) for own in first), default=0))
         shares = " ".join(f"{share:.2f}" for share in outcomes)
-        print(f"{name:12} {sum(x > 0.5 for x in outcomes)} of {len(outcomes)} ({shares})", flush=True)
+        print(
+            f"{name:12} {sum(x > 0.5 for x in outcomes)} of {len(outcomes)} ({shares})", flush=True
+        )
 
 
 def names(asked):
@@ -115,7 +119,8 @@ def names(asked):
         answers = model.classify(test[0])
         figures = {
             "gallae": macro_f1(model, test),
-            "accuracy": 100 * np.mean([x.label == y for x, y in zip(answers, test[1], strict=True)]),
+            "accuracy": 100
+            * np.mean([x.label == y for x, y in zip(answers, test[1], strict=True)]),
             "confidence": 100 * np.mean([x.confidence for x in answers]),
         }
         if asked.peers:
@@ -146,7 +151,9 @@ def suggestion_run(name, asked, seed):
     figures = {"300 chosen": macro_f1(model, test)}
     for size in (300, 450) if asked.peers else ():
         first = truth[:size] + [None] * (len(texts) - size)
-        figures[f"{size} random"] = macro_f1(gallae.train(texts, first, encoder=asked.encoder), test)
+        figures[f"{size} random"] = macro_f1(
+            gallae.train(texts, first, encoder=asked.encoder), test
+        )
     figures["shown"] = 100 * model.validation["macro_f1"]
     figures["its error"] = abs(figures["shown"] - figures["300 chosen"])
     accuracy = np.mean(np.equal(model.predict(test[0]), test[1]))

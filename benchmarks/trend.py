@@ -76,7 +76,9 @@ def measure(name, rows, asked):
         for method, peer in peers(model).items():
             shares[method] = [peer.predict(chances[month]) for month in months]
     figures = {x: 50 * np.abs(own - true).sum(axis=1).mean() for x, own in shares.items()}
-    figures["intervals hold"] = 100 * np.mean((found.grid("low") <= true) & (true <= found.grid("high")))
+    figures["intervals hold"] = 100 * np.mean(
+        (found.grid("low") <= true) & (true <= found.grid("high"))
+    )
     figures["months called drifted"] = 100 * len(found.drifted) / len(months)
     print(f"{name:10} {rows:6,}", ", ".join(f"{x} {y:.1f}" for x, y in figures.items()), flush=True)
     return figures

@@ -15,7 +15,11 @@ from gallae.runtime.threads import limit_threads
 def blobs(rows, clusters, noise, seed=0):
     random = np.random.default_rng(seed)
     centres, truth = random.normal(size=(clusters, 24)), random.integers(clusters, size=rows)
-    return unit(centres[truth] + noise * random.normal(size=(rows, 24))).astype("f4"), truth, centres
+    return (
+        unit(centres[truth] + noise * random.normal(size=(rows, 24))).astype("f4"),
+        truth,
+        centres,
+    )
 
 
 def terms_for(rows):

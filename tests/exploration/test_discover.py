@@ -23,7 +23,9 @@ def found(korean):
 
 def test_korean_texts_group_by_subject(found, korean):
     assert normalized_mutual_info_score(korean.labels, found.groups[:420]) > 0.33
-    assert found.sizes == sorted(found.sizes, reverse=True) == np.bincount(found.groups[:421]).tolist()
+    assert (
+        found.sizes == sorted(found.sizes, reverse=True) == np.bincount(found.groups[:421]).tolist()
+    )
     assert found.groups[420:] == [found.groups[0], -1, -1]
     assert len(set(found.names)) == 8
     assert {"배송", "결제", "쿠폰"} <= {word for own in found.phrases for word in own}
@@ -39,7 +41,9 @@ def test_the_groups_do_not_depend_on_the_order_of_the_rows(english):
 
 def test_many_korean_texts_get_their_nouns_without_being_analysed(monkeypatch):
     monkeypatch.setattr(subjects, "_MOST_ANALYSED", 0)
-    counted = CountedTexts(["택배가 아직 안 왔어요", "쿠폰을 썼는데요", "Where is my parcel?", "ㅋㅋ"])
+    counted = CountedTexts(
+        ["택배가 아직 안 왔어요", "쿠폰을 썼는데요", "Where is my parcel?", "ㅋㅋ"]
+    )
     assert set(counted.subjects.texts) == {"택배", "쿠폰", "parcel", "ㅋㅋ"}
 
 
@@ -61,7 +65,11 @@ def test_odd_sheets_are_grouped_too(texts, tmp_path):
 
 @pytest.mark.parametrize(
     ("texts", "groups", "words"),
-    [(["", " "], None, "No row has a text"), (["a", "A"], 2, "only 1 different"), (["a"], 0, "1 to 500")],
+    [
+        (["", " "], None, "No row has a text"),
+        (["a", "A"], 2, "only 1 different"),
+        (["a"], 0, "1 to 500"),
+    ],
 )
 def test_what_cannot_be_grouped_is_refused(texts, groups, words):
     with pytest.raises(gallae.GallaeError, match=words):
@@ -91,7 +99,9 @@ def test_the_command_writes_rows_that_can_be_trained_on(cli, examples, tmp_path)
     done = cli("discover", examples / "unlabelled_ko.xlsx", "--groups", 6, "-o", out, "--json")
     groups = json.loads(done.out)["groups"]
     rows = gallae.read_documents(out, label="group")
-    assert {x["name"]: x["size"] for x in groups} == {x: rows.labels.count(x) for x in rows.labels if x}
+    assert {x["name"]: x["size"] for x in groups} == {
+        x: rows.labels.count(x) for x in rows.labels if x
+    }
     assert rows.columns[:-1] == gallae.read_documents(examples / "unlabelled_ko.xlsx").columns
     assert not re.search("[a-z]{3} [a-z]{3}", cli("discover", out, "--lang", "ko").out)
 

@@ -66,7 +66,9 @@ def test_changes_are_picked_as_by_benjamini_and_hochberg():
 def trend_of(seed, months, familiar=(), rows=600):
     random = np.random.default_rng(seed)
     held = known(random)
-    sample = HeldOutSample(held.probabilities, held.truth, random.normal(0.8, 0.1, 600), held.support)
+    sample = HeldOutSample(
+        held.probabilities, held.truth, random.normal(0.8, 0.1, 600), held.support
+    )
     probabilities = np.vstack([answers(random, shares, rows)[0] for shares in months])
     numbers = np.repeat(np.arange(len(months)), rows)
     letters = random.normal(0.8, 0.1, len(numbers)) - 0.1 * np.isin(numbers, familiar)
@@ -93,7 +95,9 @@ def test_a_jump_is_named_and_is_no_drift():
 
 def test_a_slow_rise_is_named_by_its_ends():
     found = trend_of(0, [[0.5 - 0.015 * n, 0.3, 0.2 + 0.015 * n] for n in range(10)])
-    rises = [(x["label"], x["since"], x["period"]) for x in found.changes if x["direction"] == "rose"]
+    rises = [
+        (x["label"], x["since"], x["period"]) for x in found.changes if x["direction"] == "rose"
+    ]
     assert rises == [("c", "2024-01", "2024-10")]
 
 
@@ -126,10 +130,17 @@ def test_a_day_is_read_however_it_is_written(value):
 def test_weeks_start_on_monday_and_the_unit_follows_the_span():
     days = [date(2024, 12, 29), None, date(2024, 12, 30), float("nan"), date(2025, 1, 5)]
     periods = cut_into_periods(days, "week")
-    assert (periods.names, periods.numbers.tolist()) == (["2024-12-23", "2024-12-30"], [0, -1, 1, -1, 1])
+    assert (periods.names, periods.numbers.tolist()) == (
+        ["2024-12-23", "2024-12-30"],
+        [0, -1, 1, -1, 1],
+    )
     units = [cut_into_periods([days[0], days[0] + timedelta(n)], None).unit for n in (7, 30, 90)]
     assert units == ["day", "week", "month"]
-    assert cut_into_periods([202401, "2024.10", "2024-02"], None).names == ["2024-01", "2024-02", "2024-10"]
+    assert cut_into_periods([202401, "2024.10", "2024-02"], None).names == [
+        "2024-01",
+        "2024-02",
+        "2024-10",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -35,8 +35,12 @@ def test_the_first_batch_is_varied_and_has_no_near_duplicates(english):
 
 def test_a_rare_class_is_sought_out(english):
     rare = english.labels[0]
-    rows = [n for n, x in enumerate(english.labels) if x != rare or english.labels[:n].count(x) < 18]
-    labels = labelled_by_suggestion(*([x[n] for n in rows] for x in (english.texts, english.labels)), 4)
+    rows = [
+        n for n, x in enumerate(english.labels) if x != rare or english.labels[:n].count(x) < 18
+    ]
+    labels = labelled_by_suggestion(
+        *([x[n] for n in rows] for x in (english.texts, english.labels)), 4
+    )
     assert labels.count(rare) > 80 * 18 / len(rows)
 
 
@@ -69,7 +73,9 @@ def test_weights_recover_the_accuracy_of_the_whole_sheet():
     chosen = sheet[random.random(len(sheet)) < 0.01 + 0.6 * (1 - sheet) ** 2]
     right = random.random(len(chosen)) < chosen
     assert right.mean() < 0.62
-    assert np.average(right, weights=matching_weights(chosen, sheet)) == pytest.approx(0.7, abs=0.03)
+    assert np.average(right, weights=matching_weights(chosen, sheet)) == pytest.approx(
+        0.7, abs=0.03
+    )
 
 
 def test_labels_stop_paying_once_the_task_is_learnt(english):
@@ -80,7 +86,9 @@ def test_labels_stop_paying_once_the_task_is_learnt(english):
 
 def test_the_command_goes_round(cli, english, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_table("all.csv", ["channel", "text"], zip(["app", "web"] * 210, english.texts, strict=True))
+    write_table(
+        "all.csv", ["channel", "text"], zip(["app", "web"] * 210, english.texts, strict=True)
+    )
     first = json.loads(cli("suggest", "all.csv", "-n", 60, "-o", "next.csv", "--json").out)
     assert (first["labelled"], first["validation"]) == (0, None)
     rows = gallae.read_documents("next.csv", labelled=False)
@@ -88,17 +96,23 @@ def test_the_command_goes_round(cli, english, tmp_path, monkeypatch):
     places = [int(number) - 2 for number in rows.column("row")]
     assert rows.texts == [english.texts[place] for place in places]
     cells = [rows.cells(name) for name in rows.columns[:3]]
-    write_table("next.csv", rows.columns, zip(*cells, [english.labels[n] for n in places], strict=True))
+    write_table(
+        "next.csv", rows.columns, zip(*cells, [english.labels[n] for n in places], strict=True)
+    )
 
     second = json.loads(cli("suggest", "all.csv", "next.csv", "--json").out)
     assert (second["labelled"], second["unlabelled"]) == (60, 360)
     assert not {each["text"] for each in second["suggested"]} & set(rows.texts)
     assert second["validation"]["accuracy"] > 0.3 and second["payoff"]["paying"]
-    assert json.loads(cli("train", "next.csv", "--unlabelled", "all.csv", "--json").out)["rows"] == 60
+    assert (
+        json.loads(cli("train", "next.csv", "--unlabelled", "all.csv", "--json").out)["rows"] == 60
+    )
 
 
 def test_a_workbook_with_levels_gets_its_suggested_rows_numbered(cli, examples, tmp_path):
-    done = cli("suggest", examples / "tickets_ko.xlsx", "-n", 5, "--all-rows", "-o", tmp_path / "a.xlsx")
+    done = cli(
+        "suggest", examples / "tickets_ko.xlsx", "-n", 5, "--all-rows", "-o", tmp_path / "a.xlsx"
+    )
     assert "of the sheet right" in done.out
     rows = gallae.read_documents(tmp_path / "a.xlsx", label="소분류")
     marked = {n: x for n, x in zip(rows.column("suggested"), rows.labels, strict=True) if n}

@@ -48,12 +48,16 @@ def test_a_rise_is_measured_and_named(model, months, korean, tmp_path):
 def test_texts_of_another_kind_are_called_drifted(model, korean, english):
     texts = korean.texts[240:] + korean.texts[240:340] + english.texts[:80]
     with pytest.warns(gallae.GallaeWarning, match="2024-02 have drifted"):
-        assert gallae.trend(model, texts, ["2024-01"] * 180 + ["2024-02"] * 180).drifted == ["2024-02"]
+        assert gallae.trend(model, texts, ["2024-01"] * 180 + ["2024-02"] * 180).drifted == [
+            "2024-02"
+        ]
 
 
 def test_rows_that_are_left_out_are_named(model):
     with pytest.warns(gallae.GallaeWarning) as caught:
-        found = gallae.trend(model, ["환불해 주세요", "", "택배 언제 와요"], ["2024-01-02", "2024-01-02", None])
+        found = gallae.trend(
+            model, ["환불해 주세요", "", "택배 언제 와요"], ["2024-01-02", "2024-01-02", None]
+        )
     assert [str(each.message) for each in caught] == [
         "Skipped 1 with no text: 1.",
         "Skipped 1 with no date: 2.",
@@ -70,9 +74,16 @@ def test_models_of_format_1_work(name, english):
 
 
 def test_several_labels_a_row_are_counted_apart(english):
-    labels = [[label, "long"] if len(text) > 50 else [label] for text, label in zip(english.texts, english.labels, strict=True)]
+    labels = [
+        [label, "long"] if len(text) > 50 else [label]
+        for text, label in zip(english.texts, english.labels, strict=True)
+    ]
     model = gallae.train(english.texts[:300], labels[:300], effort="fast")
-    long = next(x for x in gallae.trend(model, english.texts[300:], ["2024-01"] * 120) if x["label"] == "long")
+    long = next(
+        x
+        for x in gallae.trend(model, english.texts[300:], ["2024-01"] * 120)
+        if x["label"] == "long"
+    )
     assert long["low"] < np.mean(["long" in row for row in labels[300:]]) < long["high"]
 
 
@@ -89,10 +100,14 @@ def test_the_command_writes_a_workbook_with_charts(cli, model, months, tmp_path,
     model.save("m.gallae")
     write_table("d.csv", ["내용", "접수일"], zip(*months, strict=True))
     assert "--time" in cli("trend", "m.gallae", "d.csv").err
-    done = cli("trend", "m.gallae", "d.csv", "--time", "접수일", "-o", "t.xlsx", "--json", "--lang", "en")
+    done = cli(
+        "trend", "m.gallae", "d.csv", "--time", "접수일", "-o", "t.xlsx", "--json", "--lang", "en"
+    )
     rows, book = json.loads(done.out)["rows"], openpyxl.load_workbook("t.xlsx")
     header, *cells = book["Figures"].values
-    assert [dict(zip(header, row, strict=True)) for row in cells] == [pytest.approx(x) for x in rows]
+    assert [dict(zip(header, row, strict=True)) for row in cells] == [
+        pytest.approx(x) for x in rows
+    ]
     assert [len(book[name]._charts[0].series) for name in ("Shares", "Counts")] == [6, 6]
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n"}
     assert f"{RISING} rose from" in book["Findings"]["A2"].value

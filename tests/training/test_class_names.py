@@ -68,14 +68,19 @@ def test_names_help_a_few_labels_and_numbers_stay_out(english):
     named = gallae.train(english.texts[:300], english.labels[:40] + blanks)
     numbered = gallae.train(english.texts[:300], [numbers[x] for x in english.labels[:40]] + blanks)
     texts, labels = english.texts[40:], english.labels[40:]
-    assert accuracy(named, texts, labels) > accuracy(numbered, texts, [numbers[x] for x in labels]) + 0.02
+    assert (
+        accuracy(named, texts, labels)
+        > accuracy(numbered, texts, [numbers[x] for x in labels]) + 0.02
+    )
     assert not any("class names" in each["name"] for each in numbered.info()["learners"])
     assert [each.kind for each in classifier_of(named).scorers].count("word vectors") == 1
 
 
 def test_misleading_names_stay_out(english):
     names = sorted(set(english.labels))
-    swapped = dict(zip(names, ["winter", "violin", "tiger", "ocean", "granite", "tulip"], strict=True))
+    swapped = dict(
+        zip(names, ["winter", "violin", "tiger", "ocean", "granite", "tulip"], strict=True)
+    )
     model = gallae.train(english.texts[:60], [swapped[x] for x in english.labels[:60]])
     assert not any("class names" in each["name"] for each in model.info()["learners"])
 

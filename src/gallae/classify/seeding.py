@@ -1,4 +1,4 @@
-"""Classes grown from seeds: rough scores, such as cosines with the classes' names, and no labels."""
+"""Classes grown from seeds: rough scores, such as cosines with their names, and no labels."""
 
 import numpy as np
 

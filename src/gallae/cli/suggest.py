@@ -49,7 +49,12 @@ def suggest(
         if job.output is not None:
             say(Message("Saved the suggestions to {path}.", path=job.output))
         if job.output is not None and not all_rows:
-            say(Message("Label them there, and run suggest on both files. To work in one file, add --all-rows."))
+            say(
+                Message(
+                    "Label them there, and run suggest on both files. To work in one file, add "
+                    "--all-rows."
+                )
+            )
 
 
 def _as_json(found: "Suggested") -> dict[str, Any]:

@@ -135,9 +135,7 @@ def modularity(graph: sparse.csr_matrix, clusters: np.ndarray) -> float:
     return float(np.trace(between) - (between.sum(axis=0) ** 2).sum())
 
 
-def _cluster(
-    counted: CountedTexts, rows: np.ndarray, groups: int | None, seed: int
-) -> np.ndarray:
+def _cluster(counted: CountedTexts, rows: np.ndarray, groups: int | None, seed: int) -> np.ndarray:
     """A cluster for each row, numbered from 0 with none empty."""
     vectors = smoothed(counted.subjects.graph, counted.subjects.smooth, 1)[rows]
     vectors = unit(vectors - vectors.mean(axis=0))

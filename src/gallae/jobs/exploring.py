@@ -40,7 +40,9 @@ def table_of(rows: Examples) -> tuple[list[str], list[list[Any]]]:
 def write_rows_with(job: Job, rows: Examples, added: dict[str, list[Any]]) -> None:
     """Write every row and column to the job's ``output``, and these columns, old or new."""
     if rows.documents is None:
-        write_table(job.output, ["text", *added], zip(rows.texts, *added.values(), strict=True), job.raw)
+        write_table(
+            job.output, ["text", *added], zip(rows.texts, *added.values(), strict=True), job.raw
+        )
         return
     edits = {
         name: {

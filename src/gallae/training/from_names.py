@@ -28,7 +28,7 @@ _REVIEW_BELOW = 0.9
 
 
 def train_from_names(dataset: Dataset, options: Options) -> TrainingRun:
-    """Nothing is validated: the run's ``validated`` has no rows, and the model no ``validation``."""
+    """Nothing is validated: ``validated`` has no rows, and the model has no ``validation``."""
     labels = dataset.labels
     check_named_labels(options, labels)
     if not len(dataset.truth) and not any(map(any, class_texts(labels))):
@@ -58,13 +58,15 @@ def train_from_names(dataset: Dataset, options: Options) -> TrainingRun:
     decision = fit_decision(logits, truth, labels, options, np.zeros(len(labels)), strict=False)
     decision = replace(decision, review_below=options.auto_accuracy or _REVIEW_BELOW)
 
-    texts = TrainingTexts.of(guessed)._replace(rows=len(dataset.truth), seen=np.unique(dataset.hashes))
+    texts = TrainingTexts.of(guessed)._replace(
+        rows=len(dataset.truth), seen=np.unique(dataset.hashes)
+    )
     blended = Blended(*build_scorers(fitted, *blend), decision, [])
     warn(
         Message(
             "Nothing was validated: this model learnt from the classes' names, and may be wrong "
-            "on half of the rows. For a score, label about {rows:,} rows that gallae suggest picks, "
-            "and train again.",
+            "on half of the rows. For a score, label about {rows:,} rows that gallae suggest "
+            "picks, and train again.",
             rows=int(np.clip(10 * -(-3 * len(labels) // 10), 50, 500)),
         )
     )

@@ -102,7 +102,9 @@ def _guess(
     letters = np.cumsum([len(dataset.unlabelled.texts[row]) for row in sample.tolist()])
     sample = sample[: np.searchsorted(letters, _MOST_LETTERS) + 1]
     names, descriptions = class_texts(dataset.labels)
-    nameless = [n for n, parts in enumerate(zip(names, descriptions, strict=True)) if not any(parts)]
+    nameless = [
+        n for n, parts in enumerate(zip(names, descriptions, strict=True)) if not any(parts)
+    ]
     if len(sample) < _ENOUGH_TO_GROW * len(names):
         return sample[:0], sample[:0], nameless
     counted = CountedTexts([dataset.unlabelled.texts[row] for row in sample], options.encoder)

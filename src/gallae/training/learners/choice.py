@@ -22,9 +22,11 @@ def choose_learners(dataset: Dataset, options: Options, plan: Recipe | MethodPla
     """A learner's module is imported only if it takes part, since some are slow to load."""
     learners = [_main_learner(plan, options.seed)]
     if isinstance(plan, Recipe) and plan.word_vectors:
+        from gallae.training.learners.class_names import NameLearner
         from gallae.training.learners.word_vectors import WordVectorLearner
 
         learners.append(WordVectorLearner())
+        learners.append(NameLearner())
     if options.encoder is not None:
         from gallae.training.learners.encoder import EncoderLearner
 

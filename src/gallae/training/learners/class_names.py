@@ -100,5 +100,7 @@ class NameLearner:
             return [*scorers] if blend.any() else [], np.zeros(len(labels))
 
         source = Message("class names")
-        shown = [learner_name(method, source) for method in (Message("cosine"), Message("prototypes"))]
+        shown = [
+            learner_name(method, source) for method in (Message("cosine"), Message("prototypes"))
+        ]
         return HeldOutScores(shown, scores, build, trust=[0.5, 1.0])
