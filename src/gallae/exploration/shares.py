@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-# A class's held-out rows outweigh the model's own probabilities once there are this many.
-_TRUSTED_ROWS = 50
+# The model's own probabilities count as this many held-out rows of a class, and fade as it has more.
+_TRUSTED_ROWS = 70
 # Imagined rows for each class, which keep a rare class's share away from exactly 0.
 _PRIOR_ROWS = 1.0
 _ROUNDS, _SETTLED = 300, 1e-5
@@ -76,7 +76,8 @@ def estimate_shares(probabilities: np.ndarray, known: KnownConfusions) -> ShareE
     confusion = _normalized(posterior.T @ posterior)
     if known.probabilities is not None:
         assert known.truth is not None
-        confusion *= _TRUSTED_ROWS
+        having = np.bincount(known.truth, minlength=classes)[:, None]
+        confusion *= _TRUSTED_ROWS**2 / (_TRUSTED_ROWS + having)
         held = _normalized((known.probabilities.astype(np.float64) + 1e-9) / known.prior * first)
         np.add.at(confusion, known.truth, held)
         confusion = _normalized(confusion)

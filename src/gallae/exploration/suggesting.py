@@ -2,7 +2,8 @@
 
 A batch is chosen greedily to cover the texts that no labelled row resembles, each weighted by how
 unsure a quick classifier is of it (uncertainty herding; Bae et al., 2025). With no labels, that
-picks varied, typical rows. One row in ten is random, so that a score can speak for the whole sheet.
+picks varied, typical rows. One row in ten goes to a rare class, if there is one, and one in ten is
+random, so that a score can speak for the whole sheet.
 """
 
 from collections.abc import Iterable
@@ -27,6 +28,8 @@ _SHARPNESS = 3.0
 _FOCUS = 6
 # From this mean of the cosines of their vectors and their terms, two texts are near-duplicates.
 _NEAR_DUPLICATE = 0.8
+# A label is rare below this part of the mean number of rows.
+_RARE = 0.5
 # The quick classifier learns from at most this many rows.
 _MOST_FITTED = 1500
 _PENALTY, _INTERCEPT = 0.5, 0.2
@@ -107,7 +110,15 @@ def suggest_rows(
         return []
     n, done = min(n, len(free)), len(labelled.rows)
     random = np.random.default_rng([seed, done])
-    weights = _uncertainty(counted, labelled) * np.sqrt(counted.copies)
+    weights, likeliest = np.sqrt(counted.copies), free[:0]
+    if labelled.members.shape[1] > 1:
+        scores = _scores(counted, labelled.sample())
+        scores = (scores + smoothed(counted.whole.graph, scores, 1)) / 2
+        weights *= _uncertainty(scores, labelled.multilabel)
+        rare = _rare_labels(labelled, random)[: n // RANDOM_EVERY + 1]
+        # With a single rare class, each of its turns takes the next likeliest row.
+        ranked = np.argsort(-scores[np.ix_(free, rare)], axis=0)[: n // RANDOM_EVERY + 1]
+        likeliest = free[ranked.ravel()]
 
     targets = random.permutation(free)[:_TARGETS]
     chances = weights[free] + 1e-9
@@ -115,7 +126,8 @@ def suggest_rows(
     drawn_rows = random.choice(free, drawn, replace=False, p=chances / chances.sum())
     # The counted texts are in a fixed random order, so the random rows are the first open ones.
     in_turn = free[: 2 * (n // RANDOM_EVERY + 1)]
-    candidates = np.union1d(in_turn, drawn_rows)
+    candidates = np.unique(np.concatenate([in_turn, likeliest, drawn_rows]))
+    sought = np.searchsorted(candidates, likeliest)
 
     likeness = _likeness(counted, candidates, targets)
     # A row that resembles only itself teaches little.
@@ -131,8 +143,11 @@ def suggest_rows(
     left, distinct = np.ones(len(candidates), bool), np.ones(len(candidates), bool)
     while len(picks) < n:
         allowed = np.flatnonzero(distinct if distinct.any() else left)
-        if (done + len(picks) + 1) % RANDOM_EVERY == 0:
+        turn = (done + len(picks) + 1) % RANDOM_EVERY
+        if turn == 0:
             pick = allowed[0]
+        elif turn == RANDOM_EVERY // 2 and distinct[sought].any():
+            pick = sought[distinct[sought].argmax()]
         else:
             pick = allowed[gains[allowed].argmax()]
         picks.append(pick)
@@ -186,15 +201,17 @@ def _likeness(counted: CountedTexts, rows: np.ndarray, others: np.ndarray) -> np
     return np.exp(_SHARPNESS * (counted.whole.smooth[rows] @ counted.whole.smooth[others].T - 1))
 
 
-def _uncertainty(counted: CountedTexts, labelled: Labelled) -> np.ndarray:
+def _uncertainty(scores: np.ndarray, multilabel: bool) -> np.ndarray:
     """A weight from 0 to 1 for each text: high where the classifier hesitates."""
-    if labelled.members.shape[1] < 2:
-        return np.ones(len(counted))
-    scores = _scores(counted, labelled.sample())
-    scores = (scores + smoothed(counted.whole.graph, scores, 1)) / 2
     ranks = np.empty(len(scores))
-    ranks[np.argsort(-_margins(scores, labelled.multilabel))] = np.arange(1, len(scores) + 1)
+    ranks[np.argsort(-_margins(scores, multilabel))] = np.arange(1, len(scores) + 1)
     return (ranks / len(scores)) ** _FOCUS
+
+
+def _rare_labels(labelled: Labelled, random: np.random.Generator) -> np.ndarray:
+    """In a random order, so that a class with no more rows to find can't take every turn."""
+    counts = labelled.members.sum(axis=0)
+    return random.permutation(np.flatnonzero(counts < _RARE * counts.mean()))
 
 
 def _margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:

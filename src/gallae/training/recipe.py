@@ -61,7 +61,11 @@ class Profile(NamedTuple):
         size = max(len(letters), 1)
         wide = np.count_nonzero(letters >= FIRST_WIDE)
         return cls(
-            texts.rows, labels, len(texts.values) / texts.rows, hangul.sum() / size, wide / size
+            texts.rows,
+            labels,
+            len(texts.values) / max(texts.rows, 1),
+            hangul.sum() / size,
+            wide / size,
         )
 
     @property
