@@ -22,7 +22,7 @@ LABELS = Labels(["a", "b", "c"])
 
 
 def answers(random, shares, rows, sharpness=1.0, apart=1.5):
-    """Normal classes. With a sharpness of 1, these are the exact probabilities under equal shares."""
+    """Normal classes. With a sharpness of 1, these are exact probabilities under equal shares."""
     truth = random.choice(3, rows, p=shares)
     points = random.normal(size=(rows, 3)) + apart * np.eye(3)[truth]
     return special.softmax(sharpness * apart * points, axis=1), truth

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
-# The model's own probabilities count as this many held-out rows of a class, and fade as it has more.
+# The model's own probabilities count as this many held-out rows of a class, and fade with more.
 _TRUSTED_ROWS = 70
 # Imagined rows for each class, which keep a rare class's share away from exactly 0.
 _PRIOR_ROWS = 1.0

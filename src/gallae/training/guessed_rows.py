@@ -35,7 +35,7 @@ _PHRASE = re.compile(r"[^;,/\n·|]+")
 
 
 def with_guesses(dataset: Dataset, options: Options, room: np.ndarray, copies: int = 1) -> Dataset:
-    """The labelled rows, followed by up to ``room[label]`` guessed ones and by the names' own words."""
+    """The labelled rows, followed by up to ``room[label]`` guessed ones and by the names."""
     progress(Message("Guessing examples from the classes' names"))
     labels, (names, descriptions) = dataset.labels, class_texts(dataset.labels)
     places, guesses, unknown = _guess(dataset, options, room)
@@ -97,7 +97,7 @@ def _seeds(space: TextSpace, names: list[str], descriptions: list[str]) -> np.nd
 def _guess(
     dataset: Dataset, options: Options, room: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    """Places among the unlabelled texts, their classes, and the classes that nothing is known of."""
+    """Places among the unlabelled texts, their classes, and classes that nothing is known of."""
     sample = np.random.default_rng(options.seed).permutation(len(dataset.unlabelled))[:_MOST_TEXTS]
     letters = np.cumsum([len(dataset.unlabelled.texts[row]) for row in sample.tolist()])
     sample = sample[: np.searchsorted(letters, _MOST_LETTERS) + 1]
