@@ -18,7 +18,7 @@ _PRIOR_ROWS = 1.0
 _ROUNDS, _SETTLED = 300, 1e-5
 # The validation's variance is widened, since its models each lacked a fold, and more so where no
 # held-out rows can show a fault of calibration.
-_CHECKED, _UNCHECKED = 1.25, 1.75
+_CHECKED, _UNCHECKED = 1.75, 2.25
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,8 @@ MOST_SUGGESTED = 2000
 _TARGETS, _CANDIDATES = 2000, 600
 # Likeness falls off with distance as exp(_SHARPNESS (cosine - 1)).
 _SHARPNESS = 3.0
-# A row's weight is its rank by uncertainty, from 0 to 1, to this power.
+# A row's weight is its rank by uncertainty, from 0 to 1, to a power. That grows with the labels
+# of each class up to this, since a classifier's doubts mean little before it has seen a few.
 _FOCUS = 6
 # From this mean of the cosines of their vectors and their terms, two texts are near-duplicates.
 _NEAR_DUPLICATE = 0.8
@@ -114,7 +115,8 @@ def suggest_rows(
     if labelled.members.shape[1] > 1:
         scores = _scores(counted, labelled.sample())
         scores = (scores + smoothed(counted.whole.graph, scores, 1)) / 2
-        weights *= _uncertainty(scores, labelled.multilabel)
+        focus = min(done / labelled.members.shape[1] / 3, _FOCUS)
+        weights *= _uncertainty(scores, labelled.multilabel) ** focus
         rare = _rare_labels(labelled, random)[: n // RANDOM_EVERY + 1]
         # With a single rare class, each of its turns takes the next likeliest row.
         ranked = np.argsort(-scores[np.ix_(free, rare)], axis=0)[: n // RANDOM_EVERY + 1]
@@ -205,13 +207,13 @@ def _uncertainty(scores: np.ndarray, multilabel: bool) -> np.ndarray:
     """A weight from 0 to 1 for each text: high where the classifier hesitates."""
     ranks = np.empty(len(scores))
     ranks[np.argsort(-_margins(scores, multilabel))] = np.arange(1, len(scores) + 1)
-    return (ranks / len(scores)) ** _FOCUS
+    return ranks / len(scores)
 
 
 def _rare_labels(labelled: Labelled, random: np.random.Generator) -> np.ndarray:
     """In a random order, so that a class with no more rows to find can't take every turn."""
     counts = labelled.members.sum(axis=0)
-    return random.permutation(np.flatnonzero(counts < _RARE * counts.mean()))
+    return random.permutation(np.flatnonzero(counts + 1 < _RARE * counts.mean()))
 
 
 def _margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:

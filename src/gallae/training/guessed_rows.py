@@ -39,12 +39,12 @@ def with_guesses(dataset: Dataset, options: Options, room: np.ndarray, copies: i
     progress(Message("Guessing examples from the classes' names"))
     labels, (names, descriptions) = dataset.labels, class_texts(dataset.labels)
     places, guesses, unknown = _guess(dataset, options, room)
-    if unknown := [str(labels[n]) for n in unknown if not dataset.counts[n]]:
+    if helpless := [str(labels[n]) for n in unknown if not dataset.counts[n]]:
         warn(
             Message(
                 "Nothing can be learnt about {classes} from the name alone. Describe each in a few "
                 "words, or label some rows.",
-                classes=listed(unknown, 10),
+                classes=listed(helpless, 10),
             )
         )
     own = [
