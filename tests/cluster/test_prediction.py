@@ -149,3 +149,14 @@ def test_a_missing_extra_gives_the_command(monkeypatch):
 def test_a_model_that_was_used_still_pickles(model, documents):
     expected = model.classify(documents.texts)
     assert pickle.loads(pickle.dumps(model)).classify(documents.texts) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*gives the label away")
+def test_workers_read_the_other_columns_that_a_model_uses(cluster, documents, tmp_path):
+    columns = {"번호": documents.labels}
+    model = gallae.train(documents.texts, documents.labels, columns=columns, effort="fast")
+    source = save(tmp_path / "in.csv", [[name, "문의 드립니다", ""] for name in model.labels])
+    label(cluster, model, source, tmp_path / "out")
+    (part,) = (tmp_path / "out").iterdir()
+    found = gallae.read_documents(part, text="내용", label="predicted_2")
+    assert found.labels == model.labels
