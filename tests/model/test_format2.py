@@ -43,7 +43,7 @@ def test_what_format_2_added_is_checked_on_loading(tmp_path):
     for rule in ({"rule": "/(/"}, {"rule": "a", "label": "absent"}):
         options = settings["about"]["options"] | {"rules": [rule]}
         cases.append((settings | {"about": settings["about"] | {"options": options}}, {}))
-    assert len(indices) == 2
+    assert len(indices) == 5
     for own, changed in cases:
         write_archive(path, KIND, 2, own, arrays | changed)
         with pytest.raises(gallae.GallaeError, match="damaged"):
