@@ -35,7 +35,9 @@ def test_a_saved_model_names_its_learners_in_korean():
 def test_what_format_2_added_is_checked_on_loading(tmp_path):
     archive, path = read_model_archive(FOLDER / "levels.gallae"), tmp_path / "model"
     settings, arrays = archive.settings, archive.arrays
-    added = [x for x in arrays if x.startswith(("held_out", "costs")) or "table" in x or "leaf" in x]
+    added = [
+        x for x in arrays if x.startswith(("held_out", "costs")) or "table" in x or "leaf" in x
+    ]
     cases = [(settings, {name: arrays[name][:-1]}) for name in added]
     indices = [name for name in added if name.endswith(("leaf_parents", "chosen"))]
     cases += [(settings, {name: arrays[name] + 99}) for name in indices]

@@ -97,3 +97,9 @@ def test_predicting_one_text_imports_no_heavy_library(korean_model, tmp_path):
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"numba", "sklearn", "kiwipiepy", "torch", "polars", "scipy.sparse"}
+
+
+def test_a_model_of_repeated_texts_opens(english, tmp_path):
+    model = gallae.train(english.texts[:80] * 2, english.labels[:80] * 2, effort="fast")
+    model.save(tmp_path / "model")
+    assert gallae.load(tmp_path / "model").classify(english.texts) == model.classify(english.texts)

@@ -15,7 +15,7 @@ from gallae.evaluation.levels import find_levels
 from gallae.files.tables.rule_list import read_costs, read_rules
 from gallae.files.tables.writing import write_table
 from gallae.model.answers import answer_columns
-from gallae.model.rules import RuleSet
+from gallae.model.rules import UserRules
 from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 from gallae.training.run import train_model
@@ -184,7 +184,7 @@ def test_rules_force_a_label_or_review(method, tmp_path):
 
 
 def test_a_pattern_cannot_hang():
-    rules = RuleSet([{"rule": "/(a+)+$/"}], Labels(["a", "b"]))
+    rules = UserRules([{"rule": "/(a+)+$/"}], Labels(["a", "b"]))
     assert rules.fired(["a" * 100_000 + "!", "baa"]).tolist() == [[False], [True]]
     for pattern in ["/(a/", r"/(a)\1/", "/a|/", r"/(\w{999}){999}/"]:
         with pytest.raises(gallae.GallaeError, match="The pattern"):
@@ -195,7 +195,7 @@ def test_phrases_fire_where_a_plain_search_finds_them():
     random = np.random.default_rng(0)
     texts = ["".join(random.choice([*"ab .환불"], random.integers(9))) for _ in range(500)]
     phrases = {"a": r"(?<![ab])a(?![ab])", "환 불": "환 *불", "a.": r"(?<![ab])a\."}
-    fired = RuleSet([{"rule": phrase} for phrase in phrases], Labels([1, 2])).fired(texts)
+    fired = UserRules([{"rule": phrase} for phrase in phrases], Labels([1, 2])).fired(texts)
     assert fired.tolist() == [
         [bool(re.search(x, text)) for x in phrases.values()] for text in texts
     ]

@@ -14,7 +14,7 @@ from gallae.model.explanation import Evidence, Explanation, gather
 from gallae.model.familiarity import Familiarity
 from gallae.model.held_out_sample import HeldOutSample
 from gallae.model.network import NetworkScorer
-from gallae.model.rules import RuleSet, restrict
+from gallae.model.rules import UserRules, restrict
 from gallae.model.scorers import Scorer
 from gallae.model.table import TableScorer
 from gallae.model.table_sums import TableSums
@@ -76,8 +76,8 @@ class Classifier:
     sample: HeldOutSample | None = None
 
     @cached_property
-    def rules(self) -> RuleSet:
-        return RuleSet(self.about["options"].get("rules", ()), self.labels)
+    def rules(self) -> UserRules:
+        return UserRules(self.about["options"].get("rules", ()), self.labels)
 
     @cached_property
     def columns(self) -> list[str]:

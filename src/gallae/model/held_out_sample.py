@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gallae.evaluation.labels import Labels
-from gallae.files.archive import Archive
+from gallae.files.archive import Archive, saved_array
 from gallae.runtime.messages import Message
 
 _MOST_VALUES, _MOST_ROWS = 200_000, 5_000
@@ -60,7 +60,9 @@ class HeldOutSample(NamedTuple):
             return None
         probabilities = archive.array("sample/probabilities", np.float16, 2)
         truth = archive.array("sample/truth", np.int16, 1 + labels.multilabel)
-        familiar = archive.array("sample/familiar", np.float16, 1)
+        familiar = archive.arrays["sample/familiar"]
+        # The check refuses NaN, which here stands for a share that isn't known.
+        saved_array({"familiar": np.nan_to_num(familiar)}, "familiar", np.float16, [None])
         support = archive.array("sample/support", np.float32, 1)
         if not (
             probabilities.shape == (len(truth), len(labels)) == (len(familiar), len(support))

@@ -73,7 +73,7 @@ def checked_rules(rules: Any) -> tuple[dict[str, Any], ...]:
     return tuple(found)
 
 
-class RuleSet:
+class UserRules:
     """Of the rules that fire on a text, the first with a label decides. Any may ask for review.
 
     With several labels a row, every rule that fires adds its label.

@@ -15,7 +15,7 @@ from gallae.evaluation.thresholds import (
     label_thresholds,
     positive_threshold,
 )
-from gallae.model.rules import RuleSet
+from gallae.model.rules import UserRules
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, listed
 from gallae.training.options import Options
@@ -101,7 +101,7 @@ class Calibrator:
 def check_named_labels(options: Options, labels: Labels) -> None:
     """Refuse, before the long work, options that name a label which isn't there."""
     positive_number(options, labels)
-    RuleSet(options.rules, labels)
+    UserRules(options.rules, labels)
     if (options.costs or options.order) and labels.multilabel:
         raise GallaeValueError(
             Message("--costs and --order are for one label a row, and these rows have several.")

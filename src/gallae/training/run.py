@@ -14,7 +14,7 @@ from gallae.model.classifier import Classifier, HeldOutAnswers, Outcome
 from gallae.model.familiarity import Familiarity
 from gallae.model.held_out_sample import HeldOutSample
 from gallae.model.model import Model, classifier_of
-from gallae.model.rules import RuleSet
+from gallae.model.rules import UserRules
 from gallae.model.scorers import Scorer
 from gallae.model.scoring import ScoredRows, score_rows
 from gallae.model.telling_words import typical_phrases
@@ -209,7 +209,7 @@ def assemble(
 def _rule_tallies(dataset: Dataset, options: Options) -> list[dict[str, Any]]:
     if not options.rules:
         return []
-    rules = RuleSet(options.rules, dataset.labels)
+    rules = UserRules(options.rules, dataset.labels)
     tallies = rules.tally(dataset.batch.texts, dataset.truth, dataset.unlabelled.texts)
     for tally in tallies:
         if (against := tally["disagreed"] or 0) > max(tally["labelled"] / 2, 1):
@@ -254,7 +254,7 @@ def _blend(
         telling[:] = True
     texts, rules = (
         [dataset.batch.texts[row] for row in held.tolist()],
-        RuleSet(options.rules, labels),
+        UserRules(options.rules, labels),
     )
     fired = rules.fired(texts)
 
