@@ -75,6 +75,10 @@ class OneVsRest:
             self._shared = self._shared or self._know(fits)
             return self._shared
 
+    def forget(self) -> None:
+        """Free what the blocks shared, once all are fitted."""
+        self._shared = None
+
     def _know(self, fits: np.ndarray) -> _Known:
         trains = self.trains[:, fits]
         frequencies = self.rows.totals(trains)
@@ -99,6 +103,7 @@ class OneVsRest:
                 np.maximum(outside, 0, out=outside)
             if learner == "nbsvm":
                 ratios = log_count_ratios(inside, outside, self.tuning.ratio_smoothing, base.known)
+                del inside, outside
                 weights, bias = self._svm(base, members, np.abs(ratios, out=ratios))
             else:
                 above = base.frequencies if self.complement else inside
@@ -117,7 +122,7 @@ class OneVsRest:
             self.rows,
             np.where(members, base.row_scales, -base.row_scales),
             base.trains * np.float32(self.tuning.C),
-            squares / mean,
+            np.divide(squares, mean, out=squares),
             lengths / mean,
             bias_scale=0.5,
             tolerance=self.tuning.tolerance,

@@ -283,7 +283,7 @@ def _add(archive: zipfile.ZipFile, name: str, data: bytes | memoryview) -> None:
     info = zipfile.ZipInfo(name)  # dated 1980, whenever it is written
     info.create_system = 3
     info.external_attr = 0o644 << 16
-    archive.writestr(info, data, _method(data), compresslevel=1)
+    archive.writestr(info, data, _method(data), compresslevel=4)
 
 
 def _method(data: bytes | memoryview) -> int:

@@ -57,8 +57,9 @@ def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
     learnt = []
     for view, _ in recipe.parts:
         progress(Message("Counting {features}", features=view.name))
-        learnt.append(learn_vocabulary(view.ngrams, view.read(dataset.batch), recipe.tuning.min_df))
-    _make_room(dataset)
+        texts = view.read(dataset.batch)
+        _make_room(dataset)
+        learnt.append(learn_vocabulary(view.ngrams, texts, recipe.tuning.min_df))
     counted = []
     for (view, _), most in zip(recipe.parts, _shares(learnt, recipe.most_terms), strict=True):
         terms, min_df = _commonest(learnt.pop(0), most, recipe.tuning.min_df)
@@ -127,6 +128,11 @@ def _fit(
         progress(stage, next(done) / len(tasks))
 
     parallel_map(run, tasks)
+    # The counts are the largest thing in memory, and ``build`` needs only their terms.
+    terms = [(each.view, each.vocabulary) for each in counted]
+    del linear.solvers
+    if network is not None:
+        del network.bags
     scores = linear.scores() if network is None else np.hstack([linear.scores(), network.scores])
 
     def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
@@ -134,12 +140,12 @@ def _fit(
         top = network.scaled(blend[-1]) if network is not None and blend[-1].any() else None
 
         def fold_up(number: int) -> TableScorer:
-            view, vocabulary, *_ = counted[number]
+            view, vocabulary = terms[number]
             vectors = None if top is None else top.vectors[number]
             return table_scorer(view, vocabulary, linear.weights(number, blend), centre, vectors)
 
         if top is not None:
-            tables = parallel_map(fold_up, range(len(counted)))
+            tables = parallel_map(fold_up, range(len(terms)))
             return [NetworkScorer(tables, top.hidden_bias, top.weights)], linear.bias(blend)
         # The first view stays whatever its weight, since its terms describe the classes.
         used = {view for (view, _), row in zip(linear.learners, blend, strict=False) if row.any()}
@@ -173,26 +179,28 @@ class _Linear:
         self.names = [
             learner_name(NAMES[name], counted[view].view.name) for view, name in self.learners
         ]
+        self._finished = [count(1) for _ in counted]
+        self._tasks = [len(part.learners) * len(self.solvers[0].blocks) for part in recipe.parts]
         self.held, problems = split.held, members.shape[1]
         self.places = [np.flatnonzero(split.folds[self.held] == fold) for fold in range(split.size)]
         self._scores = np.empty((problems, len(self.learners), len(self.held)), np.float32)
         self._weights = [
             np.empty((problems, counted[v].rows.terms), np.float32) for v, _ in self.learners
         ]
+        self._terms = [each.rows.terms for each in counted]
         self._biases = np.empty((len(self.learners), problems))
 
     def tasks(self) -> list[Callable[[], None]]:
-        """The longest come first, so that the threads finish together."""
-        sizes = [
-            len(self.solvers[view].rows.indices) * (1 if name == "nb" else 5)
-            for view, name in self.learners
-        ]
-        blocks = range(len(self.solvers[0].blocks))
-        return [partial(self._fit, n, block) for n in np.argsort(sizes)[::-1] for block in blocks]
+        """View by view, so that few are in memory, and the longest first, to finish together."""
+        sizes = [-len(self.solvers[view].rows.indices) for view, _ in self.learners]
+        blocks, order = len(self.solvers[0].blocks), np.argsort(sizes, kind="stable")
+        return [partial(self._fit, n, block) for n in order for block in range(blocks)]
 
     def _fit(self, number: int, block: int) -> None:
         view, name = self.learners[number]
         table, bias, scores = self.solvers[view].fit(block, name)
+        if next(self._finished[view]) == self._tasks[view]:
+            self.solvers[view].forget()
         for lane, (problem, fold) in enumerate(zip(*self.solvers[view].blocks[block], strict=True)):
             if fold == len(self.places):
                 self._weights[number][problem] = table[:, lane]
@@ -208,7 +216,7 @@ class _Linear:
         return self._by_label(self._scores).T
 
     def weights(self, view: int, blend: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(self._scores), self.solvers[view].rows.terms), np.float32)
+        total = np.zeros((len(self._scores), self._terms[view]), np.float32)
         for number, (owner, _) in enumerate(self.learners):
             if owner == view and blend[number].any():
                 total += self._weights[number] * blend[number, : len(total), None]
@@ -230,7 +238,10 @@ class _Network:
         self.final: NetworkWeights
 
     def tasks(self) -> list[Callable[[], None]]:
-        return [partial(self._fit, fold) for fold in range(self.split.size, -1, -1)]
+        """The final fit is the longest and stays in memory, so it starts last but one."""
+        folds = list(range(self.split.size))
+        folds.insert(-1, self.split.size)
+        return [partial(self._fit, fold) for fold in folds]
 
     def _fit(self, fold: int) -> None:
         inside = self.split.folds == fold
