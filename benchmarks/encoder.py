@@ -1,4 +1,4 @@
-"""What a sentence encoder adds to the default classifier, against its targets.
+"""What a sentence encoder adds to the default n-grams, against its targets.
 
     GALLAE_DATA=FOLDER python benchmarks/encoder.py [banking77] [clinc150] [ynat]
 
@@ -23,6 +23,8 @@ from gallae.text.normalize import normalize
 
 ACCURACY = {"banking77": 93.7, "clinc150": 95.7}
 GAIN, FEW_ROWS, SEEDS = 5, 350, range(3)
+# The built-in word vectors stay out, so that the gain is the encoder's own.
+NGRAMS = {"word_vectors": False}
 CANDIDATES = {
     ("banking77", "clinc150", "mr"): [
         ENGLISH,
@@ -50,7 +52,7 @@ def compare(name, train, test, encoder, score, seed=0):
     Reference.choose(encoder)[1].vectors(normalize(test[0], False), keep=True)
     tested = []
     for choice in (None, encoder):
-        model = gallae.train(*train, encoder=choice, seed=seed)
+        model = gallae.train(*train, encoder=choice, seed=seed, set=NGRAMS)
         tested.append(100 * model.evaluate(*test)[score])
         with tempfile.TemporaryDirectory() as folder:
             model.save(file := Path(folder, "model"))
@@ -78,7 +80,7 @@ def compare_candidates(data, wanted, train_rows=300, test_rows=600):
                 texts = [text for _, test in rows for text in test[0]]
                 Reference.choose(encoder)[1].vectors(normalize(texts, False), keep=True)
             scores = [
-                100 * gallae.train(*train, encoder=encoder).evaluate(*test)["macro_f1"]
+                100 * gallae.train(*train, encoder=encoder, set=NGRAMS).evaluate(*test)["macro_f1"]
                 for train, test in rows
             ]
             print(
