@@ -12,6 +12,7 @@ With --speed, the two versions are timed in turn on 1,000 rows instead.
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,7 @@ GALLAE, RELEASE = "gallae", "release c12b09f"
 PEERS = ["scikit-learn tuned", "fastText", "frozen encoder"]
 ENCODERS = {True: "paraphrase-multilingual-MiniLM-L12-v2", False: "all-MiniLM-L6-v2"}
 CACHE = Path(__file__).parent / ".cache" / "learning curves"
+PAGE = Path(__file__).parent.parent / "docs" / "word-vectors.md"
 
 
 def fit_gallae(texts: list[str], labels: list[str], unlabelled: list[str]) -> Any:
@@ -164,11 +166,11 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def curves(systems: list[str], sets: list[str], sizes: list[str]) -> str:
     def cell(system: str, names: list[str]) -> str:
         found = (score(system, names, size) for size in sizes)
-        return " / ".join(f"{each:.1f}" for each in found if each is not None)
+        return " / ".join("–" if each is None else f"{each:.1f}" for each in found)
 
     def gains(names: list[str]) -> str:
         pairs = ((score(GALLAE, names, size), score(RELEASE, names, size)) for size in sizes)
-        return " / ".join(f"{new - old:+.1f}" for new, old in pairs if new and old)
+        return " / ".join(f"{new - old:+.1f}" if new and old else "–" for new, old in pairs)
 
     groups = {name: [name] for name in sets}
     for title, names in (("**Korean**", KOREAN), ("**English**", ENGLISH)):
@@ -194,6 +196,13 @@ def honesty(sets: list[str], sizes: list[str]) -> str:
     return table(header, rows)
 
 
+def tables(sets: list[str], sizes: list[str]) -> str:
+    """Of every result that is kept. A system that has none gets no column."""
+    systems = [GALLAE, RELEASE, *PEERS]
+    measured = [system for system in systems if any(CACHE.glob(f"* {system} *.json"))]
+    return f"{curves(measured, sets, sizes)}\n\n{honesty(sets, sizes)}"
+
+
 def ratios(sets: list[str], release: Path | None) -> str:
     for system in (RELEASE, GALLAE):
         run(system, sets, ["speed"], release, True)
@@ -212,6 +221,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--systems", nargs="+", choices=systems, default=systems)
     parser.add_argument("--reuse-all", action="store_true", help="keep gallae's results too")
+    parser.add_argument("--write", action="store_true", help="rewrite the tables of the docs")
     parser.add_argument("--speed", action="store_true", help="time gallae against the release")
     parser.add_argument("--work", nargs="+", help=argparse.SUPPRESS)
     asked = parser.parse_args()
@@ -226,8 +236,11 @@ def main() -> None:
         for system in asked.systems:
             anew = system == GALLAE and not asked.reuse_all
             run(system, asked.sets, asked.sizes, asked.release, anew)
-        print(curves(asked.systems, asked.sets, asked.sizes))
-        print("\n" + honesty(asked.sets, asked.sizes))
+        print(tables(asked.sets, asked.sizes))
+        if asked.write:
+            between = re.compile(r"(?<=<!-- curves -->\n).*(?=<!-- end of curves -->)", re.S)
+            text = tables(KOREAN + ENGLISH, SIZES) + "\n"
+            PAGE.write_text(between.sub(lambda _: text, PAGE.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
