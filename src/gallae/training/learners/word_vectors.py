@@ -121,10 +121,7 @@ def _fit_folds(dataset: Dataset, split: Split, pooled: PooledRows) -> list[np.nd
     members = dataset.labels.members(dataset.truth[pooled.rows])
     weights = np.ones(len(members)) if dataset.weights is None else dataset.weights[pooled.rows]
     exclusive, folds = not dataset.labels.multilabel, split.folds[pooled.rows]
-    # Self-training in every fold of leave-one-out would take far longer than all the rest.
-    guessed = pooled.unlabelled[
-        : _SELF_TRAINING_ROWS if exclusive and not split.leave_one_out else 0
-    ]
+    guessed = pooled.unlabelled[: _SELF_TRAINING_ROWS * exclusive]
     whole, fits = ClassSums.of(pooled.labelled, members, weights), []
     for fold in range(split.size + 1):
         check_cancelled()
