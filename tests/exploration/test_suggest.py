@@ -10,7 +10,7 @@ from gallae.exploration.suggesting import payoff, suggest_rows
 from gallae.files.tables.writing import write_table
 from gallae.model.model import classifier_of
 from gallae.training.counted_texts import CountedTexts
-from gallae.training.selection import matching_weights, were_suggested
+from gallae.training.selection import expected_tally, matching_weights, were_suggested
 
 pytestmark = pytest.mark.filterwarnings("ignore::gallae.GallaeWarning")
 
@@ -76,6 +76,15 @@ def test_weights_recover_the_accuracy_of_the_whole_sheet():
     assert np.average(right, weights=matching_weights(chosen, sheet)) == pytest.approx(
         0.7, abs=0.03
     )
+
+
+def test_the_expected_tally_is_near_the_true_one_though_the_model_is_too_sure():
+    random = np.random.default_rng(0)
+    logits = random.normal(size=(20_000, 4)) * 2 + [1, 0, 0, -2]
+    truth, chosen = (logits + random.gumbel(size=logits.shape)).argmax(axis=1), logits.argmax(axis=1)
+    hits, support, _ = expected_tally(2 * logits, chosen, np.mean(truth == chosen))
+    assert hits == pytest.approx(np.bincount(truth, truth == chosen), rel=0.06)
+    assert support == pytest.approx(np.bincount(truth), rel=0.06)
 
 
 def test_labels_stop_paying_once_the_task_is_learnt(english):

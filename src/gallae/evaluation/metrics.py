@@ -26,6 +26,7 @@ def score(
     areas: bool = False,
     seed: int = 0,
     weights: np.ndarray | None = None,
+    expected: tuple[np.ndarray, ...] | None = None,
 ) -> dict[str, Any]:
     """Score class numbers, or 0/1 matrices when rows have several labels.
 
@@ -35,7 +36,8 @@ def score(
     asks for all of them, and ``confusion`` holds each label's ``[[TN, FP], [FN, TP]]``.
     ``areas`` adds ROC AUC and average precision, at the cost of two sorts for each label.
     ``weights`` weigh every rate, while counts stay counts of rows. What is not measured or not
-    defined is None.
+    defined is None. ``expected`` is a ``Labels.tally`` for other rows, with one label each, which
+    these stand for. The rates then come from it.
     """
     check_beta(beta)
     predicted = labels.widen(predicted)
@@ -52,25 +54,33 @@ def score(
 
     weighed = labels.tally(truth, predicted, weights)
     total = rows if weights is None else weights.sum()
+    accuracy = float(np.average(labels.correct(truth, predicted), weights=weights))
+    ranges, seen = intervals(truth, predicted, labels, seed, weights), support + claimed > 0
+    if expected is not None:
+        weighed, total, seen = expected, expected[2].sum(), expected[1] + expected[2] >= 1
+        accuracy = float(expected[0].sum() / total)
     rates = _rates(weighed, total, beta)
     pooled = _rates([each.sum() for each in weighed], total * size, beta)
-    seen = support + claimed > 0
     averages = {
         "macro": {name: _average(values, seen) for name, values in rates.items()},
         "micro": {name: float(value) for name, value in pooled.items()},
         "weighted": {name: _average(values, weighed[1]) for name, values in rates.items()},
     }
+    if expected is not None:
+        for name, centre in (("accuracy", accuracy), ("macro_f1", averages["macro"]["f1"])):
+            reach = (ranges[name][1] - ranges[name][0]) / 2
+            ranges[name] = [max(centre - reach, 0.0), min(centre + reach, 1.0)]
     by_label = _areas(truth, probabilities if areas else None, labels)
     columns = {name: values.tolist() for name, values in rates.items()} | by_label
     counts = {"support": support, "tp": hits, "fp": false_alarms, "fn": misses, "tn": rejections}
     columns |= {name: values.tolist() for name, values in counts.items()}
     return {
-        "accuracy": float(np.average(labels.correct(truth, predicted), weights=weights)),
+        "accuracy": accuracy,
         "macro_f1": averages["macro"]["f1"],
         "rows": rows,
         "multi_label": labels.multilabel,
         "beta": float(beta),
-        "intervals": intervals(truth, predicted, labels, seed, weights),
+        "intervals": ranges,
         "baseline": _baseline(truth, labels, weights),
         "averages": averages,
         **{name: _mean_of_known(values) for name, values in by_label.items()},

@@ -92,7 +92,7 @@ def suggest(
 
     A label is None if the row has none yet. Blank texts, and copies of a text that is labelled or
     suggested, are never suggested. Train on all the rows afterwards, the unlabelled ones too: the
-    score is then weighted to stand for them. A file or a data frame may take the place of the
+    score is then an estimate for them. A file or a data frame may take the place of the
     texts and labels.
     """
     given = arguments(locals(), "reading")

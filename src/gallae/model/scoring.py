@@ -53,6 +53,8 @@ class ScoredRows:
     file_rows: list[int] | None = None
     #: The other columns of the scored rows.
     columns: dict[str, list[Any]] = field(default_factory=dict)
+    #: The tally that is expected on other rows, if these only stand for them.
+    expected: tuple[np.ndarray, ...] | None = None
 
     @property
     def beta(self) -> float:
@@ -71,7 +73,7 @@ class ScoredRows:
         labels, truth, chosen, weights = self.labels, self.truth, self.outcome.chosen, self.weights
         chances, tested = self.probabilities, self.folds is None
         scores = metrics.score(
-            truth, chosen, labels, chances, beta=self.beta, areas=tested, weights=weights
+            truth, chosen, labels, chances, beta=self.beta, areas=tested, weights=weights, expected=self.expected
         )
         answered = ~self.outcome.needs_review
         scores |= {

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gallae.classify.decision import probabilities_of
 from gallae.model.classifier import Classifier
 from gallae.model.familiarity import text_hashes
 from gallae.model.scoring import ScoredRows
@@ -41,12 +42,32 @@ def for_whole_sheet(
     weights = matching_weights(validated.outcome.confidence, sheet.confidence)
     note(
         Message(
-            "Suggested rows are harder than the rest, so the scores are weighted to stand for the "
+            "Suggested rows are harder than the rest, so the scores are estimates for the "
             "whole sheet."
         )
     )
-    own = validated.weights
-    return replace(validated, weights=weights if own is None else weights * own)
+    if validated.weights is not None:
+        return replace(validated, weights=weights * validated.weights)
+    if dataset.labels.multilabel:
+        return replace(validated, weights=weights)
+    # The held-out rows give a noisy accuracy, and the model's confidence a steady but bolder one.
+    accuracy = (np.average(validated.correct, weights=weights) + sheet.confidence.mean()) / 2
+    expected = expected_tally(sheet.logits, sheet.chosen, float(accuracy))
+    return replace(validated, weights=weights, expected=expected)
+
+
+def expected_tally(logits: np.ndarray, chosen: np.ndarray, accuracy: float) -> tuple[np.ndarray, ...]:
+    """The ``Labels.tally`` that the probabilities expect, once tempered to this accuracy.
+
+    A class with two or three held-out rows has no F1 worth the name, but the sheet's many rows do.
+    """
+    low, high, rows, size = 0.0, 4.0, np.arange(len(chosen)), logits.shape[1]
+    for _ in range(12):
+        middle = (low + high) / 2
+        chances = probabilities_of(middle * logits, False)
+        low, high = (middle, high) if chances[rows, chosen].mean() < accuracy else (low, middle)
+    hits = np.bincount(chosen, chances[rows, chosen], size)
+    return hits, chances.sum(axis=0), np.bincount(chosen, minlength=size)
 
 
 def were_suggested(labelled: np.ndarray, unlabelled: np.ndarray) -> bool:
