@@ -81,7 +81,10 @@ def test_weights_recover_the_accuracy_of_the_whole_sheet():
 def test_the_expected_tally_is_near_the_true_one_though_the_model_is_too_sure():
     random = np.random.default_rng(0)
     logits = random.normal(size=(20_000, 4)) * 2 + [1, 0, 0, -2]
-    truth, chosen = (logits + random.gumbel(size=logits.shape)).argmax(axis=1), logits.argmax(axis=1)
+    truth, chosen = (
+        (logits + random.gumbel(size=logits.shape)).argmax(axis=1),
+        logits.argmax(axis=1),
+    )
     hits, support, _ = expected_tally(2 * logits, chosen, np.mean(truth == chosen))
     assert hits == pytest.approx(np.bincount(truth, truth == chosen), rel=0.06)
     assert support == pytest.approx(np.bincount(truth), rel=0.06)

@@ -18,7 +18,7 @@ _PRIOR_ROWS = 1.0
 _ROUNDS, _SETTLED = 300, 1e-5
 # The validation's variance is widened, since its models each lacked a fold, and more so where no
 # held-out rows can show a fault of calibration.
-_CHECKED, _UNCHECKED = 1.75, 2.25
+_CHECKED, _UNCHECKED = 1.5, 2.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,21 +86,30 @@ def estimate_shares(probabilities: np.ndarray, known: KnownConfusions) -> ShareE
     confusion = (1 - damping) * confusion + damping * np.eye(classes)
 
     # Each row's unbiased vote: its mean over the rows of a class is 1 for that class, else 0.
-    votes = posterior @ np.linalg.pinv(confusion)
+    undoing = np.linalg.pinv(confusion)
+    votes = posterior @ undoing
     shares = votes.mean(axis=0)
     if shares.min() < 0:
         shares = _nearest_possible(confusion, posterior.mean(axis=0), first)
 
+    if known.truth is not None:
+        misses = (held @ undoing - np.eye(classes)[known.truth]) ** 2
+
     def spread(weights: np.ndarray) -> np.ndarray:
         """The votes' variance within the classes, with a weight for each class."""
         weighted = posterior * weights
-        return (votes**2 * weighted.sum(axis=1, keepdims=True) - (2 * votes - 1) * weighted).mean(0)
+        implied = votes**2 * weighted.sum(axis=1, keepdims=True) - (2 * votes - 1) * weighted
+        if known.truth is None:
+            return implied.mean(axis=0)
+        # A model that is too sure of itself implies less variance than its held-out rows show.
+        shown = (weights * first / (having[:, 0] + 1))[known.truth] @ misses
+        return np.maximum(implied.mean(axis=0), shown)
 
     own = spread(np.full(classes, 1 / rows))
     if known.truth is None:
         learnt = spread(_UNCHECKED * first / (known.support + 1))
     else:
-        learnt = spread(_CHECKED * first / (np.bincount(known.truth, minlength=classes) + 1))
+        learnt = spread(_CHECKED * first / (having[:, 0] + 1))
     return ShareEstimate(shares, own + learnt, own + first * (1 - first) / rows)
 
 

@@ -73,7 +73,14 @@ class ScoredRows:
         labels, truth, chosen, weights = self.labels, self.truth, self.outcome.chosen, self.weights
         chances, tested = self.probabilities, self.folds is None
         scores = metrics.score(
-            truth, chosen, labels, chances, beta=self.beta, areas=tested, weights=weights, expected=self.expected
+            truth,
+            chosen,
+            labels,
+            chances,
+            beta=self.beta,
+            areas=tested,
+            weights=weights,
+            expected=self.expected,
         )
         answered = ~self.outcome.needs_review
         scores |= {
