@@ -26,7 +26,7 @@ def score(
     areas: bool = False,
     seed: int = 0,
     weights: np.ndarray | None = None,
-    expected: tuple[np.ndarray, ...] | None = None,
+    expected: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
 ) -> dict[str, Any]:
     """Score class numbers, or 0/1 matrices when rows have several labels.
 

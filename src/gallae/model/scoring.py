@@ -54,7 +54,7 @@ class ScoredRows:
     #: The other columns of the scored rows.
     columns: dict[str, list[Any]] = field(default_factory=dict)
     #: The tally that is expected on other rows, if these only stand for them.
-    expected: tuple[np.ndarray, ...] | None = None
+    expected: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
 
     @property
     def beta(self) -> float:

@@ -111,8 +111,8 @@ def _terms_a_row(view: View, profile: Profile) -> float:
 
 def check_dataset(dataset: Dataset, options: Options, limit: int | None) -> None:
     """Refuse, before counting, rows that won't fit."""
-    profile = dataset.profile
-    _check(estimate(profile, options), limit, Message("{rows:,} rows", rows=profile.rows))
+    if (profile := dataset.profile).rows:
+        _check(estimate(profile, options), limit, Message("{rows:,} rows", rows=profile.rows))
 
 
 def check_files(

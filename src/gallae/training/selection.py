@@ -58,7 +58,7 @@ def for_whole_sheet(
 
 def expected_tally(
     logits: np.ndarray, chosen: np.ndarray, accuracy: float
-) -> tuple[np.ndarray, ...]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The ``Labels.tally`` that the probabilities expect, once tempered to this accuracy.
 
     A class with two or three held-out rows has no F1 worth the name, but the sheet's many rows do.
