@@ -7,6 +7,7 @@ from string import Formatter
 
 import pytest
 
+from gallae.report.shell import script_words
 from gallae.runtime import messages
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, joined, listed, localized, speaking
@@ -25,6 +26,14 @@ def test_every_message_is_translated_with_its_fields():
     korean = TOOL["read_translations"]()
     assert [each for each in TOOL["templates"]() if not korean.get(each)] == []
     assert [each for each in korean if fields(each) != fields(korean[each])] == []
+
+
+def test_a_scripts_korean_has_no_particle_that_only_python_could_choose():
+    sources = "".join(path.read_text("utf-8") for path in TOOL["SOURCE"].rglob("*.js"))
+    with speaking("ko"):
+        words = script_words(sources)
+    assert len(words) > 200
+    assert [each for each in words.values() if messages._PARTICLE.search(each)] == []
 
 
 def test_the_compiled_catalogue_is_up_to_date():

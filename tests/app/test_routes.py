@@ -84,6 +84,13 @@ def test_a_bad_file_gets_the_readers_message_and_a_way_forward(visitor):
     assert visitor.accept(draft, text=["beta"])["rows"] == 30
 
 
+def test_the_bundled_example_opens_with_its_levels_and_dates(visitor, examples):
+    draft = visitor.ask("/api/example", {})["draft"]
+    assert visitor.shelf.draft(draft).content == (examples / "tickets_ko.xlsx").read_bytes()
+    columns = visitor.preview(draft)["columns"]
+    assert (columns["label"], columns["time"]) == (["대분류", "소분류"], "접수일")
+
+
 def test_a_channel_is_not_taken_for_labels_and_columns_can_change_later(visitor):
     rows = [(f"2026.03.{n + 1:02}", ("앱", "전화")[n % 2], f"문의 내용 {n}번") for n in range(24)]
     state = visitor.open("문의.csv", as_csv(("접수일", "채널", "내용"), *rows))
@@ -199,6 +206,14 @@ def test_what_is_taken_away_and_the_commands_that_repeat_it(
         assert done.status == 0, done.err
     repeated = gallae.load(commands[0][commands[0].index("-o") + 1])
     assert repeated.predict(english.texts[300:]) == model.predict(english.texts[300:])
+
+
+def test_a_withdrawn_label_leaves_the_sheet_also_without_a_model(visitor, tmp_path):
+    visitor.open("a.csv", as_csv(("text", "label"), ("one", "a"), ("two", "b"), ("three", "")))
+    visitor.ask(f"classes/{visitor.classes['b']}/delete", {})
+    visitor.ask("labels", {"rows": [3], "class": visitor.classes["a"]})
+    filled = read_csv(visitor.export("filled", tmp_path, file=1))
+    assert [row["label"] for row in filled] == ["a", "", "a"]
 
 
 def test_nested_classes_are_learnt_and_written_as_levels(visitor, sheet, tmp_path):

@@ -15,7 +15,7 @@ from gallae.app.tasks import WatchedWork, in_background
 from gallae.exploration.suggesting import Payoff, payoff, suggest_rows
 from gallae.model.answers import warm
 from gallae.runtime.messages import Message
-from gallae.runtime.reporter import progress
+from gallae.runtime.reporter import progress, warn
 from gallae.runtime.threads import limit_threads, thread_count
 from gallae.training.counted_texts import CountedTexts
 
@@ -90,6 +90,10 @@ class BackgroundTraining:
         while self.follower.busy:
             progress(Message("Learning from your latest labels"))
             time.sleep(0.05)
+        project = self._project
+        learnt = project.value("SELECT max(revision) FROM models") == project.setting("revision")
+        if self.kept is not None and not learnt and project.setting("pinned") is None:
+            warn(Message("Learning is paused or has failed, so the model lacks your latest labels."))
         return self.kept
 
     def guesses_of(self, kept: KeptModel, rows: ProjectRows) -> RowGuesses:
@@ -163,6 +167,7 @@ class BackgroundSuggesting:
     def _suggest(self) -> None:
         with self._project.transaction(writing=False):
             rows, given = self._project.rows, self._project.labels()
+        rows.folded  # noqa: B018 (made here, so that the first search needn't wait for it)
         counted, labels = self.counted(rows), list(map(given.get, rows.ids))
         skipped = [rows.positions[row] for row, number in given.items() if number is None]
         chosen = suggest_rows(counted, labels, _SUGGESTED, exclude=skipped)

@@ -11,6 +11,7 @@ from gallae.app.editing import ClassTree
 from gallae.app.project import Project, ProjectRows
 from gallae.app.sheets import on_disk
 from gallae.evaluation.labels import PATH_SEPARATOR
+from gallae.evaluation.thresholds import UNREACHABLE
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job
 from gallae.model.model import Model, classifier_of, load
@@ -192,16 +193,22 @@ class KeptModel:
         numbers = self.lesson.numbers
         return np.array([numbers[label] for label in self.model.labels])
 
+    def automation(self, goal: float) -> dict[str, Any] | None:
+        goals = self.findings.get("goals", ())
+        return min(goals, key=lambda each: abs(each["goal"] - goal), default=None)
+
     def threshold(self, goal: float) -> float:
         """The confidence from which a guess needs no review. Without a score, none is enough."""
-        goals = self.findings.get("goals")
-        return min(goals, key=lambda each: abs(each["goal"] - goal))["threshold"] if goals else 1.01
+        return (self.automation(goal) or {}).get("threshold", UNREACHABLE)
 
     def reviewing(self, goal: float) -> Model:
         """The model, marking for review what it must to reach the goal."""
         own = classifier_of(self.model)
         decision = replace(own.decision, review_below=self.threshold(goal))
         about = own.about | {"options": own.about["options"] | {"auto_accuracy": goal}}
+        if (found := self.automation(goal)) is not None:
+            shares = {"coverage": found["share"], "answered_accuracy": found["accuracy"]}
+            about["validation"] = about["validation"] | shares | {"automation": found}
         return Model(replace(own, decision=decision, about=about))
 
     def columns(self, rows: ProjectRows, part: slice) -> dict[str, list[Any]] | None:

@@ -117,8 +117,7 @@ class Workspace:
             return Message("It is early yet: each label still helps a lot.")
         if payoff.paying:
             return Message(
-                "More labels will help. The second half of yours made it right on {gain:.0f} more "
-                "rows in 100.",
+                "More labels will help: doubling them lately added {gain:.0f} right answers in 100.",
                 gain=100 * payoff.gain,
             )
         return Message(

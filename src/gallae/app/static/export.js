@@ -35,7 +35,7 @@ export async function exportScreen() {
       notes,
       element("article", "card offer main",
         element("h2", "", Message("Your sheet, filled in")),
-        element("p", "intro", Message("A workbook comes back with its own formatting, formulas and other sheets. gallae's labels are tinted, and those that need a look to be {goal} right are marked for review.", { goal: percent(goal, 0) })),
+        element("p", "intro", Message("A workbook comes back with its own formatting, formulas and other sheets. gallae's labels are tinted, and the doubtful ones are marked for review, to meet your goal of {goal}.", { goal: percent(goal, 0) })),
         files.map((file) => element("div", "line",
           element("div", "", element("b", "label", file.name), element("p", "note", Message("{labelled:,} labelled by you, {rest:,} left to gallae", { labelled: file.labelled, rest: file.rows - file.labelled }))),
           saving(Message("Download"), "filled", { primary: true, file: file.id }),
@@ -54,7 +54,7 @@ export async function exportScreen() {
       element("article", "card offer",
         element("h2", "", Message("The same, as commands")),
         element("p", "note", Message("For a colleague who wants to run this on a schedule. They work in the folder that holds your downloads.")),
-        element("pre", { id: "commands", tabindex: "0" }, commands.join("\n")),
+        element("pre", { id: "commands" }, commands.map((line) => element("div", "", line))),
         element("div", "actions", button(Message("Copy"), copy), saving(Message("Download the classes"), "classes", { ready: classes.length > 0 })),
       ),
     ));

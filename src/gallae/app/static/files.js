@@ -1,8 +1,8 @@
 // The start screen, and a project's files.
 
 import { act, ask, dialog, finish, link, project } from "./api.js";
-import { Message, element, fill } from "./parts.js";
-import { button, differs, heading, rowCount, svg, textButton, when } from "./widgets.js";
+import { Message, element, fill, whole } from "./parts.js";
+import { button, differs, heading, svg, textButton, when } from "./widgets.js";
 
 const showColumns = ({ draft }) => (location.hash = `#/columns/${draft}`);
 
@@ -95,8 +95,8 @@ function fileCard(file, several) {
       several && textButton(Message("Remove"), () => confirmRemoval(file)),
     ),
     element("dl", "",
-      fact(Message("Rows"), [rowCount(file.rows)]),
-      fact(Message("Labelled"), [rowCount(file.labelled)]),
+      fact(Message("Rows"), [whole(file.rows)]),
+      fact(Message("Labelled"), [whole(file.labelled)]),
       fact(Message("Text"), text),
       fact(Message("Label"), label),
       fact(Message("Date"), time ? [time] : []),

@@ -31,7 +31,7 @@ function rowLine(row, query, tick, keepable) {
     element("div", "labels",
       element("button", { class: own ? "tag own" : "tag", onclick: change, title: Message("Change the label") }, own ? className(own) : Message("Add a label")),
       guess && guess !== own && element("button", { class: "tag guessed", onclick: () => label(guess.id), title: Message("Accept gallae's guess") },
-        own ? "→ " : "✓ ", element("bdi", "", guess.name), " ", element("small", "", chance(row.confidence, 0)),
+        own ? "→ " : "✓ ", className(guess), " ", element("small", "", chance(row.confidence, 0)),
       ),
       keepable && own && textButton(Message("It's right"), () => label(own.id, "confirmed")),
     ),
@@ -66,7 +66,10 @@ export function rowList(filter, nothing, { bulk = false, keepable = false } = {}
   function draw() {
     if (!found.count) return fill(view, nothing());
     const many = button("", labelMany, "primary");
-    const retitle = () => fill(many, ticked.size ? Message("Label the {count:,} ticked", { count: ticked.size }) : Message("Label all {count:,}", { count: found.count }));
+    const retitle = () => {
+      many.disabled = !ticked.size && !shown.query.trim() && shown.class === null && shown.show === "all";
+      return fill(many, ticked.size ? Message("Label the {count:,} ticked", { count: ticked.size }) : Message("Label all {count:,}", { count: found.count }));
+    };
     const tick = ({ id, number }) => element("input", {
       type: "checkbox",
       checked: ticked.has(id),

@@ -82,7 +82,9 @@ export function tryBox(classify) {
       (found) => answer(asked, found),
       (error) => element("p", { id: "error", class: "caution", role: "alert" }, error.message),
     );
-    if (turn === latest) show(shown);
+    if (turn !== latest) return;
+    show(shown);
+    result.scrollIntoView({ block: "nearest" });
   }
 
   text.onkeydown = (event) => {
