@@ -127,6 +127,8 @@ def main() -> None:
                 page.goto(server.stdout.readline().decode())
                 figures = measure(page, texts, labels, asked)
                 figures["memory, MB"] = psutil.Process(server.pid).memory_info().rss // 10**6
+                (project,) = Path(folder).glob("*.gallaeproject")
+                figures["project, MB"] = project.stat().st_size // 10**6
             finally:
                 server.terminate()
     for name, value in figures.items():

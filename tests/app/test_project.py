@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 from gallae import GallaeError
-from gallae.app.background import worth_keeping
 from gallae.app.editing import ClassTree, changing, last_change, undo
-from gallae.app.project import Project
+from gallae.app.project import Project, worth_keeping
 from gallae.app.sheets import ColumnRoles, Draft, file_name, import_rows
 
 SHEET = "text,label\nlate,ship > late\nlost,ship > other\nfee,pay > other\ncard,pay\nhello,\n"
@@ -115,12 +114,13 @@ def test_models_share_their_large_parts_and_come_back_whole(project):
     for own in (b"a", b"bcd" * 100):
         with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
             archive.writestr("own", own)
-            archive.writestr("table", table)
+            archive.writestr("table", own + table[:9000] + own[:1] + table[9001:])
         files.append(stream.getvalue())
     first, second = (project.add_model(x, 1, {"labels": 4, "accuracy": None}) for x in files)
     assert [project.model(number)[0] for number in (first, second)] == files
     assert project.path.stat().st_size < 1_500_000
-    project.keep_models([second])
+    for _ in range(2):
+        project.add_model(files[0], 1, {"labels": 4, "accuracy": None})
     assert project.model(second)[0] == files[1]
     with pytest.raises(GallaeError, match="no longer kept"):
         project.model(first)

@@ -3,11 +3,9 @@
 Each replaces its result as a whole, so a request reads the latest one and never waits for them.
 """
 
-import math
 import threading
 import time
 from collections.abc import Callable
-from typing import Any
 
 from gallae.app.learning import KeptModel, Lesson, RowGuesses, findings_of
 from gallae.app.project import Project, ProjectRows
@@ -22,7 +20,6 @@ from gallae.training.counted_texts import CountedTexts
 # Work starts after so many changes, or after so long without one.
 _CHANGES, _QUIET_SECONDS = 10, 0.8
 _SUGGESTED = 40
-_LATEST_KEPT, _STAGE = 3, 1.5
 
 
 class Follower:
@@ -93,7 +90,9 @@ class BackgroundTraining:
         project = self._project
         learnt = project.value("SELECT max(revision) FROM models") == project.setting("revision")
         if self.kept is not None and not learnt and project.setting("pinned") is None:
-            warn(Message("Learning is paused or has failed, so the model lacks your latest labels."))
+            warn(
+                Message("Learning is paused or has failed, so the model lacks your latest labels.")
+            )
         return self.kept
 
     def guesses_of(self, kept: KeptModel, rows: ProjectRows) -> RowGuesses:
@@ -124,7 +123,6 @@ class BackgroundTraining:
         kept = KeptModel.store(self._project, run, revision, findings)
         if self._project.setting("pinned") is None:
             self._use(kept)
-        self._project.keep_models(worth_keeping(self._project.models()))
 
     def _open_wanted(self) -> None:
         latest = self._project.value("SELECT max(id) FROM models")
@@ -135,16 +133,6 @@ class BackgroundTraining:
     def _use(self, kept: KeptModel) -> None:
         warm(kept.model)
         self.kept = kept
-
-
-def worth_keeping(models: list[dict[str, Any]]) -> set[int]:
-    """The latest few, and the best from each stage, in which the labels grew by half."""
-    scored = (each for each in models if each["kept"] and each["accuracy"] is not None)
-    best = {
-        math.floor(math.log(each["labels"], _STAGE)): each["id"]
-        for each in sorted(scored, key=lambda each: each["accuracy"])
-    }
-    return {*best.values(), *(each["id"] for each in models[-_LATEST_KEPT:])}
 
 
 class BackgroundSuggesting:

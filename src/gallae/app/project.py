@@ -7,19 +7,22 @@ SQLite's rollback journal and not its write-ahead log, so the one file always ho
 import hashlib
 import io
 import json
+import math
 import sqlite3
 import threading
 import time
 import unicodedata
 import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from gallae.files.atomic import atomic_write
 from gallae.runtime.errors import GallaeError, GallaeValueError
@@ -29,6 +32,8 @@ ENDING = ".gallaeproject"
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"GALP")
 _PIECE_BYTES = 500_000
+_LATEST_KEPT, _STAGE = 3, 1.5
+_ADD_PIECE = "INSERT OR IGNORE INTO pieces VALUES (?, ?)"
 
 # docs/app.md describes these tables. A change to them needs a new version, and an upgrade in _open.
 _SCHEMA = f"""
@@ -167,7 +172,8 @@ class Project:
     def file(self, number: int) -> dict[str, Any]:
         for file in self.files():
             if file["id"] == number:
-                return file | {"content": self.value(_CONTENT, number)}
+                content = self.value("SELECT content FROM files WHERE id = ?", number)
+                return file | {"content": content}
         raise GallaeValueError(Message("That file is no longer in the project. Reload the page."))
 
     @property
@@ -189,17 +195,53 @@ class Project:
         return dict(json.loads(found))
 
     def add_model(self, content: bytes, revision: int, findings: dict[str, Any]) -> int:
-        """Store a model's file in pieces, so that the word vectors in it are kept only once."""
-        names = []
-        for start, stop in pairwise(_cuts(content)):
-            names.append(name := hashlib.sha256(content[start:stop]).hexdigest())
-            # Each is a transaction of its own, so that a label never waits behind a whole model.
-            self.query("INSERT OR IGNORE INTO pieces VALUES (?, ?)", name, content[start:stop])
+        """Store a model's file in pieces, and give up the files of those not ``worth_keeping``.
+
+        Most of a model is word vectors, of which few change from one to the next. A large member
+        of its archive is therefore stored as its difference from that member of an earlier model.
+        """
+        latest = self.value("SELECT pieces FROM models WHERE pieces NOTNULL ORDER BY id DESC")
+        bases = {member: names for member, names, _ in json.loads(latest or "[]") if member}
+        pieces, waiting = [], dict[str, bytes]()
+
+        def store(data: bytes) -> list[str]:
+            names = []
+            for start in range(0, len(data), _PIECE_BYTES):
+                piece = data[start : start + _PIECE_BYTES]
+                names.append(hashlib.sha256(piece).hexdigest())
+                waiting[names[-1]] = piece
+                # A label must not wait behind the writing of a whole model.
+                if sum(map(len, waiting.values())) > 2 * _PIECE_BYTES:
+                    with self.transaction():
+                        self.many(_ADD_PIECE, waiting.items())
+                    waiting.clear()
+            return names
+
+        for member, data in _members(content):
+            found = _difference(data, self._joined(bases[member])) if member in bases else None
+            if found is None:
+                pieces.append([member, store(data), None])
+            else:
+                pieces.append([member, bases[member], [len(data), found[0], store(found[1])]])
         about = time.time(), revision, findings["labels"], findings["accuracy"]
-        stored = *about, json.dumps(names), json.dumps(findings)
+        stored = *about, json.dumps(pieces), json.dumps(findings)
         with self.transaction():
+            self.many(_ADD_PIECE, waiting.items())
             self.query("INSERT INTO models VALUES (NULL, ?, ?, ?, ?, ?, ?)", *stored)
-            return self.value("SELECT last_insert_rowid()")
+            number = self.value("SELECT last_insert_rowid()")
+            self._keep_only([*worth_keeping(self.models()), self.setting("pinned") or 0])
+        return number
+
+    def _joined(self, names: list[str]) -> bytes:
+        found = (self.value("SELECT content FROM pieces WHERE sha256 = ?", name) for name in names)
+        return b"".join(piece or b"" for piece in found)
+
+    def _restored(self, base: list[str], difference: list[Any] | None) -> bytes:
+        if difference is None:
+            return self._joined(base)
+        size, from_end, names = difference
+        changes = zlib.decompressobj().decompress(self._joined(names), size)
+        return _xor(changes, self._joined(base), from_end).tobytes()
 
     def models(self) -> list[dict[str, Any]]:
         """Every model that was trained, the earliest first, and whether its file is still kept."""
@@ -219,25 +261,29 @@ class Project:
         with self._lock:
             self.check_kept(number)
             found = self.query("SELECT pieces, findings FROM models WHERE id = ?", number)
-        names, findings = map(json.loads, found[0])
-        pieces = (self.value("SELECT content FROM pieces WHERE sha256 = ?", name) for name in names)
-        return b"".join(piece or b"" for piece in pieces), findings
+        pieces, findings = map(json.loads, found[0])
+        return b"".join(self._restored(base, change) for _, base, change in pieces), findings
 
-    def keep_models(self, numbers: Iterable[int]) -> None:
-        """Of all other models, keep only the score."""
-        with self.transaction():
-            self.query(
-                "UPDATE models SET pieces = NULL, findings = NULL WHERE pieces IS NOT NULL "
-                "AND id NOT IN (SELECT value FROM json_each(?))",
-                json.dumps([*numbers, self.setting("pinned") or 0]),
-            )
-            self.query(
-                "DELETE FROM pieces WHERE sha256 NOT IN "
-                "(SELECT value FROM models, json_each(models.pieces))"
-            )
+    def _keep_only(self, numbers: list[int]) -> None:
+        self.query(
+            "UPDATE models SET pieces = NULL, findings = NULL WHERE pieces NOTNULL "
+            "AND id NOT IN (SELECT value FROM json_each(?))",
+            json.dumps(numbers),
+        )
+        self.query(
+            "DELETE FROM pieces WHERE sha256 NOT IN "
+            "(SELECT atom FROM models, json_tree(models.pieces) WHERE atom NOTNULL)"
+        )
 
 
-_CONTENT = "SELECT content FROM files WHERE id = ?"
+def worth_keeping(models: list[dict[str, Any]]) -> set[int]:
+    """The latest few, and the best from each stage, in which the labels grew by half."""
+    scored = (each for each in models if each["kept"] and each["accuracy"] is not None)
+    best = {
+        math.floor(math.log(each["labels"], _STAGE)): each["id"]
+        for each in sorted(scored, key=lambda each: each["accuracy"])
+    }
+    return {*best.values(), *(each["id"] for each in models[-_LATEST_KEPT:])}
 
 
 def is_project(path: Path) -> bool:
@@ -276,14 +322,34 @@ def _open(path: Path) -> sqlite3.Connection:
     return database
 
 
-def _cuts(content: bytes) -> list[int]:
-    """Offsets that cut an archive's large members in the same places, wherever they lie in it."""
-    cuts = {0, len(content)}
-    for member in zipfile.ZipFile(io.BytesIO(content)).infolist():
-        if member.compress_size > _PIECE_BYTES // 10:
+def _members(content: bytes) -> Iterator[tuple[str | None, bytes]]:
+    """An archive's bytes in order: each large member under its name, and what lies between."""
+    done, members = 0, zipfile.ZipFile(io.BytesIO(content)).infolist()
+    for member in sorted(members, key=lambda member: member.header_offset):
+        if member.compress_size > _PIECE_BYTES:
             # A member's header has 30 bytes, which end with the lengths of the two fields after it.
             at = member.header_offset + 30
             start = at + sum(int.from_bytes(content[n : n + 2], "little") for n in (at - 4, at - 2))
-            stop = start + member.compress_size
-            cuts |= {*range(start, stop, _PIECE_BYTES), stop}
-    return sorted(cuts)
+            yield None, content[done:start]
+            done = start + member.compress_size
+            yield member.filename.split("/")[-1], content[start:done]
+    yield None, content[done:]
+
+
+def _difference(data: bytes, base: bytes) -> tuple[bool, bytes] | None:
+    """Whether to line the two up at their ends, and their XOR, compressed, if that saves much.
+
+    The few words of a second language come before or after the rest, and their number varies.
+    """
+    tried = {from_end: _xor(data, base, from_end) for from_end in (False, True)}
+    from_end = bool(np.count_nonzero(tried[True]) < np.count_nonzero(tried[False]))
+    if np.count_nonzero(tried[from_end]) > len(data) / 2:
+        return None
+    return from_end, zlib.compress(tried[from_end].data, 1)
+
+
+def _xor(data: bytes, base: bytes, from_end: bool) -> np.ndarray:
+    result, shared = np.frombuffer(data, np.uint8).copy(), min(len(data), len(base))
+    part = slice(-shared, None) if from_end else slice(shared)
+    result[part] ^= np.frombuffer(base, np.uint8)[part]
+    return result
