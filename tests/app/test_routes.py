@@ -68,6 +68,7 @@ def test_too_much_is_refused_with_its_limit(visitor, monkeypatch):
     assert (response.status_code, "up to 1 MB" in response.text) == (413, True)
     response = visitor.client.post("/api/example", content=b"x" * 2_000_001)
     assert (response.status_code, "2,000,000 bytes" in response.text) == (413, True)
+    assert "too long" in visitor.ask("/api/drafts/a/preview", {"text": 1}, 422)["detail"]
 
 
 def test_a_bad_file_gets_the_readers_message_and_a_way_forward(visitor):

@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, Body, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 
 from gallae.app import errands
@@ -304,10 +305,16 @@ def commands(workspace: Open) -> Response:
     return _said({"commands": errands.commands(workspace)})
 
 
+async def _misshapen(*_: Any) -> Response:
+    said = Message("That is too long, or is not a value that can be used here.")
+    return JsonAnswer({"detail": localized(said)}, 422)
+
+
 def make_app(shelf: ProjectShelf, token: str, lang: str | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.shelf = shelf
     app.include_router(router)
+    app.exception_handler(RequestValidationError)(_misshapen)
     public = add_page(app, "gallae.app", lang) - {"/"}
     app.add_middleware(WorkbenchGuard, token=token, public=public)
     return app

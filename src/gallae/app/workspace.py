@@ -117,7 +117,8 @@ class Workspace:
             return Message("It is early yet: each label still helps a lot.")
         if payoff.paying:
             return Message(
-                "More labels will help: doubling them lately added {gain:.0f} right answers in 100.",
+                "More labels will help: doubling them lately added {gain:.0f} right answers in "
+                "100.",
                 gain=100 * payoff.gain,
             )
         return Message(
