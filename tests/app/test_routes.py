@@ -88,7 +88,9 @@ def test_a_bad_file_gets_the_readers_message_and_a_way_forward(visitor):
 def test_the_bundled_example_opens_with_its_levels_and_dates(visitor, examples):
     draft = visitor.ask("/api/example", {})["draft"]
     assert visitor.shelf.draft(draft).content == (examples / "tickets_ko.xlsx").read_bytes()
-    columns = visitor.preview(draft)["columns"]
+    seen = visitor.preview(draft)
+    columns = seen["columns"]
+    assert seen["rows"] == 420, "its total is no text"
     assert (columns["label"], columns["time"]) == (["대분류", "소분류"], "접수일")
 
 

@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -105,7 +106,12 @@ def _write_trend(workspace: Workspace, kept: KeptModel, path: Path, every: str |
     dates = {file["id"]: file["columns"]["time"] for file in workspace.project.files()}
     columns = {name: rows.column(name) for name in set(dates.values()) - {None}}
     times = [dates[file] and columns[dates[file]][at] for at, file in enumerate(rows.files)]
-    examples = Examples(list(rows.texts), time=times, columns=kept.columns(rows, slice(None)))
+    clues = kept.columns(rows, slice(None)) or {}
+    examples = Examples(
+        list(compress(rows.texts, rows.written)),
+        time=list(compress(times, rows.written)),
+        columns={name: list(compress(own, rows.written)) for name, own in clues.items()} or None,
+    )
     place = {"output" if path.suffix == ".xlsx" else "report": path}
     run_trend(Job.of(examples, lang=language(), **place), kept.model, every)
 
@@ -122,7 +128,7 @@ def _filled(workspace: Workspace, kept: KeptModel | None, file: dict[str, Any]) 
             )
         )
     start = rows.files.index(file["id"])
-    part = slice(start, start + rows.sizes[file["id"]])
+    part = slice(start, start + rows.files.count(file["id"]))
     with on_disk(file["name"], file["content"]) as path:
         progress(Message("Reading the rows"))
         documents = roles.reading().read(path, labelled=bool(roles.label)).documents

@@ -77,8 +77,14 @@ class ProjectRows:
         return {row: position for position, row in enumerate(self.ids)}
 
     @cached_property
+    def written(self) -> np.ndarray:
+        """Which rows have a text. A sheet's total has none."""
+        return np.array([bool(text.strip()) for text in self.texts])
+
+    @cached_property
     def sizes(self) -> Counter[int]:
-        return Counter(self.files)
+        """How many texts each file has."""
+        return Counter(np.array(self.files)[self.written].tolist())
 
     def column(self, name: str, part: slice = slice(None)) -> list[Any]:
         return [cells.get(name) for cells in json.loads(f"[{','.join(self.cells[part])}]")]
@@ -202,7 +208,7 @@ class Project:
         """
         latest = self.value("SELECT pieces FROM models WHERE pieces NOTNULL ORDER BY id DESC")
         bases = {member: names for member, names, _ in json.loads(latest or "[]") if member}
-        pieces, waiting = [], dict[str, bytes]()
+        pieces, waiting = list[Any](), dict[str, bytes]()
 
         def store(data: bytes) -> list[str]:
             names = []

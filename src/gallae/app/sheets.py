@@ -91,7 +91,7 @@ class Draft:
                 "columns": roles.model_dump(),
                 "names": documents.columns,
                 "first": _shown(columns),
-                "rows": len(documents),
+                "rows": sum(bool(text.strip()) for text in documents.texts),
                 "labelled": sum(map(bool, paths)),
                 "classes": len(set(paths) - {None}),
                 "notes": [_nameless(note, path) for note in documents.notes],

@@ -130,7 +130,7 @@ class ProjectShelf:
         if draft.project is not None:
             screen = "export" if draft.file is None and state["classes"] else "files"
         else:
-            screen = "check" if state["labelled"] == state["rows"] else "classes"
+            screen = "check" if state["labelled"] >= state["rows"] else "classes"
         return {"project": name, "screen": screen}
 
     def _create(self, draft: Draft, read: Any) -> str:
@@ -165,7 +165,7 @@ def _summary(path: Path) -> dict[str, Any]:
         with closing(Project(path)) as project:
             return {
                 "name": project.name,
-                "rows": project.value("SELECT count(*) FROM rows"),
+                "rows": project.value("SELECT count(*) FROM rows WHERE text != ''"),
                 "labelled": project.value("SELECT count(class) FROM labels"),
                 "changed": path.stat().st_mtime,
             }

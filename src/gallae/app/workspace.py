@@ -65,7 +65,7 @@ class Workspace:
                 "tick": time.time_ns() // 1000,
                 "name": project.name,
                 "path": str(project.path),
-                "rows": len(project.rows.ids),
+                "rows": project.rows.sizes.total(),
                 "skipped": counts.pop(None, 0),
                 "labelled": sum(counts.values()),
                 "files": self._files(),
@@ -77,7 +77,7 @@ class Workspace:
             }
         # Failing is to be expected of a handful of labels, and more of them is the remedy.
         problem = follower.current.problem if state["labelled"] >= FEWEST_SCORED else None
-        step = follower.current.step if busy else None
+        step = None if follower.current.finished.is_set() else follower.current.step
         paused = self.training.paused
         return state | {
             "learning": {"busy": busy, "step": step, "paused": paused, "problem": problem}
@@ -241,7 +241,7 @@ class Workspace:
         known = self.training.guesses
         if known is None or known.rows is not rows or self.training.kept is None:
             return np.zeros(len(own), int), np.zeros(len(own)), np.zeros(len(own), bool)
-        is_open, exists = own <= 0, np.isin(known.classes, list(tree.by_id))
+        is_open, exists = (own <= 0) & rows.written, np.isin(known.classes, list(tree.by_id))
         unsure = is_open & (known.unfamiliar | ~exists)
         return known.classes * (is_open & exists), known.confidence, unsure
 

@@ -37,7 +37,7 @@ export async function exportScreen() {
         element("h2", "", Message("Your sheet, filled in")),
         element("p", "intro", Message("A workbook comes back with its own formatting, formulas and other sheets. gallae's labels are tinted, and the doubtful ones are marked for review, to meet your goal of {goal}.", { goal: percent(goal, 0) })),
         files.map((file) => element("div", "line",
-          element("div", "", element("b", "label", file.name), element("p", "note", Message("{labelled:,} labelled by you, {rest:,} left to gallae", { labelled: file.labelled, rest: file.rows - file.labelled }))),
+          element("div", "", element("b", "label", file.name), element("p", "note", Message("{labelled:,} labelled by you, {rest:,} left to gallae", { labelled: file.labelled, rest: Math.max(file.rows - file.labelled, 0) }))),
           saving(Message("Download"), "filled", { primary: true, file: file.id }),
         )),
       ),
