@@ -1,6 +1,6 @@
 """Bracket scores, speed beside NLTK's Viterbi parser, and the bundled grammars' coverage.
 
-python benchmarks/syntax.py [f1] [speed] [coverage] [first_tree] [--split dev]
+python benchmarks/syntax.py [f1] [speed] [coverage] [first_tree] [--split dev] [--every N]
 """
 
 import argparse
@@ -98,7 +98,7 @@ def speed(data: Path, split: str) -> None:
     )
 
 
-def coverage(data: Path, split: str) -> None:
+def coverage(data: Path, split: str, every: int) -> None:
     from gallae.analysis.analyzer import Analyzer
     from gallae.analysis.parsing import parse_document
 
@@ -106,6 +106,7 @@ def coverage(data: Path, split: str) -> None:
     for name in ("ud_en_ewt", "ud_ko_gsd"):
         lines = read_text(data / name / f"{split}.conllu").splitlines()
         texts = [line.removeprefix("# text = ") for line in lines if line.startswith("# text = ")]
+        texts = texts[::every]
         documents = Analyzer(builtin_entities=False).analyze_many(texts)
         counts, pieces, fragments = [], [], 0
         for parsed in map(parse_document, documents):
@@ -130,14 +131,14 @@ def coverage(data: Path, split: str) -> None:
     )
 
 
-def first_tree(data: Path, split: str) -> None:
+def first_tree(data: Path, split: str, every: int) -> None:
     """How right the bundled English grammar's first tree is, on a treebank that it never saw."""
     from gallae.analysis.document import Document, Sentence, Token
     from gallae.analysis.english import english_tags
     from gallae.analysis.parsing import parse_document
     from gallae.tagging.lemmatizer import lemma
 
-    gold = [tree for tree in treebank(data, split) if len(tree.leaves()) <= MAX_WORDS]
+    gold = [tree for tree in treebank(data, split) if len(tree.leaves()) <= MAX_WORDS][::every]
     parsed = []
     rows = [tree.leaves() for tree in gold]
     for words, tags in zip(rows, english_tags(rows), strict=True):
@@ -170,6 +171,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; default: all")
     parser.add_argument("--split", choices=["dev", "test"], default="test")
+    parser.add_argument("--every", type=int, default=1, help="a sample, for the bundled grammars")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(parts):
         parser.error(f"there is no part {min(unknown)!r}")
@@ -178,7 +180,8 @@ def main() -> None:
             "Set GALLAE_DATA to the folder of the corpora. docs/syntax.md gives their sources."
         )
     for name in arguments.parts or parts:
-        parts[name](Path(data), arguments.split)
+        sample = [arguments.every] * (name in ("coverage", "first_tree"))
+        parts[name](Path(data), arguments.split, *sample)
         print()
 
 

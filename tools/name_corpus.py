@@ -165,3 +165,16 @@ def with_known_names(sentences: Iterable[Sentence], seed: int = 0) -> list[Sente
         if names:
             copies.append((copy + words[done:], moved))
     return copies
+
+
+def sentences(data: Path, gold: Path, cache: Path) -> list[Sentence]:
+    """Everything that the tagger learns from. ``gold`` is Universal NER's training file."""
+    prose = labelled(data / "names_en/wikigold.iob2") + news_text(cache / "news.json")
+    web = web_text(data / "ud_en_ewt/train.conllu", cache / "web.json")
+    # Sentences with neither a name nor a capital teach little, so a third of them is enough.
+    telling = [
+        (words, names)
+        for number, (words, names) in enumerate(web)
+        if names or number % 3 == 0 or any(w[0].isupper() and w != "I" for w in words[1:])
+    ]
+    return labelled(gold) + prose + telling + with_known_names(prose)
