@@ -26,7 +26,7 @@ RECIPES: dict[str, tuple[str, list[str], dict[str, Any]]] = {
     "en_entities": (
         "uner_en/dev.iob2",
         ["uner_en/test.iob2", "uner_en/test_pud.iob2"],
-        {"epochs": 16, "dropout": 0.4, "prune": 0.04},
+        {"epochs": 16, "dropout": 0.4, "prune": 0.1},
     ),
     "ko_entities": (
         "klue_ner/train.iob2",

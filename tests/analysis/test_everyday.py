@@ -1,14 +1,19 @@
 """Everyday sentences, as a student would try them."""
 
+import os
 import unicodedata
+from pathlib import Path
 
 import pytest
 
 import gallae
 from gallae.analysis.formats import conllu
 from gallae.analysis.parsing import parse_text
+from gallae.files.corpora.tagged import read_corpus
 from gallae.runtime.messages import localized
 from gallae.syntax.tree import Tree
+from gallae.tagging.tagger import bundled_tagger
+from gallae.tagging.train import score_tagger
 from gallae.text.user_words import check_user_words
 
 
@@ -183,3 +188,21 @@ def test_there_is_always_a_tree(monkeypatch):
     monkeypatch.setattr("gallae.syntax.chart.MAX_STEPS", 150_000)
     parsed = parse_text(" ".join(words))
     assert (parsed.forest, parsed.best.label, parsed.best.leaves()) == (None, "PARTIAL", words)
+
+
+def test_organisations_in_the_news_are_found():
+    text = (
+        "Apple and Microsoft reported higher profits. Shares of Amazon fell after the Federal "
+        "Reserve raised rates. Tesla opened a factory in Berlin, Elon Musk said."
+    )
+    assert entities(text, "ORG") == ["Apple", "Microsoft", "Amazon", "Federal Reserve", "Tesla"]
+    assert entities(text, "PERSON", "LOCATION") == ["Berlin", "Elon Musk"]
+    assert entities("I ate an apple and paid the bill.", "ORG", "PERSON", "LOCATION") == []
+
+
+@pytest.mark.corpus
+@pytest.mark.parametrize(("file", "least"), [("test_pud.iob2", 0.72), ("test.iob2", 0.74)])
+def test_english_names_reach_their_targets(file, least):
+    corpus = read_corpus(Path(os.environ["GALLAE_DATA"], "uner_en", file))
+    scores = score_tagger(bundled_tagger("en_entities"), corpus.sentences, corpus.tags)
+    assert scores["span_f1"] >= least

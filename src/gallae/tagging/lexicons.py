@@ -11,6 +11,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from gallae.files.corpora.schemes import span_tag
+from gallae.runtime.kernels import kernel
 from gallae.tagging import hashing as h
 from gallae.tagging.batch import TokenBatch, pack
 from gallae.tagging.method import Arrays, Stored, TrainingCorpus
@@ -23,6 +24,7 @@ _ANCHORS = 2048
 _SHARPNESS = 3.0
 _RIDGE = 0.5
 _CONFIDENCE = (0.45, 0.6, 0.75, 0.9)
+_CAPITAL, _EDGE = h.UPPERCASE, h.EDGE
 _LONGEST_NAME = 5
 _GRAMS = np.array(
     [
@@ -66,7 +68,7 @@ class WordClasses:
         return cls(pretrained.words, padded.astype(np.uint16))
 
     def rows(self, batch: TokenBatch) -> np.ndarray:
-        return self.codes[:, find_words(self.words, batch)]
+        return self.codes.take(find_words(self.words, batch), axis=1)
 
     def arrays(self) -> Arrays:
         return {"class_words": self.words.keys, "classes": self.codes}
@@ -153,14 +155,10 @@ class Gazetteer:
         words, and the words before and after that run.
         """
         found = self.names.find(h.combine(batch.attributes, batch.offsets, _GRAMS))
-        row = np.ones((1, len(batch.words)), np.uint64)
-        for last, numbers in enumerate(found):
-            starts = np.flatnonzero(numbers >= 0)
-            lists = self.lists[numbers[starts]].astype(np.uint64)
-            for at in range(last + 1):
-                place = 2 * (at == 0) + (at == last)
-                np.put(row, starts + at, 4 * lists + place, mode="clip")
-        return np.vstack([row, _runs(batch)])
+        rows = np.zeros((self.ROWS, len(batch.words)), np.uint64)
+        _mark_names(found, self.lists, rows[0])
+        _describe_runs(batch.attributes[h.LOWER], batch.attributes[h.INITIAL], batch.offsets, rows)
+        return rows
 
     def arrays(self) -> Arrays:
         return {"names": self.names.keys, "name_lists": self.lists}
@@ -171,14 +169,31 @@ class Gazetteer:
         return cls(h.KeyTable(names), stored.array("name_lists", np.uint16, (len(names),)))
 
 
-def _runs(batch: TokenBatch) -> np.ndarray:
-    lower, capital = batch.attributes[h.LOWER], batch.attributes[h.INITIAL] == h.UPPERCASE
-    edge = np.zeros(len(capital) + 1, bool)
-    edge[batch.offsets] = True
-    cut = edge | ~np.append(False, capital) | ~np.append(capital, False)
-    cuts, run = np.flatnonzero(cut), np.cumsum(cut[:-1])
-    start, end = cuts[run - 1], cuts[run]
-    before = np.where(edge[start], h.EDGE, lower[start - 1])
-    after = np.where(edge[end], h.EDGE, lower[end % len(lower)])
-    long = end - start > 1
-    return np.array([lower[start] * long, lower[end - 1] * long, before * capital, after * capital])
+@kernel
+def _mark_names(found: np.ndarray, lists: np.ndarray, row: np.ndarray) -> None:
+    """``found[n, token]`` is the number of the name of ``n + 1`` tokens that starts there."""
+    row[:] = 1
+    for last in range(len(found)):
+        for start in range(len(row) - last):
+            if found[last, start] >= 0:
+                for at in range(last + 1):
+                    place = 2 * (at == 0) + (at == last)
+                    row[start + at] = 4 * np.int64(lists[found[last, start]]) + place
+
+
+@kernel
+def _describe_runs(
+    words: np.ndarray, initials: np.ndarray, offsets: np.ndarray, rows: np.ndarray
+) -> None:
+    for sentence in range(len(offsets) - 1):
+        start, stop = offsets[sentence], offsets[sentence + 1]
+        while start < stop:
+            end = start
+            while end < stop and initials[end] == _CAPITAL:
+                end += 1
+            for at in range(start, end):
+                if end - start > 1:
+                    rows[1, at], rows[2, at] = words[start], words[end - 1]
+                rows[3, at] = words[start - 1] if start > offsets[sentence] else _EDGE
+                rows[4, at] = words[end] if end < stop else _EDGE
+            start = end + 1
