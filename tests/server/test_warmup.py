@@ -11,14 +11,15 @@ from pathlib import Path
 from importlib import import_module
 import gallae
 from gallae.cli.main import main
+from gallae.runtime.kernels import Kernel
 
 def run(*words):
     try:
         main(list(words))
     except SystemExit as stop:
         assert not stop.code
-    found = (each for each in gc.get_objects() if type(each).__name__ == "CPUDispatcher")
-    return {k: len(k.signatures) for k in found if k.py_func.__module__.startswith("gallae.")}
+    found = (each for each in gc.get_objects() if type(each) is Kernel)
+    return {k: len(k.compiled.signatures) for k in found}
 
 root = Path(gallae.__file__).parent
 for file in root.rglob("*.py"):

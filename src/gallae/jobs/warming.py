@@ -11,6 +11,7 @@ from typing import Any
 
 from gallae.analysis.analyzer import analyze
 from gallae.classify.neighbors import METRICS
+from gallae.jobs.discovering import discover
 from gallae.jobs.tagging import train_tagger
 from gallae.jobs.training import train
 from gallae.model.answers import warm
@@ -81,6 +82,7 @@ def warm_everything(estimators: Callable[[list[str], list[str]], None]) -> None:
         Message("Warming the other classifiers"): _other_classifiers,
         Message("Warming the estimators"): lambda: estimators(_TEXTS, _LABELS),
         Message("Warming the audit"): lambda: similar_groups(normalize(_TEXTS)),
+        Message("Warming the search for groups"): lambda: discover(_TEXTS, groups=3),
         Message("Warming the taggers"): _taggers,
         Message("Warming analysis and parsing"): _analysis,
     }
