@@ -19,6 +19,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +127,32 @@ def predicting(_: Path, asked: Any) -> None:
             compare(f"{title} at {effort}", *pair, unit)
 
 
+def ways_to_time(_: Path, asked: Any) -> None:
+    """One text's time depends on what the processor did just before."""
+    import fasttext
+
+    import gallae
+
+    def median(predict: Any, texts: list[str], pause: float = 0) -> float:
+        times = []
+        for text in texts:
+            if pause:
+                time.sleep(pause)
+            times.append(timed(partial(predict, [text]))[1])
+        return 1e6 * statistics.median(times)
+
+    new, peer = nsmc("test.tsv")[0], fasttext.load_model(str(model_file("fastText", asked)))
+    few = new[:: len(new) // 300 + 1]
+    for name, model in {"fastText": peer, "gallae": gallae.load(model_file("fast", asked))}.items():
+        predict = model.predict
+        predict(new)
+        print(
+            f"{name}, in µs: after a batch {median(predict, few):.1f}, one text repeated "
+            f"{median(predict, few[3:4] * 2000):.1f}, a stream {median(predict, new[:10000]):.1f}, "
+            f"with pauses {median(predict, few[:100], 0.002):.1f}"
+        )
+
+
 @contextmanager
 def serving(*words: object) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as free:
@@ -174,7 +201,10 @@ def best(folder: Path, _: Any) -> None:
     print(f"best: peak {found['peak_mb']:,.0f} MB, file {found['model_mb']:.1f} MB, F1 {score:.2f}")
 
 
-PARTS = {x.__name__.replace("_", "-"): x for x in (first_run, say, predicting, server, best)}
+PARTS = {
+    x.__name__.replace("_", "-"): x
+    for x in (first_run, say, predicting, ways_to_time, server, best)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
