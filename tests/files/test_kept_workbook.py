@@ -74,7 +74,7 @@ def guesses(*labels):
         row: {1: Cell(label, tint), 2: Cell(0.5), 3: Cell(True)}
         for row, label, tint in zip((4, 5, 6), labels or "bab", tints, strict=True)
     }
-    return SheetEdit(header=2, like=1, cells=cells, added={2: "confidence", 3: "filled"})
+    return SheetEdit(header=2, like=1, cells=cells, added={2: "confidence", 3: "marked"})
 
 
 @pytest.fixture
@@ -100,14 +100,14 @@ def test_only_the_parts_that_must_change_do(edited, table, third):
     assert changed == {SHEET_PART, "xl/styles.xml", f"xl/{third}.xml"}
     sheet = opened(after)
     assert list(sheet.values)[1:] == [
-        ("text", "label", "confidence", "filled"),
+        ("text", "label", "confidence", "marked"),
         ("one", "a", None, None),
         ("two", "b", 0.5, True),
         ("three", "a", 0.5, True),
         ("four", "b", 0.5, True),
     ]
     assert (sheet.tables["Table1"] if table else sheet.auto_filter).ref == "A2:D6"
-    assert not table or sheet.tables["Table1"].column_names[2:] == ["confidence", "filled"]
+    assert not table or sheet.tables["Table1"].column_names[2:] == ["confidence", "marked"]
     assert [sheet[f"B{row}"].fill.fgColor.rgb for row in (3, 4, 5)] == [
         "FFFFFFCC",
         Tint.GUESS.value,
