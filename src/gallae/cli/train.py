@@ -41,7 +41,8 @@ def train(data: inputs.Data, **flags: Any) -> None:
     alone = len(data) == 1 and not names_predictions(trained.model.info()["columns"].get("label"))
     if not as_json and alone and trained.skipped.get("no label", 0) >= _MANY_BLANKS:
         note(Message("To write labels into the blank rows of this table, run gallae fill."))
-    if not as_json and len(trained.run.dataset.truth) < _FEW_ROWS and not job.options.encoder:
+    plain = job.options.method == "auto" and not job.options.encoder
+    if plain and not as_json and len(trained.run.dataset.truth) < _FEW_ROWS:
         note(Message("With so few rows, an encoder may do better still: --encoder auto"))
 
 
