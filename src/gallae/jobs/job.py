@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 from gallae.files.archive import MANIFEST
 from gallae.files.atomic import PathLike, as_path, check_output
 from gallae.files.formats.frames import NamedFrame, is_frame
-from gallae.files.tables.documents import Documents, place_names
+from gallae.files.tables.documents import Documents, apart_from_totals, place_names
 from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.files.tables.writing import is_stdout, output_format
 from gallae.jobs.examples import Examples, TableReading, is_table
@@ -335,14 +335,13 @@ def _say_what_was_read(dataset: "Dataset", documents: Documents | None) -> None:
     note(Message("Read {rows:,} rows with {labels:,} labels.", rows=rows, labels=labels))
     for reason, skipped in dataset.skipped.items():
         if reason == NO_LABEL and len(skipped) > _PLACES:
-            note(Message("{rows:,} of them have no label yet.", rows=len(skipped)))
-            continue
-        lost = any(documents.labels[row] is not None for row in skipped if row < rows)
-        (warn if lost else note)(
-            Message(
-                "Skipped {rows:,} with {reason}: {places}.",
-                rows=len(skipped),
-                reason=reason,
-                places=place_names(documents, skipped, _PLACES),
+            note(Message("{rows:,} rows have no label yet.", rows=len(skipped)))
+        elif skipped := apart_from_totals(documents, skipped):
+            (note if reason == NO_LABEL else warn)(
+                Message(
+                    "Skipped {rows:,} with {reason}: {places}.",
+                    rows=len(skipped),
+                    reason=reason,
+                    places=place_names(documents, skipped, _PLACES),
+                )
             )
-        )

@@ -17,7 +17,7 @@ from gallae.exploration.trends import (
 )
 from gallae.files.atomic import PathLike
 from gallae.files.tables.columns import find_column
-from gallae.files.tables.documents import place_names
+from gallae.files.tables.documents import apart_from_totals, place_names
 from gallae.files.tables.writing import output_format, write_table
 from gallae.jobs.examples import Examples
 from gallae.jobs.exploring import page_language
@@ -109,7 +109,8 @@ def _periods(rows: Examples, texts: list[str], every: str | None, labels: int) -
     periods = cut_into_periods(dated, every, rows.documents.rows if rows.documents else None)
     undated = (periods.numbers < 0) & ~blank
     for reason, which in ((Message("no text"), blank), (Message("no date"), undated)):
-        if skipped := np.flatnonzero(which).tolist():
+        skipped = np.flatnonzero(which).tolist()
+        if skipped := apart_from_totals(rows.documents, skipped) if rows.documents else skipped:
             places = listed(list(map(str, skipped)), 8)
             if rows.documents:
                 places = place_names(rows.documents, skipped, 8)

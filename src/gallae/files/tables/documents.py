@@ -46,6 +46,7 @@ class Documents:
     sheet: SheetPlace | None = None
     #: The labels in each column of a hierarchy that was asked for, the broadest first.
     levels: dict[str, list[Any]] = field(default_factory=dict)
+    _totals: list[tuple[str, int]] = field(default_factory=list, compare=False)
     _titles: dict[str, str] = field(default_factory=dict, compare=False)
     _parts: list[tuple[str, list[str], Batch]] = field(default_factory=list, compare=False)
 
@@ -114,7 +115,7 @@ def gather_documents(source: Sources, request: "ColumnRequest", options: ReadOpt
         for gathered, level in zip(whole.levels.values(), part.levels.values(), strict=True):
             gathered += level
         whole.multilabel |= part.multilabel
-        for name in ("texts", "labels", "files", "rows", "_parts"):
+        for name in ("texts", "labels", "files", "rows", "_totals", "_parts"):
             getattr(whole, name).extend(getattr(part, name))
     if not whole.texts:
         raise no_rows(whole._parts[0][0])
@@ -287,7 +288,8 @@ def batch_documents(
     found = read_labels(table, typed, labels, separator)
     paths = {column: read_labels(table, typed, [column], None) for column in nested}
     written = [*read_texts(table, batch, texts)]
-    for row in total_rows(table, batch):
+    totals = total_rows(table, batch)
+    for row in totals:
         written[row] = ""
         for column in (found, *paths.values()):
             column[row] = None
@@ -313,6 +315,7 @@ def batch_documents(
         notes=notes,
         sheet=table.sheet,
         levels=paths,
+        _totals=[(files[row], rows[row]) for row in totals],
         _titles=table.titles,
         _parts=[(table.name, table.columns, batch)],
     )
@@ -322,6 +325,12 @@ def _as_lists(documents: Documents) -> Documents:
     if documents.multilabel:
         documents.labels = [[x] if isinstance(x, str) else x for x in documents.labels]
     return documents
+
+
+def apart_from_totals(documents: Documents, indices: list[int]) -> list[int]:
+    """The reader has named the rows of totals, so they needn't be named again as empty."""
+    totals = set(documents._totals)
+    return [i for i in indices if (documents.files[i], documents.rows[i]) not in totals]
 
 
 def place_columns(documents: Documents) -> dict[str, list[Any]]:
