@@ -15,6 +15,7 @@ from gallae.evaluation.levels import find_levels
 from gallae.files.tables.rule_list import read_costs, read_rules
 from gallae.files.tables.writing import write_table
 from gallae.model.answers import answer_columns
+from gallae.model.model import classifier_of
 from gallae.model.rules import UserRules
 from gallae.training.dataset import Dataset
 from gallae.training.options import Options
@@ -80,6 +81,13 @@ def test_a_prediction_is_a_path_that_exists_and_each_level_is_scored(tree, tmp_p
     assert answer_columns(model, new, within=["pay", "ship"])["predicted_top"] == ["pay", "ship"]
     assert_adds_up(model, new[0])
     assert model.evaluate(new[1:], ["card"])["accuracy"] == 1
+
+
+def test_a_close_call_goes_to_the_likelier_parent(tree):
+    texts, tops, leaves = tree
+    decision = classifier_of(run(texts, levels={"top": tops, "leaf": leaves}).model).decision
+    chances = np.array([[0.3, 0.01, 0.27, 0.21, 0.21], [0.45, 0.01, 0.2, 0.17, 0.17]])
+    assert decision.pick(np.log(chances)).tolist() == [2, 0]
 
 
 def test_rows_labelled_only_at_the_top_teach(tree):

@@ -29,6 +29,9 @@ _LOG_ODDS_STIFFNESS = 3.0
 # fraction of its prior weight, or it would ignore the text altogether.
 _FLOOR = 0.2
 _TIE = 1e-6
+_WRONG_PARENT = 0.5
+# Weighing costs takes a product for every pair of labels, in every row.
+_MOST_COSTED = 500
 # How far the decision may lean towards rare classes, as powers of their inverse frequency.
 _LEANS = (0.0, 0.15, 0.3, 0.45, 0.6)
 
@@ -156,13 +159,25 @@ def fit_decision(
         return Decision(np.zeros(len(labels)), costs=costs.astype(np.float32))
     if not labels.multilabel:
         offsets = _lean(logits, truth, labels) if offsets is None else offsets
-        return Decision(offsets, positive, 0.5 if threshold is None else threshold)
+        threshold = 0.5 if threshold is None else threshold
+        return Decision(offsets, positive, threshold, costs=_level_costs(labels))
     thresholds = label_thresholds(truth, labels.probabilities(logits))
     if positive is not None:
         thresholds[positive] = threshold
     # Filling an empty row with its best label could break the positive label's threshold.
     filled = positive is None and bool(truth.any(axis=1).all())
     return Decision(np.zeros(len(labels)), thresholds=thresholds, at_least_one=filled)
+
+
+def _level_costs(labels: Labels) -> np.ndarray | None:
+    """In a hierarchy, a wrong leaf costs 1, and each wrong level above it somewhat more."""
+    if not labels.levels or len(labels) > _MOST_COSTED:
+        return None
+    costs = 1 - np.eye(len(labels))
+    for depth in range(1, len(labels.levels)):
+        parents = labels.level(depth)[1]
+        costs += _WRONG_PARENT * (parents[:, None] != parents)
+    return costs.astype(np.float32)
 
 
 def _lean(logits: np.ndarray, truth: np.ndarray, labels: Labels) -> np.ndarray:
