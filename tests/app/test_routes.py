@@ -219,6 +219,17 @@ def test_a_withdrawn_label_leaves_the_sheet_also_without_a_model(visitor, tmp_pa
     assert [row["label"] for row in filled] == ["a", "", "a"]
 
 
+def test_names_alone_give_guesses_that_all_need_review(visitor, sheet, tmp_path):
+    visitor.open("a.csv", sheet, label=[])
+    visitor.ask("classes/add", {"classes": [{"name": "delivery"}, {"name": "account"}]})
+    assert visitor.trained()["model"]["accuracy"] is None
+    assert len(visitor.ask("card")["card"]["guesses"]) == 2
+    filled = read_csv(visitor.export("filled", tmp_path, file=1))
+    assert {row["needs_review"].lower() for row in filled} == {"true"}
+    model = gallae.load(visitor.export("model", tmp_path))
+    assert model.predict(["my parcel has not arrived"]) == ["delivery"]
+
+
 def test_nested_classes_are_learnt_and_written_as_levels(visitor, sheet, tmp_path):
     visitor.open("a.csv", sheet)
     (parent,) = visitor.ask("classes/add", {"classes": [{"name": "goods"}]})["added"]
