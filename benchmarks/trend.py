@@ -50,7 +50,7 @@ def peers(model):
         "KDEy": KDEyML(Answers(size), **held),
     }
     if size > 30:
-        # Their solvers take minutes for each month here.
+        # Their solvers slow down sharply with the number of classes.
         methods = {"EMQ": methods["EMQ"]}
     for method in methods.values():
         method.fit(chances, truth)

@@ -116,3 +116,15 @@ def test_the_page_draws_texts_as_text(browser, english, tmp_path):
     page.wait_for_selector("body.drawn")
     assert (page.locator("article").count(), page.locator(".point").count()) == (3, 80)
     assert page.locator("img").count() == 0 and not faults
+
+
+@pytest.mark.neural
+def test_an_encoder_joins_the_word_vectors(english, examples, tmp_path, monkeypatch):
+    monkeypatch.setenv("GALLAE_CACHE", str(tmp_path))
+    tiny, texts = examples.parent / "tests/model/format1/encoder/tiny", english.texts[:60]
+    joined, plain = CountedTexts(texts, str(tiny)).whole, CountedTexts(texts).whole
+    assert joined.vectors.shape[1] > plain.vectors.shape[1]
+    assert joined.vectors_of(joined.texts[:3]) == pytest.approx(joined.vectors[:3], abs=1e-3)
+    assert len(gallae.discover(texts, 3, encoder=tiny).names) == 3
+    assert len(gallae.suggest(texts, n=5, encoder=tiny)) == 5
+    assert gallae.train(texts, classes=["refund", "delivery"], encoder=tiny).validation is None
