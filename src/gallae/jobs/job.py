@@ -170,7 +170,7 @@ class Job:
                 origin=Origin(examples.names, examples.file_rows),
             )
         if not quietly:
-            _say_what_was_read(dataset, documents)
+            _say_what_was_read(dataset, documents, bool(self.options.classes))
         check_dataset(dataset, self.options, parse_size(self.memory))
         return dataset
 
@@ -325,11 +325,13 @@ def _naming(documents: Documents | None) -> Iterator[None]:
         raise GallaeValueError(where) from None
 
 
-def _say_what_was_read(dataset: "Dataset", documents: Documents | None) -> None:
+def _say_what_was_read(dataset: "Dataset", documents: Documents | None, named: bool) -> None:
+    """If the classes are ``named``, rows with no label are expected."""
     from gallae.training.dataset import NO_LABEL
 
     if documents is None:
-        dataset.warn_of_skipped()
+        skips = {why: x for why, x in dataset.skipped.items() if not (named and why == NO_LABEL)}
+        replace(dataset, skipped=skips).warn_of_skipped()
         return
     rows, labels = len(documents), len(dataset.labels)
     note(Message("Read {rows:,} rows with {labels:,} labels.", rows=rows, labels=labels))
