@@ -26,10 +26,10 @@ def check_rows(truth: np.ndarray, predicted: np.ndarray) -> None:
     if truth.shape != predicted.shape:
         raise GallaeValueError(
             Message(
-                "The true labels have shape {shape} and the predictions {shape2}. Give one "
+                "The true labels have shape {shape} and the predictions {other}. Give one "
                 "prediction for each row.",
                 shape=truth.shape,
-                shape2=predicted.shape,
+                other=predicted.shape,
             )
         )
     if not len(truth):

@@ -73,10 +73,10 @@ def paths_of(
     if lost := [number for number, row in enumerate(cells) if row in gapped]:
         warn(
             Message(
-                "Rows with a label below a blank level: {lost:,}, the first at index {lost2}. No "
+                "Rows with a label below a blank level: {lost:,}, the first at index {first}. No "
                 "other row shows where that label belongs, so it is not used. Fill in the blank.",
                 lost=len(lost),
-                lost2=lost[0],
+                first=lost[0],
             )
         )
     for row, path in whole.items():

@@ -86,11 +86,11 @@ def positive_threshold(
         raise GallaeValueError(
             Message(
                 "No threshold reaches a precision of {min_precision:g}{value}. The most is "
-                "{best}, at a recall of {best2}. Ask for less, or add examples.",
+                "{best}, at a recall of {recall}. Ask for less, or add examples.",
                 min_precision=min_precision,
                 value=also or "",
                 best=_floor(precision[best]),
-                best2=_floor(recall[best]),
+                recall=_floor(recall[best]),
             )
         )
     if beta is not None or (min_precision is None) == (min_recall is None):

@@ -37,8 +37,6 @@ _FILE_READERS = {
 }
 #: scikit-learn's names for options that have another here.
 _SYNONYMS = {"groups": "group", "random_state": "seed", "sample_weight": "weights"}
-# A few blank labels may be an oversight, so their rows are named. More are work still to do.
-_PLACES = 8
 _CHOICES = ("effort", "method", "validation")
 #: What has a value for each text and, beside a table, may name one of its columns instead.
 _ROW_VALUES = {"group": "group", "time": "time", "weights": "weight"}
@@ -327,7 +325,7 @@ def _naming(documents: Documents | None) -> Iterator[None]:
 
 def _say_what_was_read(dataset: "Dataset", documents: Documents | None, named: bool) -> None:
     """If the classes are ``named``, rows with no label are expected."""
-    from gallae.training.dataset import NO_LABEL
+    from gallae.training.dataset import FEW_BLANKS, NO_LABEL
 
     if documents is None:
         skips = {why: x for why, x in dataset.skipped.items() if not (named and why == NO_LABEL)}
@@ -336,7 +334,7 @@ def _say_what_was_read(dataset: "Dataset", documents: Documents | None, named: b
     rows, labels = len(documents), len(dataset.labels)
     note(Message("Read {rows:,} rows with {labels:,} labels.", rows=rows, labels=labels))
     for reason, skipped in dataset.skipped.items():
-        if reason == NO_LABEL and len(skipped) > _PLACES:
+        if reason == NO_LABEL and len(skipped) > FEW_BLANKS:
             note(Message("{rows:,} rows have no label yet.", rows=len(skipped)))
         elif skipped := apart_from_totals(documents, skipped):
             (note if reason == NO_LABEL else warn)(
@@ -344,6 +342,6 @@ def _say_what_was_read(dataset: "Dataset", documents: Documents | None, named: b
                     "Skipped {rows:,} with {reason}: {places}.",
                     rows=len(skipped),
                     reason=reason,
-                    places=place_names(documents, skipped, _PLACES),
+                    places=place_names(documents, skipped, FEW_BLANKS),
                 )
             )

@@ -109,10 +109,10 @@ class Classifier:
         if len(text) > LONGEST_EXPLAINED:
             raise GallaeValueError(
                 Message(
-                    "The text that starts {text!r} has {text2:,} characters, and the limit for an "
+                    "The text that starts {text!r} has {length:,} characters, and the limit for an "
                     "explanation is {longest_explained:,}. Explain a part of it.",
                     text=text[:20],
-                    text2=len(text),
+                    length=len(text),
                     longest_explained=LONGEST_EXPLAINED,
                 )
             )

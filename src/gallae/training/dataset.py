@@ -23,6 +23,8 @@ from gallae.training.recipe import Profile
 # A class with fewer rows is named in a warning.
 RARE = 5
 NO_TEXT, NO_LABEL, NO_WEIGHT = Message("no text"), Message("no label"), Message("a weight of 0")
+# A few blank labels may be an oversight, so their rows are named. More are work still to do.
+FEW_BLANKS = 8
 
 
 class Origin(NamedTuple):
@@ -173,12 +175,14 @@ class Dataset:
 
     def warn_of_skipped(self) -> None:
         for reason, rows in self.skipped.items():
+            if reason == NO_LABEL and len(rows) > FEW_BLANKS:
+                continue
             warn(
                 Message(
-                    "Skipped the rows with {reason}: {rows:,}, the first at index {rows2}.",
+                    "Skipped the rows with {reason}: {rows:,}, the first at index {first}.",
                     reason=reason,
                     rows=len(rows),
-                    rows2=rows[0],
+                    first=rows[0],
                 )
             )
 

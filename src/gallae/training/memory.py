@@ -144,11 +144,11 @@ def check_whole_files(files: Iterable[Path], room: int) -> None:
             raise GallaeValueError(
                 Message(
                     "{path} is read whole, which takes about {size} of memory, and there is room "
-                    "for {size2}. Save it as CSV, JSON Lines or Parquet, which --stream reads in "
-                    "parts.",
+                    "for {other_size}. Save it as CSV, JSON Lines or Parquet, which --stream reads "
+                    "in parts.",
                     path=path,
                     size=size_text(need),
-                    size2=size_text(room),
+                    other_size=size_text(room),
                 )
             )
 
@@ -163,10 +163,10 @@ def check_test_file(source: str, room: int) -> None:
         raise GallaeValueError(
             Message(
                 "--test {source} is read whole, which takes about {size} of memory, and there is "
-                "room for {size2}. Test on fewer rows, or raise --memory.",
+                "room for {other_size}. Test on fewer rows, or raise --memory.",
                 source=source,
                 size=size_text(need),
-                size2=size_text(room),
+                other_size=size_text(room),
             )
         )
 
@@ -217,10 +217,10 @@ class Budget:
         if limit < least:
             raise GallaeValueError(
                 Message(
-                    "--memory is {size}, and this training needs {size2} however the rows are "
+                    "--memory is {size}, and this training needs {other_size} however the rows are "
                     "divided. Give at least that.",
                     size=size_text(limit),
-                    size2=size_text(least),
+                    other_size=size_text(least),
                 )
             )
         return cls(limit, limit - base)
