@@ -28,7 +28,7 @@ def test_evaluate_scores_what_tag_writes(cli, method):
 
 def test_settings_and_seed_reach_the_trainer(cli):
     options = ["--set", "epochs=2", "--set", "rate = 0.1", "--seed", 7]
-    assert "Epoch 1 of 2" in cli("tagger", "train", "pos_train.txt", "-o", "a", *options).err
+    assert "Epoch 2 of 2" in cli("tagger", "train", "pos_train.txt", "-o", "a", *options).err
     corpus = read_corpus("pos_train.txt")
     for seed in (7, 8):
         gallae.train_tagger(corpus.sentences, corpus.tags, epochs=2, rate=0.1, seed=seed).save("b")

@@ -125,13 +125,12 @@ class TerminalReporter(Reporter):
         return new
 
 
-def _stage(message: str) -> str:
-    """Steps that differ only in their numbers are one stage."""
+def _stage(message: object) -> str:
+    """Steps that differ only in a count are one stage. A new loss or score is worth its line."""
     if not isinstance(message, Message):
-        return message
-    return " ".join(
-        [message.template, *(_stage(x) for x in message.values.values() if isinstance(x, Message))]
-    )
+        return str(message)
+    telling = (x for x in message.values.values() if isinstance(x, Message | float))
+    return " ".join([message.template, *(_stage(x) for x in telling)])
 
 
 def say_json(value: Any) -> None:

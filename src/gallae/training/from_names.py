@@ -47,7 +47,7 @@ def train_from_names(dataset: Dataset, options: Options) -> TrainingRun:
     places = np.arange(len(guessed.truth))
     held = np.where(guessed.rows == NAME_ROW, places % 2, places % 4) == 0
     held &= guessed.rows < 0
-    split = Split(np.where(held, 0, TRAIN_ONLY), Message("no rows"))
+    split = Split(np.where(held, 0, TRAIN_ONLY), Message("guessed examples"))
 
     plan = choose_plan(guessed.profile, asked, labels)
     fitted = fit_learners(choose_learners(guessed, asked, plan), guessed, split)
@@ -72,5 +72,6 @@ def train_from_names(dataset: Dataset, options: Options) -> TrainingRun:
     )
     nothing = Outcome(logits[:0], *decision.choose(logits[:0]), np.zeros(0, bool))
     validated = ScoredRows([], dataset.rows[:0], labels, truth[:0], nothing, options.to_json())
+    split = Split(split.folds[:0], Message("no rows"))
     model = assemble(dataset, options, blended, split.name, None, texts)
-    return TrainingRun(model, validated, dataset, split._replace(folds=split.folds[:0]), options)
+    return TrainingRun(model, validated, dataset, split, options)
