@@ -48,9 +48,10 @@ def test_a_rise_is_measured_and_named(model, months, korean, tmp_path):
 def test_texts_of_another_kind_are_called_drifted(model, korean, english):
     texts = korean.texts[240:] + korean.texts[240:340] + english.texts[:80]
     with pytest.warns(gallae.GallaeWarning, match="2024-02 have drifted"):
-        assert gallae.trend(model, texts, ["2024-01"] * 180 + ["2024-02"] * 180).drifted == [
-            "2024-02"
-        ]
+        found = gallae.trend(model, texts, ["2024-01"] * 180 + ["2024-02"] * 180)
+    assert found.drifted == ["2024-02"]
+    usual, drifted = np.subtract(found.grid("high"), found.grid("low")).mean(axis=1)
+    assert drifted > 1.5 * usual
 
 
 def test_rows_that_are_left_out_are_named(model):

@@ -47,9 +47,14 @@ class ShareEstimate(NamedTuple):
     variance: np.ndarray
     chance: np.ndarray
 
-    def interval(self, rows: int) -> tuple[np.ndarray, np.ndarray]:
-        """The 95% intervals. A share is a count of rows, so each reaches half a row further."""
-        reach = special.ndtri(0.975) * np.sqrt(self.variance) + 0.5 / rows
+    def interval(self, rows: int, strangers: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        """The 95% intervals. A share is a count of rows, so each reaches half a row further.
+
+        ``strangers`` is the share of rows that are unlike the validation rows. They may be one new
+        kind of text, all of which belongs to one class, and nobody knows to which.
+        """
+        variance = self.variance + strangers**2 * self.shares * (1 - self.shares)
+        reach = special.ndtri(0.975) * np.sqrt(variance) + 0.5 / rows
         return np.clip(self.shares - reach, 0, 1), np.clip(self.shares + reach, 0, 1)
 
 

@@ -84,6 +84,13 @@ class Yardstick(NamedTuple):
     usual_familiar: float
 
 
+class Drift(NamedTuple):
+    """The share of texts that are odd beyond the usual, and whether that is ``clear`` drift."""
+
+    strangers: float = 0.0
+    clear: bool = False
+
+
 def follow(answers: RowAnswers, periods: Periods, yardstick: Yardstick) -> Trend:
     labels, trend = yardstick.labels, Trend()
     trend.every, trend.periods, trend.labels = periods.unit, periods.names, list(labels)
@@ -94,14 +101,15 @@ def follow(answers: RowAnswers, periods: Periods, yardstick: Yardstick) -> Trend
         own = answers.take(np.flatnonzero(periods.numbers == number))
         rows, predicted = len(own.chosen), labels.counts(own.chosen)
         estimate = _estimate(own, yardstick)
-        low, high = estimate.interval(rows)
+        drift = _drift(own.take(np.flatnonzero(~own.seen)), estimate.shares, yardstick)
+        low, high = estimate.interval(rows, drift.strangers * np.mean(~own.seen))
         counts = _whole(estimate.shares * rows, labels.multilabel)
         columns = [x.tolist() for x in (predicted, counts, estimate.shares, low, high)]
         if yardstick.support is None:
             columns[3:] = [[None] * len(labels)] * 2
         for label, *cells in zip(labels, *columns, strict=True):
             trend.append(dict(zip(COLUMNS, [name, label, rows, *cells], strict=True)))
-        if _has_drifted(own.take(np.flatnonzero(~own.seen)), estimate.shares, yardstick):
+        if drift.clear:
             trend.drifted.append(name)
         estimates.append(estimate)
         sizes.append(rows)
@@ -213,22 +221,23 @@ def _changes(
         }
 
 
-def _has_drifted(answers: RowAnswers, shares: np.ndarray, yardstick: Yardstick) -> bool:
-    """Whether too many texts have strange letters, or leave the model unsure.
+def _drift(answers: RowAnswers, shares: np.ndarray, yardstick: Yardstick) -> Drift:
+    """How many more texts than usual have strange letters, or leave the model unsure.
 
     The validation rows are first weighted to the period's shares, so that a rise of one class is
     no drift.
     """
     rows, sample, labels = len(answers.chosen), yardstick.sample, yardstick.labels
     if not rows:
-        return False
+        return Drift()
     if sample is None:
         # About half of the texts like the model's own lie below their median.
         odd = np.mean(answers.familiar < 0.9 * yardstick.usual_familiar)
-        return bool(odd > 0.5 + max(0.1, _CLEARLY * 0.5 / rows**0.5))
+        return _excess(float(odd) - 0.5, 0.5 / rows**0.5, 0.1)
     weights = np.ones(len(sample.truth))
     if not labels.multilabel:
         weights = (shares / (labels.counts(sample.truth) + 1))[sample.truth] + 1e-9
+    drifts = [Drift()]
     for own, usual in (
         (answers.familiar, sample.familiar),
         (_sureness(answers.probabilities, labels), _sureness(sample.probabilities, labels)),
@@ -238,9 +247,15 @@ def _has_drifted(answers: RowAnswers, shares: np.ndarray, yardstick: Yardstick) 
         parts = weights[known] / weights[known].sum()
         error = np.sqrt(_ODD * (1 - _ODD) * (1 / rows + parts @ parts))
         limit = np.quantile(usual[known], _ODD, weights=parts, method="inverted_cdf")
-        if np.mean(own < limit - _ROUNDING) > max(_DRIFTED, _ODD + _CLEARLY * error) + 1 / rows:
-            return True
-    return False
+        odd = float(np.mean(own < limit - _ROUNDING)) - 1 / rows
+        drifts.append(_excess(odd - _ODD, error, _DRIFTED - _ODD))
+    return max(drifts, key=lambda drift: (drift.clear, drift.strangers))
+
+
+def _excess(excess: float, error: float, least: float) -> Drift:
+    """An excess of odd texts, less the part that its standard error explains."""
+    strangers = (excess**2 - error**2) ** 0.5 if excess > error else 0.0
+    return Drift(strangers, bool(excess > max(least, _CLEARLY * error)))
 
 
 def _sureness(probabilities: np.ndarray, labels: Labels) -> np.ndarray:
