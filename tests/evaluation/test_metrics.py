@@ -9,7 +9,7 @@ from gallae import GallaeError
 from gallae.evaluation import curves
 from gallae.evaluation.bootstrap import paired_bootstrap
 from gallae.evaluation.labels import Labels
-from gallae.evaluation.metrics import score
+from gallae.evaluation.metrics import held_out_class_weights, score
 
 
 def guesses(rows, several=False, seed=0):
@@ -130,3 +130,21 @@ def test_coverage_and_reliability():
 def test_nothing_to_score():
     with pytest.raises(GallaeError, match="no labelled rows"):
         score(np.array([]), np.array([]), Labels([*"ab"]))
+
+
+def test_classes_of_one_row_count_for_as_many_as_were_missed():
+    counts = np.array([1] * 4 + [2] * 8 + [9])
+    truth = np.repeat(np.arange(13), counts)
+    weights = held_out_class_weights(counts)
+    # Chao's estimate is 4² / (2 × 8), or one class.
+    assert weights[:4].sum() == 1
+    predicted = np.where(truth < 4, 12, truth)
+    scores = score(truth, predicted, Labels.of(range(13)), class_weights=weights)
+    assert scores["macro_f1"] == pytest.approx((8 + 18 / 22) / 10)
+    low, high = scores["intervals"]["macro_f1"]
+    assert low < scores["macro_f1"] < high
+
+
+@pytest.mark.parametrize("counts", [[1, 2, 2, 50], [1] * 20 + [2] * 5, [2] * 20, [1] * 20])
+def test_classes_count_alike_where_that_estimate_is_unsteady_or_no_smaller(counts):
+    assert held_out_class_weights(np.array(counts)) is None

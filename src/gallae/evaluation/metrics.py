@@ -13,6 +13,8 @@ from gallae.evaluation.thresholds import check_beta, fbeta
 
 # Numbers are taken for a scale, such as stars, if they are evenly spaced and no more than these.
 _LONGEST_SCALE = 11
+# Fewer classes of one or two rows say too little about how many were missed.
+_FEWEST_RARE = 10
 _RATING = re.compile(r"(-?\d{1,3}(?:\.\d+)?) ?(?:점|개|성|등급|stars?|points?)?|([★⭐]+)☆*")
 
 
@@ -27,6 +29,7 @@ def score(
     seed: int = 0,
     weights: np.ndarray | None = None,
     expected: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
+    class_weights: np.ndarray | None = None,
 ) -> dict[str, Any]:
     """Score class numbers, or 0/1 matrices when rows have several labels.
 
@@ -37,7 +40,7 @@ def score(
     ``areas`` adds ROC AUC and average precision, at the cost of two sorts for each label.
     ``weights`` weigh every rate, while counts stay counts of rows. What is not measured or not
     defined is None. ``expected`` is a ``Labels.tally`` for other rows, with one label each, which
-    these stand for. The rates then come from it.
+    these stand for. The rates then come from it. Otherwise ``class_weights`` weigh macro averages.
     """
     check_beta(beta)
     predicted = labels.widen(predicted)
@@ -59,6 +62,8 @@ def score(
     if expected is not None:
         weighed, total, seen = expected, expected[2].sum(), expected[1] + expected[2] >= 1
         accuracy = float(expected[0].sum() / total)
+    elif class_weights is not None:
+        seen = seen * class_weights
     rates = _rates(weighed, total, beta)
     pooled = _rates([each.sum() for each in weighed], total * size, beta)
     averages = {
@@ -66,7 +71,7 @@ def score(
         "micro": {name: float(value) for name, value in pooled.items()},
         "weighted": {name: _average(values, weighed[1]) for name, values in rates.items()},
     }
-    if expected is not None:
+    if expected is not None or class_weights is not None:
         for name, centre in (("accuracy", accuracy), ("macro_f1", averages["macro"]["f1"])):
             reach = (ranges[name][1] - ranges[name][0]) / 2
             ranges[name] = [max(centre - reach, 0.0), min(centre + reach, 1.0)]
@@ -92,6 +97,18 @@ def score(
         ],
         "confusion": confusion.tolist(),
     }
+
+
+def held_out_class_weights(counts: np.ndarray) -> np.ndarray | None:
+    """What each class counts for in held-out macro averages, given its rows. None if all count 1.
+
+    A class of one row can't be learnt while that row is held out, so it stands for the classes that
+    the rows missed altogether. Together they count for no more than Chao's estimate of those.
+    """
+    once, twice = np.count_nonzero(counts == 1), np.count_nonzero(counts == 2)
+    if once + twice < _FEWEST_RARE or not 0 < once < 2 * twice:
+        return None
+    return np.where(counts == 1, once / (2 * twice), 1.0)
 
 
 def plain_macro_f1(

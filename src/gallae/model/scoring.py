@@ -55,6 +55,8 @@ class ScoredRows:
     columns: dict[str, list[Any]] = field(default_factory=dict)
     #: The tally that is expected on other rows, if these only stand for them.
     expected: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None
+    #: What each class counts for in macro averages, if they don't count alike.
+    class_weights: np.ndarray | None = None
 
     @property
     def beta(self) -> float:
@@ -81,6 +83,7 @@ class ScoredRows:
             areas=tested,
             weights=weights,
             expected=self.expected,
+            class_weights=self.class_weights,
         )
         answered = ~self.outcome.needs_review
         scores |= {

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gallae.classify.decision import Decision
+from gallae.evaluation.metrics import held_out_class_weights
 from gallae.evaluation.splits import lonely_rows
 from gallae.evaluation.thresholds import confidence_threshold
 from gallae.model.classifier import Classifier, HeldOutAnswers, Outcome
@@ -249,9 +250,11 @@ def _blend(
     calibrator = Calibrator(scores, truth, labels, offsets is not None, trust_of(fitted))
     # A row whose class its fold never met is scored, but would teach the blend to distrust all.
     telling = ~lonely_rows(labels.cells(dataset.truth), dataset.groups)[held]
+    # Listed classes are learnt from their names too, so none rests on its only row.
+    class_weights = None if options.classes else held_out_class_weights(dataset.counts)
     if split.size == 1 and len(split.held) == len(dataset.truth):
         # These rows are a streamed sample, and their classes have other rows in the shards.
-        telling[:] = True
+        telling[:], class_weights = True, None
     texts, rules = (
         [dataset.batch.texts[row] for row in held.tolist()],
         UserRules(options.rules, labels),
@@ -288,6 +291,7 @@ def _blend(
         parts,
         file_rows=dataset.origin.file_rows,
         columns=dataset.batch.take(held).columns if dataset.batch.columns else {},
+        class_weights=class_weights,
     )
     if (goal := options.auto_accuracy) is not None:
         point = confidence_threshold(validated.correct, validated.outcome.confidence, goal, weights)
