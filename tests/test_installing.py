@@ -5,8 +5,11 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
+
+import gallae
 
 ROOT = Path(__file__).parent.parent
 
@@ -57,3 +60,13 @@ def test_a_wheel_and_a_git_url_install_a_package_that_works_in_a_read_only_folde
     assert "Compiling" not in python(*train).stderr
     said = python("-m", "gallae", "predict", "support_ko.gallae", "--say", "택배가 안 와요")
     assert said.stdout.startswith("배송")
+
+    python("-m", "gallae", "fill", ROOT / "examples" / "tickets_ko.xlsx", "-o", "filled.xlsx")
+    assert None not in gallae.read_documents(tmp_path / "filled.xlsx", label="대분류").labels[:420]
+    app = [sys.executable, "-m", "gallae", "app", "--no-browser"]
+    with subprocess.Popen(app, stdout=subprocess.PIPE, cwd=tmp_path, env=variables) as process:
+        try:
+            address = process.stdout.readline().decode().strip()
+            assert b"page.js" in build_opener(ProxyHandler({})).open(address).read()
+        finally:
+            process.kill()

@@ -42,7 +42,9 @@ def test_the_compiled_catalogue_is_up_to_date():
 
 
 def english_in(node):
-    """Whether an expression holds English words outside a message's literal template."""
+    """Whether an expression holds English words outside a message's template or a command."""
+    if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "code":
+        return False
     if isinstance(node, ast.Constant):
         return isinstance(node.value, str) and bool(re.search(r"[A-Za-z]{2} [a-z]", node.value))
     children = list(ast.iter_child_nodes(node))

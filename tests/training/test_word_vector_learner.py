@@ -6,6 +6,7 @@ import pytest
 import gallae
 from gallae.features import word_vectors
 from gallae.files.archive import read_archive, write_archive
+from gallae.training.learners import class_names
 from gallae.training.learners import word_vectors as learner
 
 SEEN = {
@@ -99,6 +100,7 @@ def test_vectors_drop_out_only_where_they_add_nothing(english, monkeypatch):
 
 def test_rows_outside_the_learning_sample_are_scored_too(english, monkeypatch):
     monkeypatch.setattr(learner, "_MOST_ROWS", 150)
+    monkeypatch.setattr(class_names, "_MOST_ROWS", 150)
     learners = gallae.train(english.texts, english.labels).info()["learners"]
     assert min(x["macro_f1"] for x in learners if "word vectors" in x["name"]) > 0.55
 

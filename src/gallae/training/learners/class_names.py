@@ -70,6 +70,7 @@ class NameLearner:
             return None
         pooled = pooled_rows(dataset)
         seeds = class_vectors(pooled.vectors.pool(names), pooled.vectors.pool(descriptions))
+        # There are so few rows that every one was pooled.
         vectors, members, held = pooled.labelled, dataset.members, split.held
         if not are_telling(vectors @ seeds.T, members):
             return None
