@@ -5,8 +5,8 @@
 
 Each size is drawn three times from the training file, whose other rows gallae gets without their
 labels. Every system is scored on the same 2,000 test rows. The size "all" is for the two versions
-of gallae, on the whole test file. Results are kept, and only gallae's are measured anew each time.
-With --speed, the two versions are timed in turn on 1,000 rows instead.
+of gallae, with the rows in three orders, on the whole test file. Results are kept, and only
+gallae's are measured anew each time. With --speed, the two versions are timed on 1,000 rows.
 """
 
 import argparse
@@ -78,11 +78,9 @@ def frozen_encoder(texts: list[str], labels: list[str], _: Path) -> tuple[Any, N
 def draws(folder: Path, size: str) -> list[tuple[list[str], list[str], list[str]]]:
     """For each seed: the labelled texts, their labels, and the rest of the file."""
     texts, labels = read(folder / "train.tsv")
-    if size == "all":
-        return [(texts, labels, [])]
-    samples = []
+    samples, rows = [], len(texts) if size == "all" else int(size)
     for seed in range(SEEDS):
-        chosen, rest = np.split(np.random.default_rng(seed).permutation(len(texts)), [int(size)])
+        chosen, rest = np.split(np.random.default_rng(seed).permutation(len(texts)), [rows])
         samples.append(
             ([texts[i] for i in chosen], [labels[i] for i in chosen], [texts[i] for i in rest])
         )
