@@ -49,6 +49,8 @@ def test_percentages(text, expected):
         ("깨끗한 방", "깨끗한", "깨끗하다", "ADJ"),
         ("직원이 불친절하고 느리다", "불친절하고", "불친절하다", "ADJ"),
         ("계정이 활성화되었다", "활성화되었다", "활성화되다", "VERB"),
+        ("그를 좋아했다", "좋아했다", "좋아하다", "VERB"),
+        ("앱을 update했어요", "update했어요", "update하다", "VERB"),
     ],
 )
 def test_a_derived_predicate_has_its_dictionary_form(text, word, lemma, pos):
@@ -206,3 +208,19 @@ def test_english_names_reach_their_targets(file, least):
     corpus = read_corpus(Path(os.environ["GALLAE_DATA"], "uner_en", file))
     scores = score_tagger(bundled_tagger("en_entities"), corpus.sentences, corpus.tags)
     assert scores["span_f1"] >= least
+
+
+@pytest.mark.parametrize(
+    ("text", "lemma"),
+    [
+        ("힘들어했다", "힘들어하다"),
+        ("예뻐하는 강아지", "예뻐하다"),
+        ("행복해했다", "행복해하다"),
+        ("update했어요", "update하다"),
+        ("먹어야 했다", "먹다"),
+    ],
+)
+def test_a_verb_that_is_written_as_one_word_has_one_lemma(text, lemma):
+    assert gallae.analyze(text, tokenizer="whitespace").tokens[0].lemma == lemma
+    verbs = gallae.Vectorizer(analyzer="lemma", pos=["VERB", "ADJ"], ngram_range=(1, 1))
+    assert list(verbs.fit([text]).get_feature_names_out()) == [lemma]

@@ -26,7 +26,7 @@ MIXED = "사람들이 밥을 먹었다. She loves dogs."
     ],
 )
 def test_units_and_filters(unit, pos, expected):
-    assert TokenizedTexts([MIXED, ""], positions=unit == "word").terms(unit, pos) == [
+    assert TokenizedTexts([MIXED, ""], positions=unit in ("word", "lemma")).terms(unit, pos) == [
         expected.split(),
         [],
     ]

@@ -174,8 +174,9 @@ def _merged(form: str, start: int, end: int, parts: list[Word], language: str) -
         return Word(start, end, form, form.lower(), form, "X", "")
     head = next((p for p in parts if p.pos != "PUNCT" and p.tag != "XPN"), parts[0])
     # 공부했다 is a form of 공부하다, whose lemma and part of speech are its suffix's.
-    suffix = next((p for p in parts if p.tag in ("XSV", "XSA")), head)
-    head = head._replace(lemma=suffix.lemma, pos=suffix.pos)
+    for part in parts:
+        if part.tag in ("XSV", "XSA") or (part.form == "하" and part.lemma not in ("하", "하다")):
+            head = head._replace(lemma=part.lemma, pos="ADJ" if part.tag == "XSA" else "VERB")
     tag = "+".join(part.tag for part in parts)
     if language != "ko" and (head.start < start or head.end > end):
         # Only a piece of a longer word, such as "trained" in "pre-trained".

@@ -100,16 +100,20 @@ class _KoreanTerms(dict[str, str]):
         return term
 
 
-def _join_predicates(reading: Reading, terms: list[str], ranges: list[Range]) -> None:
+def _joins(unit: str, kept: _Kept) -> bool:
+    return unit == "lemma" and (kept is None or not kept.isdisjoint(("VERB", "ADJ")))
+
+
+def _join_predicates(
+    text: str, reading: Reading, kept: _Kept, terms: list[str], ranges: list[Range]
+) -> None:
     """Make one term of 공부 and 하다, unless a filter has dropped the verb and left the noun."""
-    for first, last, word in derived_predicates(
-        *zip(*map(split_tagged, reading.tagged), strict=True)
-    ):
-        if terms[last]:
+    forms, tags = zip(*map(split_tagged, reading.tagged), strict=True)
+    for first, last, word in derived_predicates(text, forms, tags, reading.ranges):
+        if kept is None or ("ADJ" if tags[last] == "XSA" else "VERB") in kept:
             terms[first : last + 1] = [*[""] * (last - first), word.lower()]
-            if ranges:
-                ranges[last] = ranges[first][0], ranges[last][1]
-        elif reading.tagged[last - 1].endswith("/XR"):
+            ranges[last] = ranges[first][0], ranges[last][1]
+        elif tags[last - 1] == "XR":
             terms[last - 1] = ""
 
 
@@ -135,7 +139,8 @@ def _korean_words(text: str, reading: Reading, kept: _Kept) -> _Terms:
 class TokenizedTexts:
     """Texts read once, from which the terms of any unit and any filter are then cheap.
 
-    ``positions=False`` saves time and memory, and rules out ``spans`` and the unit "word".
+    ``positions=False`` saves time and memory, and rules out ``spans``, the unit "word" and the
+    lemmas of verbs, which depend on what is written together.
     """
 
     def __init__(
@@ -184,7 +189,7 @@ class TokenizedTexts:
         """For each text, the start and the terms of each of its stretches."""
         check_unit(unit)
         kept = None if pos is None else check_pos(pos)
-        assert self._positions or not (positions or unit == "word")
+        assert self._positions or not (positions or unit == "word" or _joins(unit, kept))
         if unit.endswith("lemma") or kept is not None:
             self._tag_english()
         english = (part.terms(unit, kept) for part in self._english)
@@ -199,8 +204,8 @@ class TokenizedTexts:
                 yield _korean_words(text, reading, kept)
                 continue
             terms, ranges = list(map(term_of, reading.tagged)), list(reading.ranges)
-            if unit == "lemma" and terms:
-                _join_predicates(reading, terms, ranges)
+            if terms and _joins(unit, kept):
+                _join_predicates(text, reading, kept, terms, ranges)
             ranges = [r for r, t in zip(ranges, terms, strict=True) if t] if positions else []
             yield list(filter(None, terms)), ranges
 

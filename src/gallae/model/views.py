@@ -92,7 +92,7 @@ class View:
 
     def _tokens(self, batch: TextBatch) -> list[list[str]]:
         if isinstance(self.tokens, str):
-            return batch.tokenized(self.tokens == "word").terms(self._unit(), self.pos)
+            return batch.tokenized(self._unit() in ("word", "lemma")).terms(self._unit(), self.pos)
         return [self._call(text.lower() if self.lowercase else text) for text in batch.texts]
 
     def _unit(self) -> str:

@@ -213,10 +213,9 @@ def korean_sentences(text: str, reading: Reading) -> list[tuple[int, TaggedSente
         first, last = ranges[index]
         start, end = (min(max(position, first), last) - first for position in (start, end))
         sentences[index].words.append(Word(start, end, *_fields(tagged)))
-    for _, _, words in sentences:
-        for first, last, lemma in derived_predicates(
-            [w.form for w in words], [w.tag for w in words]
-        ):
+    for sentence, _, words in sentences:
+        forms, tags = [word.form for word in words], [word.tag for word in words]
+        for first, last, lemma in derived_predicates(sentence, forms, tags, [w[:2] for w in words]):
             # A noun is still a word by itself, but a bound root such as 깨끗 is not.
             for at in range(first, last + 1):
                 if at == last or words[at].tag == "XR":

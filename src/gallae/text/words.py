@@ -68,13 +68,18 @@ def korean_lemma(form: str, tag: str) -> str:
     return form + "다" if tag in _PREDICATES else form
 
 
-def derived_predicates(forms: Sequence[str], tags: Sequence[str]) -> Iterator[tuple[int, int, str]]:
+def derived_predicates(
+    text: str, forms: Sequence[str], tags: Sequence[str], ranges: Sequence[tuple[int, int]]
+) -> Iterator[tuple[int, int, str]]:
     """Each verb or adjective that a suffix makes of a root, as 불 + 친절 + 하 makes 불친절하다.
 
-    Gives the places of its first morpheme and of the suffix, and its dictionary form.
+    Gives the places of its first morpheme and of the suffix, and its dictionary form. Kiwi takes
+    the 하 of 힘들어하다 for a verb of its own, and often that of 업로드하다. The spacing says not.
     """
+    first = 0
     for last, tag in enumerate(tags):
-        if tag in ("XSV", "XSA"):
+        joined = last and forms[last] == "하" and ranges[last - 1][1] == ranges[last][0]
+        if tag in ("XSV", "XSA") or (joined and tag == "VV" and tags[last - 1] in ("NNG", "SL")):
             first = last - 1
             while first > 0 and tags[first] == "XSN":
                 first -= 1
@@ -82,6 +87,9 @@ def derived_predicates(forms: Sequence[str], tags: Sequence[str]) -> Iterator[tu
                 while first > 0 and tags[first - 1] == "XPN":
                     first -= 1
                 yield first, last, "".join(forms[first : last + 1]) + "다"
+        elif joined and last > 1 and forms[last - 1] == "어" and tags[last - 2] in ("VA", "XSA"):
+            first = last - 2 if tags[last - 2] == "VA" else max(first, 0)
+            yield first, last, "".join(text[ranges[first][0] : ranges[last][0]].split()) + "하다"
 
 
 def check_pos(pos: Collection[str]) -> frozenset[str]:
