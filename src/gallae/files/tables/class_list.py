@@ -4,7 +4,7 @@ import re
 
 from gallae.files.atomic import PathLike
 from gallae.files.tables import names
-from gallae.files.tables.label_map import filled_rows, object_pairs
+from gallae.files.tables.small_table import label_rows, object_pairs
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, excerpt
 
@@ -26,9 +26,7 @@ def read_classes(path: PathLike) -> dict[str, str | None]:
 
     A JSON object from names to descriptions is read too.
     """
-    rows = object_pairs(path) or filled_rows(path, _is_header)
-    # A list that was copied from a chat may keep its fence.
-    rows = [row for row in rows if not row[1][0].startswith("```")]
+    rows = object_pairs(path) or label_rows(path, _is_header)
     at = next((n for n, row in enumerate(rows[: _TITLE_ROWS + 1]) if _is_header(row[1])), None)
     if at is not None:
         header, keys = rows[at][1], list(map(names.key, rows[at][1]))

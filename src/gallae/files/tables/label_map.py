@@ -1,17 +1,10 @@
 """A label map: a table of old labels and the new ones that take their place."""
 
-import json
 import re
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
 
-from gallae.files.atomic import PathLike, as_path
-from gallae.files.decoding import read_text
+from gallae.files.atomic import PathLike
 from gallae.files.tables import names
-from gallae.files.tables.cells import cell_text, label_text, unguard
-from gallae.files.tables.reading import open_table
-from gallae.files.tables.table import ReadOptions
+from gallae.files.tables.small_table import PlacedRow, label_rows, object_pairs
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, excerpt
 
@@ -24,13 +17,10 @@ _NEW = re.compile(
 )
 _REMEDY = Message("Give two columns, the old label and then the new, or head them old and new.")
 
-#: Where a row is, in words, and its cells.
-_Row = tuple[str, list[str]]
-
 
 def read_label_map(path: PathLike) -> dict[str, str]:
     """Read a table of two columns, or a JSON object. A blank new label keeps the old one."""
-    pairs = object_pairs(path) or _pairs(path, filled_rows(path, _header))
+    pairs = object_pairs(path) or _pairs(path, label_rows(path, _header))
     found: dict[str, tuple[str, str]] = {}
     for place, (old, new) in pairs:
         if new and not old:
@@ -80,45 +70,7 @@ def read_label_map(path: PathLike) -> dict[str, str]:
     return changes
 
 
-def object_pairs(path: PathLike) -> list[_Row]:
-    """The entries of a JSON object of labels. Any other JSON is read as a table."""
-    if as_path(path).suffix.lower() != ".json":
-        return []
-    try:
-        # As a tuple of pairs, an object keeps a key that is given twice.
-        value = json.loads(read_text(path), object_pairs_hook=tuple)
-    except (json.JSONDecodeError, RecursionError):
-        return []
-    if not isinstance(value, tuple) or any(isinstance(x, tuple | list) for _, x in value):
-        return []
-    return [
-        (Message("entry {number}", number=n), [*map(_label, pair)])
-        for n, pair in enumerate(value, 1)
-    ]
-
-
-def filled_rows(path: PathLike, is_header: Callable[[list[str]], object]) -> list[_Row]:
-    """Every filled row. Labels look like column names, so no header is guessed at."""
-    options = ReadOptions(headless=True)
-    for attempt in (options, *(replace(options, separator=mark) for mark in "\t,;")):
-        with open_table(path, attempt) as table:
-            rows = [
-                (Message("row {row}", row=number), [*map(_label, cells)])
-                for batch in table.batches
-                for number, *cells in zip(
-                    batch.numbers, *map(batch.values, table.columns), strict=True
-                )
-            ]
-        if len(table.columns) > 1:
-            break
-    if table.format == "delimited":
-        rows = [(place, [*map(unguard, cells)]) for place, cells in rows]
-    if not all(map(names.is_positional, table.columns)) and is_header(table.columns):
-        rows.insert(0, (Message("the header"), table.columns))
-    return [(place, cells) for place, cells in rows if any(cells)]
-
-
-def _pairs(path: PathLike, rows: list[_Row]) -> list[_Row]:
+def _pairs(path: PathLike, rows: list[PlacedRow]) -> list[PlacedRow]:
     filled = [sum(map(bool, cells)) for _, cells in rows]
     first = next((i for i, count in enumerate(filled) if count > 1), None)
     if first is None:
@@ -159,7 +111,3 @@ def _too_wide(path: PathLike, place: str, cells: list[str]) -> GallaeValueError:
             remedy=_REMEDY,
         )
     )
-
-
-def _label(value: Any) -> str:
-    return label_text(cell_text(value))

@@ -5,9 +5,8 @@ from typing import Any
 
 from gallae.files.atomic import PathLike
 from gallae.files.tables import names
-from gallae.files.tables.cells import cell_text, label_text, unguard, with_plain_digits
-from gallae.files.tables.reading import open_table
-from gallae.files.tables.table import ReadOptions
+from gallae.files.tables.cells import label_text, with_plain_digits
+from gallae.files.tables.small_table import NumberedRow, filled_rows
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 
@@ -25,9 +24,6 @@ _COST_HEADS = {
 _REVIEW = re.compile(f"(?:{_RULE_HEADS['review']})")
 _NO = ("", "0", "n", "no", "false", "x", "아니오", "아니요")
 _ANY = ("", "*")
-
-#: A row's number in its file, and its cells.
-_Line = tuple[int, list[str]]
 
 
 def read_rules(path: PathLike) -> list[dict[str, Any]]:
@@ -110,23 +106,19 @@ def read_costs(path: PathLike) -> list[tuple[str | None, str | None, float]]:
     return costs
 
 
-def _lines(path: PathLike, heads: dict[str, str]) -> list[_Line]:
+def _lines(path: PathLike, heads: dict[str, str]) -> list[NumberedRow]:
     """The filled rows and columns, without a title above a header that names the ``heads``."""
-    with open_table(path, ReadOptions(headless=True)) as table:
-        clean = unguard if table.format == "delimited" else str
-        lines = [
-            (number, [clean(cell_text(cell)).strip() for cell in cells])
-            for batch in table.batches
-            for number, *cells in zip(batch.numbers, *map(batch.values, table.columns), strict=True)
-        ]
-    if not all(map(names.is_positional, table.columns)):
-        lines.insert(0, (0, table.columns))
+    lines = [(number, _rejoined(cells)) for number, cells in filled_rows(path, phrases=True)]
     used = sorted({at for _, cells in lines for at, cell in enumerate(cells) if cell})
-    lines = [
-        (n, [(*cells, *[""] * used[-1])[at] for at in used]) for n, cells in lines if any(cells)
-    ]
+    lines = [(number, [cells[at] for at in used]) for number, cells in lines]
     headed = (at for at, (_, cells) in enumerate(lines[:5]) if len(_heads(cells, heads)) > 1)
     return lines[next(headed, 0) :]
+
+
+def _rejoined(cells: list[str]) -> list[str]:
+    """A row in which a pattern that nobody quoted is one cell again, whatever its {2,4} did."""
+    joined = re.sub(r"(\{\d*)\0(\d*\})", r"\1,\2", "\0".join(cells)).split("\0")
+    return joined + [""] * (len(cells) - len(joined))
 
 
 def _heads(cells: list[str], heads: dict[str, str]) -> dict[str, int]:
