@@ -256,3 +256,39 @@ def test_a_frame_reads_as_a_file_does(tmp_path):
     annotate([dated, dated], tmp_path / "out.xlsx", lambda texts: {"n": texts})
     written = read_documents(tmp_path / "out.xlsx", labelled=False)
     assert written.column("when") == ["2024-03-01 09:30:00", None] * 2
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["[배송, 결제]", "[배송]", ""],
+        ["[np.str_('배송'), np.str_('결제')]", "[np.str_('배송')]", ""],
+        ['c("배송", "결제")', "배송", ""],
+    ],
+)
+def test_the_lists_of_spark_numpy_and_r_are_lists(saved, cells):
+    assert labelled(saved, cells).labels == [["배송", "결제"], ["배송"], None]
+
+
+@pytest.mark.parametrize("cell", ["[0. 1. 0.]", "[True, False]", "[ True False]"])
+def test_one_hot_rows_are_refused_however_they_are_printed(saved, cell):
+    with pytest.raises(GallaeError, match="rows of 0s and 1s"):
+        labelled(saved, [cell, cell])
+
+
+def test_surveymonkeys_second_row_is_not_an_answer(saved):
+    head = [
+        ("Respondent ID", "What went wrong?", "Topic", ""),
+        ("", "Open-Ended Response", "Response", "Other (please specify)"),
+    ]
+    rows = [(100 + n, text, "ab"[n % 2], "") for n, text in enumerate(TEXTS)]
+    documents = read_documents(saved("a.csv", as_csv(head + rows)))
+    assert (documents.texts, documents.labels) == (TEXTS, ["a", "b", "a"])
+    assert documents.columns[-1] == "Other (please specify)"
+
+
+@pytest.mark.parametrize("label", [lambda x: x, lambda x: {"cats": {x: 1.0, "c": 0.0}}])
+def test_pairs_of_a_text_and_its_label_are_rows(saved, label):
+    pairs = [(text, label("ab"[n % 2])) for n, text in enumerate(TEXTS)]
+    documents = read_documents(saved("a.json", json.dumps(pairs)))
+    assert (documents.texts, documents.labels) == (TEXTS, ["a", "b", "a"])

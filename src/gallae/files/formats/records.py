@@ -136,6 +136,10 @@ def _record(value: Any, name: str, number: int, in_list: bool) -> dict[str, Any]
         return value
     if isinstance(value, str):
         return {"text": value}
+    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
+        # spaCy's examples are pairs of a text and {"cats": …}.
+        rest = value[1] if isinstance(value[1], dict) else None
+        return {"text": value[0]} | rest if rest else {"column1": value[0], "column2": value[1]}
     place = (
         Message("item {number}", number=number) if in_list else Message("line {line}", line=number)
     )

@@ -237,10 +237,15 @@ def find_header(rows: Rows, options: ReadOptions) -> int | None:
 
 
 def _survey_header(rows: Rows) -> tuple[int, int] | None:
-    """The first and last rows of a Qualtrics header: names, questions and, in CSV, import ids."""
+    """The first and last rows of the header that Qualtrics or SurveyMonkey writes.
+
+    Qualtrics has names, questions and, in CSV, import ids. SurveyMonkey has questions and kinds.
+    """
     for index, row in enumerate(rows[:TITLE_ROWS]):
         if index >= 2 and any(cell.startswith('{"ImportId"') for cell in row):
             return index - 2, index
+        if index and "Open-Ended Response" in row and "Open-Ended Response" not in rows[index - 1]:
+            return index - 1, index
     for index, row in enumerate(rows[:TITLE_ROWS]):
         if "ResponseId" in row:
             below = _column(rows[index + 1 : index + 3], list(row).index("ResponseId"))
@@ -256,7 +261,8 @@ def _whole_header(rows: Rows, found: int) -> tuple[int, int, list[str]]:
     comes before a name only where two columns would share one.
     """
     if (survey := _survey_header(rows)) is not None:
-        return *survey, list(rows[found])
+        pairs = zip_longest(rows[found], rows[found + 1], fillvalue="")
+        return *survey, [name or below for name, below in pairs]
     top = bottom = found
     while top and _heads(rows[top - 1], rows[top], rows[top + 1 :]):
         top -= 1

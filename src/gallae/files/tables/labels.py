@@ -14,9 +14,15 @@ from gallae.runtime.messages import Message, excerpt, listed
 
 _YES = {"1", "1.0", "true", "yes", "y", "o", "○", "예"}
 _NO = {"0", "0.0", "false", "no", "n", "×", "아니오", "아니요", ""}
-_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]++(?:\.[0-9]*+)?""")
+_ITEM = re.compile(
+    r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]++(?:\.[0-9]*+)?|(?i:true|false)"""
+)
 # A list as JSON, Python and NumPy write it, the last without commas.
 _ITEMS = re.compile(rf"\s*+(?:(?:{_ITEM.pattern})(?:\s*+,\s*+|\s++|$))*+")
+# What NumPy and R write around an item or a list.
+_NUMPY_ITEM = re.compile(rf"np\.\w+\(({_ITEM.pattern})\)")
+_OPENINGS = ("[", "(", "{", "c(")
+_BARE_LIST = re.compile(r"""\s*\[[^][()'"]*\]\s*""")
 _LONGEST_OBJECT = 100_000
 # The first marks seldom stand inside a label, and the others often do.
 _JOINERS, _LOOSE_JOINERS = ",;|#\n", "/+&· "
@@ -37,7 +43,7 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
 
     def label(value: Any) -> Any:
         if isinstance(value, str):
-            value = written(value) if value.lstrip().startswith(("[", "(", "{")) else value
+            value = written(value) if value.lstrip().startswith(_OPENINGS) else value
             if separator is None and isinstance(value, str):
                 return clean(value)
         value = _chosen(value) if isinstance(value, dict) else value
@@ -63,7 +69,7 @@ def read_labels(table: Table, batch: Batch, columns: list[str], separator: str |
         return [part for part in dict.fromkeys(map(clean, parts)) if part]
 
     lists: list[Any] = []
-    labels = list(map(label, filled_cells(table, batch, columns[0])))
+    labels = list(map(label, _bare_lists(filled_cells(table, batch, columns[0]))))
     if _are_flags(lists):
         raise GallaeValueError(
             Message(
@@ -143,14 +149,23 @@ def _joining_notes(labels: list[str]) -> list[str]:
     ]
 
 
+def _bare_lists(cells: list[Any]) -> list[Any]:
+    """Spark and YAML write [a, b] without quotes. In a column of these, [a] is a list too."""
+    bare = all(x is None or (type(x) is str and (not x or _BARE_LIST.fullmatch(x))) for x in cells)
+    if bare and any(cell and "," in cell for cell in cells):
+        return [cell and cell.strip()[1:-1].split(",") for cell in cells]
+    return cells
+
+
 def _written_value(text: str) -> Any:
     """The list or object that a cell spells out, or else its text: ``[배송]`` is a label."""
-    inner, brackets = text.strip()[1:-1], text.strip()[0] + text.strip()[-1]
+    whole = text.strip().removeprefix("c")
+    inner, brackets = _NUMPY_ITEM.sub(r"\1", whole[1:-1]), whole[0] + whole[-1]
     try:
         if brackets in ("[]", "()", "{}") and _ITEMS.fullmatch(inner):
             items = _ITEM.findall(inner)
             if brackets == "[]" or all(item[0] in "'\"" for item in items):
-                return [_literal(item) if item[0] in "'\"" else item for item in items]
+                return [_literal(item) if item[0] in "'\"" else item.rstrip(".") for item in items]
         elif brackets == "{}" and len(text) < _LONGEST_OBJECT:
             value = _literal(text.strip())
             return value if isinstance(value, dict) and _chosen(value) is not value else text
@@ -187,7 +202,9 @@ def _are_flags(lists: list[Any]) -> bool:
     if len(lengths) != 1 or lengths.pop() < 2:
         return False
     return all(
-        label_text(cell_text(x)) in ("0", "1", "true", "false") for row in lists for x in row
+        label_text(cell_text(x)).lower() in ("0", "1", "true", "false")
+        for row in lists
+        for x in row
     )
 
 
