@@ -6,6 +6,7 @@ import random
 import struct
 import zipfile
 import zlib
+from email.message import EmailMessage
 
 import docx
 import pytest
@@ -219,3 +220,46 @@ def test_files_that_hangul_saved(corpora, name, phrases):
         pytest.skip("there is no documents folder beside GALLAE_DATA")
     (text,) = read_documents(path).texts
     assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            b"schemas.openxmlformats.org/wordprocessingml/2006",
+            b"purl.oclc.org/ooxml/wordprocessingml",
+        ),
+        (b"wordprocessingml.document.main", b"wordprocessingml.template.main"),
+        (b'Target="theme/theme1.xml"', b'Target="../NULL"'),
+    ],
+)
+def test_a_strict_file_a_template_and_a_lost_link_are_read(saved, old, new):
+    data = word("첫 문단", lambda document: document.add_paragraph("둘째 문단"))
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    assert any(old in part for part in parts.values())
+    changed = zipped({name: part.replace(old, new) for name, part in parts.items()})
+    assert read_documents(saved("a.docx", changed)).texts == ["첫 문단\n둘째 문단"]
+
+
+def test_prediction_has_a_row_for_a_file_beside_the_subfolders(saved, tmp_path):
+    saved("new/a.docx", word("하나"))
+    saved("new/2024/b.txt", "둘")
+    annotate(tmp_path / "new", tmp_path / "out.csv", lambda texts: {"seen": texts})
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as output:
+        rows = [(row["file"], row["label"], row["seen"]) for row in csv.DictReader(output)]
+    assert rows == [("2024/b.txt", "2024", "둘"), ("a.docx", "", "하나")]
+    assert read_documents(tmp_path / "new").texts == ["둘"]
+
+
+@pytest.mark.parametrize("charset", ["utf-8", "euc-kr"])
+def test_a_mail_is_decoded_without_its_attachments(saved, tmp_path, charset):
+    mail = EmailMessage()
+    mail["Subject"] = "환불 문의"
+    mail.set_content("돈을 돌려주세요", charset=charset, cte="base64")
+    mail.add_attachment(b"receipt", maintype="image", subtype="png")
+    saved("mails/a/1.eml", mail.as_bytes())
+    saved("mails/a/2.eml", "Subject:  as it is\n\nplain")
+    coded, plain = read_documents(tmp_path / "mails").texts
+    assert coded.startswith("Subject: 환불 문의\n") and coded.endswith("\n\n돈을 돌려주세요")
+    assert plain == "Subject:  as it is\n\nplain"

@@ -1,9 +1,13 @@
 """Files that each hold one text: in a subfolder for each label, or a lone document."""
 
+import email.message
+import email.policy
+import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from gallae.files.decoding import read_text
+from gallae.files.decoding import decode, open_binary, read_text
 from gallae.files.formats.office import DOCUMENT_ENDINGS, Unreadable, read_document
 from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
@@ -11,7 +15,7 @@ from gallae.runtime.messages import Message, joined, listed
 from gallae.runtime.reporter import progress
 
 _TEXT_ENDINGS = {"", ".txt", ".text", ".md", ".eml", *DOCUMENT_ENDINGS}
-_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "_success"}
 
 
 def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str]) -> Table:
@@ -23,7 +27,7 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
     found = [path for path in found if not any(map(_is_clutter, path.parts))]
     texts = [path for path in found if _is_text(path)]
     labelled = [path for path in texts if len(path.parts) > 1]
-    files = labelled or texts
+    files = labelled if labelled and options.labels_wanted else texts
     if not files:
         raise GallaeValueError(
             Message(
@@ -59,7 +63,7 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
                 "text": [text for _, _, text in group],
             }
             if labelled:
-                columns["label"] = [path.parts[0] for _, path, _ in group]
+                columns["label"] = [x.parts[0] if x.parent.name else None for _, x, _ in group]
             yield Batch(columns, [number for number, _, _ in group])
 
     return Table(name, "folder", ["file", "text", "label"][: 2 + bool(labelled)], batches(), notes)
@@ -87,6 +91,8 @@ def _text_or_note(name: str, path: Path, options: ReadOptions, notes: list[str])
 
 
 def _text(name: str, path: Path, options: ReadOptions, notes: list[str]) -> str:
+    if path.suffix.lower() == ".eml" and (mail := _decoded_mail(path)):
+        return mail
     if path.suffix.lower() not in DOCUMENT_ENDINGS:
         return read_text(path, options.encoding).rstrip("\r\n")
     try:
@@ -104,6 +110,24 @@ def _text(name: str, path: Path, options: ReadOptions, notes: list[str]) -> str:
             )
         )
     return text
+
+
+def _decoded_mail(path: Path) -> str | None:
+    """A mail's headers and body, unless they are plain text as they stand."""
+    with open_binary(path) as stream:
+        mail = email.message_from_binary_file(stream, policy=email.policy.default)
+    packed = mail.get("Content-Transfer-Encoding", "").lower() in ("base64", "quoted-printable")
+    if not (packed or mail.is_multipart() or any("=?" in x for _, x in mail.raw_items())):
+        return None
+    try:
+        body: Any = mail.get_body(("plain", "html")) or email.message.Message()
+        headers = [f"{name}: {value}" for name, value in mail.items()]
+    except (IndexError, AttributeError, ValueError):
+        # The standard parser trips over some malformed addresses.
+        return None
+    content = io.BytesIO(body.get_payload(decode=True) or b"")
+    text = "".join(decode(content, str(path), body.get_content_charset(), []))
+    return "\n".join([*headers, "", text]).rstrip("\r\n")
 
 
 def _is_clutter(part: str) -> bool:

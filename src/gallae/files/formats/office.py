@@ -24,8 +24,8 @@ MAX_TEXT_BYTES = 256 << 20
 MAX_CELLS = 2_000_000
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_WORD = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_WORD_SIGNS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "\n"}
+_WORD_PART = re.compile(r"word/(?:document\d*|footnotes|endnotes)\.xml")
+_WORD_SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "\n"}
 # Word stores a text box twice, the second time for older readers, and moved text at both places.
 _WORD_SKIPPED = ("Fallback", "moveFrom", "del", "pPr", "rt")
 _HWPX_TABLE = re.compile(rb"<(?:\w+:)?tbl\s[^<>]*")
@@ -114,16 +114,13 @@ def _is_word(data: bytes) -> bool:
 
 
 def _word_parts(data: bytes) -> list[str]:
-    import docx
+    """``docx.Document`` refuses Strict files, templates, macros and links to lost pictures."""
     from docx.oxml import parse_xml
 
-    document = docx.Document(io.BytesIO(data))
-    notes = [
-        parse_xml(link.target_part.blob)
-        for link in document.part.rels.values()
-        if link.reltype.endswith(("/footnotes", "/endnotes"))
-    ]
-    return ["".join(_word_text(root)) for root in (document.element.body, *notes)]
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        parts = sorted(filter(_WORD_PART.fullmatch, archive.namelist()))
+        body, *notes = sorted(parts, key=lambda part: "endnotes" in part)
+        return ["".join(_word_text(parse_xml(archive.read(part)))) for part in (body, *notes)]
 
 
 def _word_text(element: Any) -> Iterator[str]:
@@ -136,7 +133,7 @@ def _word_text(element: Any) -> Iterator[str]:
             yield from ("\n", *_word_text(child))
         elif kind not in _WORD_SKIPPED:
             yield from _word_text(child)
-            if child.tag.startswith(_WORD):
+            if "/wordprocessingml/" in child.tag:
                 yield _WORD_SIGNS.get(kind, "")
 
 

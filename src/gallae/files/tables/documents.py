@@ -189,7 +189,10 @@ class ColumnRequest:
 
     def hinting(self, options: ReadOptions) -> ReadOptions:
         return replace(
-            options, named=self.text + self.label, preferred=self.prefer_text + self.prefer_label
+            options,
+            named=self.text + self.label,
+            preferred=self.prefer_text + self.prefer_label,
+            labels_wanted=self.labelled is not False,
         )
 
     def choose(self, table: Table, batches: list[Batch]) -> tuple[list[str], list[str]]:

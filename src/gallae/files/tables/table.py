@@ -25,6 +25,8 @@ class ReadOptions:
     headless: bool = False
     #: The source is one of several, which go on if it is a document that can't be read.
     among_others: bool = False
+    #: If so, the files beside a folder's subfolders, which have no label, are passed over.
+    labels_wanted: bool = True
 
 
 @dataclass
