@@ -50,6 +50,10 @@ class Documents:
     _titles: dict[str, str] = field(default_factory=dict, compare=False)
     _parts: list[tuple[str, list[str], Batch]] = field(default_factory=list, compare=False)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from release 0.1.0 lacks the later fields.
+        vars(self).update(vars(Documents()) | state)
+
     def __len__(self) -> int:
         return len(self.texts)
 
