@@ -166,6 +166,7 @@ SCHEMES = {
     "BMES": "B-PER M-PER E-PER O S-LOC S-LOC",
     "type first": "PER_B PER_I PER_I - LOC_B LOC_B",
     "type first, hyphens": "PER-B PER-I PER-I O LOC-B LOC-B",
+    "underscore outside": "B-PER I-PER I-PER _ B-LOC B-LOC",
     "bare I": "B_PER I I O B_LOC B_LOC",
 }
 

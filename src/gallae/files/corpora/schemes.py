@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-BEGIN, INSIDE, END, SINGLE = "BIES"
-OUTSIDE = ("O", "-")
+BEGIN, INSIDE, END = "BIE"
+OUTSIDE = ("O", "-", "_")
 
 _ROLES = dict(zip("BIMELSUW", "BIIEESSS", strict=True))
 _TAG = re.compile(r"([BIMELSUW])([-_])(.+)|(.+)([-_])([BIMELSUW])|([BIMELSUW])")
