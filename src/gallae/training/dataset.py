@@ -57,7 +57,6 @@ class Dataset:
     times: list[Any] | None = None
     weights: np.ndarray | None = None
     unlabelled: TextBatch = field(default_factory=lambda: TextBatch([]))
-    unlabelled_rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     above: tuple["Dataset", ...] = ()
     skipped: dict[str, list[int]] = field(default_factory=dict)
     origin: Origin = field(default_factory=Origin)
@@ -133,7 +132,6 @@ class Dataset:
             leaves,
             truth=names.encode([values[row] for row in leaves.rows.tolist()]),
             unlabelled=whole.take(open_rows),
-            unlabelled_rows=open_rows,
             above=tuple(_level(both, values, depth) for depth in range(1, len(names.levels))),
             skipped={
                 reason: np.flatnonzero(which[:size]).tolist()
