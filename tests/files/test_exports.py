@@ -287,8 +287,32 @@ def test_surveymonkeys_second_row_is_not_an_answer(saved):
     assert documents.columns[-1] == "Other (please specify)"
 
 
-@pytest.mark.parametrize("label", [lambda x: x, lambda x: {"cats": {x: 1.0, "c": 0.0}}])
-def test_pairs_of_a_text_and_its_label_are_rows(saved, label):
-    pairs = [(text, label("ab"[n % 2])) for n, text in enumerate(TEXTS)]
+@pytest.mark.parametrize(
+    ("head", "label"),
+    [([], str), ([("text", "label")], str), ([], lambda x: {"cats": {x: 1.0, "c": 0.0}})],
+)
+def test_pairs_of_a_text_and_its_label_are_rows(saved, head, label):
+    pairs = head + [(text, label("ab"[n % 2])) for n, text in enumerate(TEXTS)]
     documents = read_documents(saved("a.json", json.dumps(pairs)))
     assert (documents.texts, documents.labels) == (TEXTS, ["a", "b", "a"])
+
+
+@pytest.mark.parametrize("name", ["text", "고객의 소리", 0])
+def test_one_column_beside_pandas_index_keeps_its_header(saved, name):
+    documents = read_documents(saved("a.csv", pd.DataFrame({name: TEXTS}).to_csv()), labelled=False)
+    assert (documents.texts, documents.text_columns) == (TEXTS, [str(name)])
+
+
+@pytest.mark.parametrize(
+    ("first", "rows"), [(("내용", ""), 6), (("", "분류"), 6), (("라벨이 없는 문의", ""), 7)]
+)
+def test_one_of_two_columns_may_lack_a_name(saved, first, rows):
+    body = [(f"{text} {label}", label) for text in TEXTS for label in "ab"]
+    documents = read_documents(saved("a.csv", as_csv([first, *body])))
+    assert len(documents) == rows and documents.labels[-6:] == list("ababab")
+
+
+def test_the_time_and_address_of_a_google_form_are_not_its_text(saved):
+    head = ("타임스탬프", "Email Address", "무엇이 불편하셨나요?")
+    rows = [(f"2024. 3. {n} 오후 3:21:05", f"u{n}@example.com", x) for n, x in enumerate(TEXTS, 1)]
+    assert read_documents(saved("a.csv", as_csv([head, *rows])), labelled=False).texts == TEXTS

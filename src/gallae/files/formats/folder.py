@@ -58,7 +58,7 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
 
     def batches() -> Iterator[Batch]:
         for group in batched(sized(), options.batch_rows):
-            columns = {
+            columns: dict[str, Any] = {
                 "file": [path.as_posix() for _, path, _ in group],
                 "text": [text for _, _, text in group],
             }

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from gallae.files.decoding import MAX_DEPTH, parse_json
-from gallae.files.tables.grid import MAX_COLUMNS, empty_file
+from gallae.files.tables.grid import MAX_COLUMNS, empty_file, grid_table
 from gallae.files.tables.table import Batch, ReadOptions, Table, batched
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, listed
@@ -56,6 +56,9 @@ def read_json(name: str, chunks: Iterable[str], options: ReadOptions, notes: lis
         return read_json_lines(name, text.split("\n"), options, notes)
     items = _items(_parse(text, name, 1), name, notes)
     each = size // max(len(items), 1)
+    if items and all(type(item) is list and dict not in map(type, item) for item in items):
+        rows = ((n, n, item, each) for n, item in enumerate(items, 1))
+        return grid_table(name, "json", rows, options, notes)
     sized = (((n, _record(item, name, n, in_list=True)), each) for n, item in enumerate(items, 1))
     return _table(name, sized, options, notes)
 
@@ -136,10 +139,9 @@ def _record(value: Any, name: str, number: int, in_list: bool) -> dict[str, Any]
         return value
     if isinstance(value, str):
         return {"text": value}
-    if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
+    if isinstance(value, list) and [*map(type, value)] == [str, dict]:
         # spaCy's examples are pairs of a text and {"cats": …}.
-        rest = value[1] if isinstance(value[1], dict) else None
-        return {"text": value[0]} | rest if rest else {"column1": value[0], "column2": value[1]}
+        return {"text": value[0]} | value[1]
     place = (
         Message("item {number}", number=number) if in_list else Message("line {line}", line=number)
     )

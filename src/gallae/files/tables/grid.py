@@ -233,7 +233,21 @@ def find_header(rows: Rows, options: ReadOptions) -> int | None:
         return None
     if width == 1 and len(rows) > 1 and scores.get(1) and filled[1] > 1:
         return 1
-    return first if _is_header(rows[first], rows[first + 1 :]) else None
+    if _is_header(rows[first], rows[first + 1 :]):
+        return first
+    return first - 1 if first and width == 2 and _names_one(rows[first - 1], rows[first:]) else None
+
+
+def _names_one(row: Sequence[str], body: Rows) -> bool:
+    """Whether a lone cell names one of two columns, as over the texts beside pandas's index."""
+    columns = [_column(body, 0), _column(body, 1)]
+    if len(row) != 2 or not all(columns) or _recurs(row, body):
+        return False
+    at = int(not row[0].strip())
+    if at and len(set(columns[0])) == len(body) and all(map(str.isdecimal, columns[0])):
+        return True
+    longer = median(map(len, columns[at])) > median(map(len, columns[1 - at]))
+    return names.is_known(row[at]) and (names.text_rank(row[at]) is not None) == longer
 
 
 def _survey_header(rows: Rows) -> tuple[int, int] | None:

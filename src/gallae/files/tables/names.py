@@ -42,7 +42,7 @@ _BOOKKEEPING = _words(
     """id no idx index number row date time timestamp createdat file url
     번호 순번 연번 날짜 일자 일시 접수번호 접수일 접수일자 작성일 등록일
     updatedat leadtime annotator ipaddress progress finished durationinseconds
-    distributionchannel userlanguage fileupload
+    distributionchannel userlanguage fileupload emailaddress 타임스탬프 이메일주소
     predicted confidence needsreview filled checked"""
 )
 _BOOKKEEPING_ENDINGS = _words("id date 번호 일자 일시")

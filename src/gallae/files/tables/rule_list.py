@@ -117,7 +117,11 @@ def _lines(path: PathLike, heads: dict[str, str]) -> list[NumberedRow]:
 
 def _rejoined(cells: list[str]) -> list[str]:
     """A row in which a pattern that nobody quoted is one cell again, whatever its {2,4} did."""
-    joined = re.sub(r"(\{\d*)\0(\d*\})", r"\1,\2", "\0".join(cells)).split("\0")
+    joined = cells[:1]
+    for cell in cells[1:]:
+        if re.search(r"\{\d*$", joined[-1][-12:]) and re.match(r"\d*\}", cell):
+            cell = f"{joined.pop()},{cell}"
+        joined.append(cell)
     return joined + [""] * (len(cells) - len(joined))
 
 
