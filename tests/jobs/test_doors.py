@@ -202,3 +202,10 @@ def test_train_names_the_flags_for_a_hierarchy(cli, examples, tmp_path):
     assert [x.status for x in (undecided, flat, nested)] == [2, 0, 0]
     assert flags in undecided.err and flags in flat.err and flags not in nested.err
     assert "accuracy in 대분류" in nested.out and "gallae fill" in nested.err
+
+
+def test_predicting_a_folder_answers_for_every_file(korean_model, tmp_path):
+    (tmp_path / "2024").mkdir()
+    for name in ("2024/a.txt", "b.txt"):
+        (tmp_path / name).write_text("환불해 주세요", encoding="utf-8")
+    assert gallae.predict(korean_model, tmp_path)["file"].to_list() == ["2024/a.txt", "b.txt"]

@@ -84,6 +84,7 @@ class TableReading:
     remembered: Mapping[str, Any] = field(default_factory=dict)
     models: tuple[ModelSource, ...] = ()
     to_score: bool = False
+    every_file: bool = False
 
     def __post_init__(self) -> None:
         if self.label and self.level:
@@ -116,7 +117,7 @@ class TableReading:
 
     @property
     def layout(self) -> ReadOptions:
-        return ReadOptions(self.sheet, self.encoding, self.separator)
+        return ReadOptions(self.sheet, self.encoding, self.separator, every_file=self.every_file)
 
     def read(self, data: Any, labelled: bool | None = True) -> Examples:
         """``labelled`` is as in ``read_documents``."""

@@ -40,7 +40,8 @@ _SYNONYMS = {"groups": "group", "random_state": "seed", "sample_weight": "weight
 _CHOICES = ("effort", "method", "validation")
 #: What has a value for each text and, beside a table, may name one of its columns instead.
 _ROW_VALUES = {"group": "group", "time": "time", "weights": "weight"}
-_NOT_FLAGS = ("data", "reading", "options", "given", "inputs", "remembered", "models", "to_score")
+_NOT_FLAGS = {"data", "reading", "options", "given", "inputs"}
+_NOT_FLAGS |= {"remembered", "models", "to_score", "every_file"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,7 @@
 """Predicting: every row and column of a table, with the model's answers added."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gallae.files.atomic import PathLike
@@ -155,7 +155,7 @@ def predict(
         return None
     job = job.following(model)
     with job.running():
-        rows = job.read(labelled=False)
+        rows = replace(job, reading=replace(job.reading, every_file=True)).read(labelled=False)
         answers = _answers(opened(job.reading.models[0]), rows.texts, rows.columns, wanted, False)
     assert rows.documents
     return with_columns(data if is_frame(data) else rows.documents.frame(), answers)

@@ -27,7 +27,7 @@ def read_folder(name: str, folder: Path, options: ReadOptions, notes: list[str])
     found = [path for path in found if not any(map(_is_clutter, path.parts))]
     texts = [path for path in found if _is_text(path)]
     labelled = [path for path in texts if len(path.parts) > 1]
-    files = labelled if labelled and options.labels_wanted else texts
+    files = texts if options.every_file else labelled or texts
     if not files:
         raise GallaeValueError(
             Message(

@@ -1,6 +1,7 @@
 """Copying tables row for row, with new columns worked out from each row's text."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -45,9 +46,8 @@ def annotate(
     if output is not None and not is_stdout(output):
         check_output(output, [path for path in paths if path != STDIN])
     request = ColumnRequest.of(text, labelled=False, prefer_text=prefer_text)
-    options = request.hinting(
-        ReadOptions(sheet, encoding, separator, batch_rows=batch_rows, among_others=len(paths) > 1)
-    )
+    options = ReadOptions(sheet, encoding, separator, batch_rows=batch_rows, every_file=True)
+    options = request.hinting(replace(options, among_others=len(paths) > 1))
     columns = _survey(paths, options)
     titles: dict[str, str] = {}
     added: dict[str, str] = {}

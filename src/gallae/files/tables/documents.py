@@ -193,10 +193,7 @@ class ColumnRequest:
 
     def hinting(self, options: ReadOptions) -> ReadOptions:
         return replace(
-            options,
-            named=self.text + self.label,
-            preferred=self.prefer_text + self.prefer_label,
-            labels_wanted=self.labelled is not False,
+            options, named=self.text + self.label, preferred=self.prefer_text + self.prefer_label
         )
 
     def choose(self, table: Table, batches: list[Batch]) -> tuple[list[str], list[str]]:

@@ -25,8 +25,8 @@ class ReadOptions:
     headless: bool = False
     #: The source is one of several, which go on if it is a document that can't be read.
     among_others: bool = False
-    #: If so, the files beside a folder's subfolders, which have no label, are passed over.
-    labels_wanted: bool = True
+    #: Give rows also to the files beside a folder's subfolders, though they have no label.
+    every_file: bool = False
 
 
 @dataclass
