@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import gallae
 from gallae.features import word_vectors
@@ -116,3 +117,12 @@ def test_several_labels_a_row():
     texts = [*SEEN["animal"], *SEEN["food"], *map(" and ".join, pairs[::2])]
     labels = [["animal"]] * 8 + [["food"]] * 8 + [["animal", "food"]] * 8
     assert gallae.train(texts, labels).predict(["zebra", "pasta"]) == [["animal"], ["food"]]
+
+
+def test_the_model_is_the_same_whatever_threads_blas_has(korean, tmp_path):
+    for threads in (1, 2):
+        with threadpool_limits(threads, "blas"):
+            before = threadpool_info()
+            gallae.train(korean.texts, korean.labels).save(tmp_path / str(threads))
+            assert all(library in threadpool_info() for library in before)
+    assert (tmp_path / "1").read_bytes() == (tmp_path / "2").read_bytes()

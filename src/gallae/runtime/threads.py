@@ -3,10 +3,11 @@
 import ctypes
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ContextDecorator, ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from itertools import pairwise
 from typing import TypeVar
@@ -44,6 +45,33 @@ def limit_threads(threads: int | None) -> Iterator[None]:
         yield
     finally:
         _limit.reset(token)
+
+
+class _OneBlasThread(ContextDecorator):
+    """A block in which BLAS has one thread, since its rounding depends on how many it has.
+
+    The limit is the whole process's, so it is lifted when the last of several blocks ends.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limits = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._inside:
+                self._limits.enter_context(threadpool_limits(1, "blas"))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limits.close()
+
+
+one_blas_thread = _OneBlasThread()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

@@ -21,7 +21,7 @@ from gallae.model.scoring import ScoredRows, score_rows
 from gallae.model.telling_words import typical_phrases
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import progress, warn
-from gallae.runtime.threads import parallel_map
+from gallae.runtime.threads import one_blas_thread, parallel_map
 from gallae.training.blending import (
     BlendWeights,
     Calibrator,
@@ -99,6 +99,7 @@ class Blended(NamedTuple):
     learners: list[dict[str, Any]]
 
 
+@one_blas_thread
 def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -> TrainingRun:
     if options.classes and len(dataset.truth) < _FEWEST_VALIDATED:
         from gallae.training.from_names import train_from_names
