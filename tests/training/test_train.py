@@ -270,3 +270,12 @@ def test_the_default_scores_on_public_corpora(corpora, name, least, tmp_path):
     assert model.evaluate(test.texts, test.labels)["macro_f1"] >= least
     assert all(each.needs_review for each in model.classify(["qzxv wkpj", ""]))
     assert path.stat().st_size <= 30e6
+
+
+@pytest.mark.parametrize(
+    ("labels", "classes"),
+    [(["1.0", "1", "2.0"], ["1", "2.0"]), ([1, "1", "2", 2.0], [1, 2]), (["01", "1"], ["01", "1"])],
+)
+def test_a_number_is_one_class_however_it_is_spelled(english, labels, classes):
+    given = (labels * 30)[:60]
+    assert gallae.train(english.texts[:60], given, method="nb").labels == classes
