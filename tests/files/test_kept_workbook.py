@@ -177,3 +177,18 @@ def test_formulas_keep_their_results_until_they_are_worked_out_again(edited, cal
 def test_a_damaged_part_is_refused(edited):
     with pytest.raises(GallaeError, match=r"in\.xlsx is stored in a way"):
         edited(rewritten(workbook(), "xl/styles.xml", lambda _: "<styleSheet/>"), guesses())
+
+
+def test_libreoffices_true_and_false_are_no_formulas(edited):
+    def more(sheet):
+        sheet.write_formula("B4", "=TRUE()", None, True)
+        sheet.write_formula("B5", "=FALSE()", None, False)
+
+    sheet = opened(edited(workbook(more=more), guesses()))
+    assert [cell.value for cell in sheet["B"][3:]] == ["b", "a", "b"]
+
+
+def test_a_heading_of_two_lines_is_the_same_in_its_table(edited):
+    edit = SheetEdit(2, 1, added={2: "filled_문의\n유형"})
+    table = parts(edited(workbook(table=True), edit))["xl/tables/table1.xml"]
+    assert 'name="filled_문의_x000a_유형"' in table.decode()

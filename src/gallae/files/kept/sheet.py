@@ -202,7 +202,9 @@ def _ends(cells: dict[int, re.Match[str]]) -> Iterator[int]:
 
 
 def _has_formula(cell: re.Match[str] | None) -> bool:
-    return cell is not None and element("f").search(cell["content"] or "") is not None
+    """LibreOffice saves every plain true or false as a formula."""
+    found = cell and element("f").search(cell["content"] or "")
+    return found is not None and found["content"] not in ("TRUE()", "FALSE()")
 
 
 def _number_format(value: Any) -> int:

@@ -153,9 +153,11 @@ def _wider_table(xml: str, edit: SheetEdit) -> str:
     xml = _wider_filter(spliced(table, with_attributes(table[0], ref=_widened(area, edit))), edit)
     columns = required("tableColumns", xml)
     ids = [int(attributes(each)["id"]) for each in element("tableColumn").finditer(columns[0])]
+    # An attribute loses a plain line break, and Excel calls a table damaged if its names differ.
+    headings = (escaped(heading).replace("\n", "_x000a_") for heading in edit.added.values())
     added = "".join(
-        f'<{columns["prefix"]}tableColumn id="{number}" name="{escaped(heading)}"/>'
-        for number, heading in enumerate(edit.added.values(), max(ids) + 1)
+        f'<{columns["prefix"]}tableColumn id="{number}" name="{heading}"/>'
+        for number, heading in enumerate(headings, max(ids) + 1)
     )
     longer = with_content(columns, columns["content"] + added)
     return spliced(columns, with_attributes(longer, count=len(ids) + len(edit.added)))
