@@ -110,6 +110,12 @@ def test_the_command_writes_a_workbook_with_charts(cli, model, months, tmp_path,
         pytest.approx(x) for x in rows
     ]
     assert [len(book[name]._charts[0].series) for name in ("Shares", "Counts")] == [6, 6]
+    chart = book["Shares"]._charts[0]
+    first = book["Shares"][chart.series[0].val.numRef.f.split("!")[1].replace("$", "")]
+    name = book["Shares"][chart.series[0].tx.strRef.f.split("!")[1].replace("$", "")].value
+    shares = [row["share"] for row in rows if row["label"] == name]
+    assert [cell.value for (cell,) in first] == pytest.approx(shares)
+    assert (chart.anchor._from.row, chart.anchor._from.col) == (0, 0)
     assert {cell.data_type for sheet in book for row in sheet for cell in row} <= {"s", "n"}
     assert f"{RISING} rose from" in book["Findings"]["A2"].value
     assert "늘었습니다" in cli("trend", "m.gallae", "d.csv", "--time", "접수일", "--lang", "ko").out

@@ -13,6 +13,8 @@ from gallae.runtime.errors import GallaeError
 from gallae.runtime.messages import Message, listed, localized
 
 _CHARTED = 10
+# A chart lies above its table, where it is in view however many periods and classes there are.
+_CHART_ROWS = 22
 _COLOURS = (
     *("#2760c4", "#e0701c", "#1d9a78", "#b8478f", "#7a5cc9"),
     *("#b39400", "#3aa5d6", "#c4413a", "#6b8e23", "#6b7686"),
@@ -34,13 +36,18 @@ def write_trend_workbook(path: PathLike, trend: Trend) -> None:
             ) from error
 
 
-def _sheet(book: Any, name: str, header: Sequence[str], width: int) -> Any:
+def _sheet(
+    book: Any, name: str, header: Sequence[str], width: int, *, top: int = 0, words: int = 1
+) -> Any:
+    """The first ``words`` columns hold text, and the others figures."""
     sheet = book.add_worksheet(localized(name))
-    style = book.add_format({"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"})
+    look = {"bold": True, "bottom": 1, "text_wrap": True, "valign": "top"}
+    left, right = (book.add_format(look | {"align": side}) for side in ("left", "right"))
     for place, title in enumerate(header):
-        write_text(sheet, 0, place, localized(title), style)
+        write_text(sheet, top, place, localized(title), left if place < words else right)
     sheet.set_column(0, len(header) - 1, width)
-    sheet.freeze_panes(1, 0)
+    if not top:
+        sheet.freeze_panes(1, 0)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     return sheet
@@ -52,7 +59,7 @@ def _formats(book: Any) -> dict[str, Any]:
 
 
 def _figures(book: Any, trend: Trend) -> None:
-    sheet, formats = _sheet(book, Message("Figures"), COLUMNS, 12), _formats(book)
+    sheet, formats = _sheet(book, Message("Figures"), COLUMNS, 12, words=2), _formats(book)
     sheet.set_column(1, 1, 28)
     for number, row in enumerate(trend, 1):
         write_text(sheet, number, 0, row["period"])
@@ -67,10 +74,11 @@ def _charted(book: Any, trend: Trend, key: str, title: str) -> Any:
     shown = trend.leading(_CHARTED)
     order = list(dict.fromkeys(shown + trend.leading(len(trend.labels))))
     header = [Message("period"), *(str(trend.labels[number]) for number in order)]
-    sheet, style = _sheet(book, title, header, 13), _formats(book)[key]
+    top = _CHART_ROWS
+    sheet, style = _sheet(book, title, header, 15, top=top), _formats(book)[key]
     for number, (period, values) in enumerate(zip(trend.periods, trend.grid(key), strict=True), 1):
-        write_text(sheet, number, 0, period)
-        sheet.write_row(number, 1, [values[label] for label in order], style)
+        write_text(sheet, top + number, 0, period)
+        sheet.write_row(top + number, 1, [values[label] for label in order], style)
 
     last, lines = len(trend.periods), key == "share"
     chart = book.add_chart({"type": "line"} if lines else {"type": "column", "subtype": "stacked"})
@@ -80,16 +88,16 @@ def _charted(book: Any, trend: Trend, key: str, title: str) -> Any:
             dot = {"type": "circle", "fill": {"color": colour}, "border": {"color": colour}}
             look = {"line": {"color": colour, "width": 2}, "marker": dot if last <= 31 else None}
         cells = {
-            "name": [sheet.name, 0, place],
-            "categories": [sheet.name, 1, 0, last, 0],
-            "values": [sheet.name, 1, place, last, place],
+            "name": [sheet.name, top, place],
+            "categories": [sheet.name, top + 1, 0, top + last, 0],
+            "values": [sheet.name, top + 1, place, top + last, place],
         }
         chart.add_series(cells | look)
     chart.set_title({"name": localized(title), "name_font": {"size": 13}})
     grid = {"visible": True, "line": {"color": "#dde2e9"}}
     chart.set_y_axis({"num_format": "0%" if lines else "#,##0", "min": 0, "major_gridlines": grid})
     chart.set_size({"width": 860, "height": 420})
-    sheet.insert_chart(*((last + 2, 0) if last <= 15 else (1, len(header) + 1)), chart)
+    sheet.insert_chart(0, 0, chart)
     return sheet
 
 
