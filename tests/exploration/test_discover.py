@@ -84,6 +84,9 @@ def test_a_model_finds_the_class_that_it_lacks(korean):
     assert np.mean(groups < 0) > 0.6
     assert max(new[groups == n].mean() for n in range(min(3, len(found.names)))) > 0.6
     assert gallae.discover([text for text, x in rows[:250] if x != "계정"], model=model).names == []
+    learnt = next(text for text, x in rows if x != "계정")
+    unknown = [text for text, x in rows if x == "계정"]
+    assert gallae.discover([learnt, *unknown], model=model).groups[0] == -1
 
 
 def test_discs_hold_their_dots_and_do_not_overlap(english):

@@ -118,7 +118,7 @@ def find_unknown_groups(
         around = smoothed(counted.subjects.graph, confidence[:, None], 2)[:, 0]
         usual = float(confidence.mean()) if usual is None else usual
         limit = max(float(np.quantile(around, _UNKNOWN_SHARE)), (1 - _UNUSUAL) * usual)
-        rows = np.flatnonzero(around <= min(limit, 0.95 * usual))
+        rows = np.flatnonzero((around <= min(limit, 0.95 * usual)) & (confidence < 1))
     if not len(rows):
         return Discovery([-1] * len(counted.given), [], [], [], [], [])
     clusters = _cluster(counted, rows, groups and min(groups, len(rows)), seed)
