@@ -129,3 +129,13 @@ def test_a_workbook_with_levels_gets_its_suggested_rows_numbered(cli, examples, 
     rows = gallae.read_documents(tmp_path / "a.xlsx", label="소분류")
     marked = {n: x for n, x in zip(rows.column("suggested"), rows.labels, strict=True) if n}
     assert marked == dict.fromkeys("12345")
+
+
+def test_a_batch_beside_its_sheet_keeps_the_levels(cli, examples, tmp_path):
+    sheet, batch = tmp_path / "all.csv", tmp_path / "next.csv"
+    frame = gallae.read_documents(examples / "tickets_ko.xlsx", labelled=False).frame()
+    frame.with_columns(frame["소분류"].scatter(range(0, 200, 3), None)).write_csv(sheet)
+    alone = json.loads(cli("suggest", sheet, "-o", batch, "--json").out)["validation"]
+    both = json.loads(cli("suggest", sheet, batch, "--json").out)["validation"]
+    assert [x["label"] for x in both["classes"]] == [x["label"] for x in alone["classes"]]
+    assert cli("suggest", sheet, "--all-rows").status == 2

@@ -2,6 +2,7 @@ import csv
 import json
 import shutil
 import subprocess
+import warnings
 import zipfile
 
 import openpyxl
@@ -59,6 +60,9 @@ def test_libreoffice_opens_it_with_its_chart_and_formulas(filled, tmp_path):
     assert len(book["요약"]._charts) == 1
     assert book["요약"]["B2"].value.startswith("=COUNTIF(")
     assert sum(bool(row["소분류"].value) for row in sheet_rows(book["문의"])) == 420
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "These cells")
+        gallae.fill(tmp_path / filled.name, tmp_path / "again.xlsx", effort="fast")
 
 
 def test_a_second_run_learns_from_corrections_and_checks_alone(cli, filled, tmp_path):
@@ -145,3 +149,43 @@ def test_mistakes_are_refused_before_anything_is_written(cli, examples, frame, t
         finished = cli("fill", *words)
         assert finished.status == 2 and cause in finished.err
     assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    ("classes", "paths"),
+    [
+        (["상품 > 배송", "돈 > 결제"], {("상품", "배송"), ("돈", "결제")}),
+        (["배송", "결제"], {("배송", None), ("결제", None)}),
+    ],
+)
+def test_blank_levels_are_filled_from_the_classes_names(korean, classes, paths):
+    frame = pl.DataFrame({"내용": korean.texts[:100], "대분류": None, "소분류": None})
+    result = gallae.fill(frame, classes=classes, effort="fast")
+    assert set(result.select("대분류", "소분류").rows()) == paths
+
+
+def test_refilling_one_level_leaves_the_others_guesses_marked(examples):
+    frame = gallae.read_documents(examples / "tickets_ko.xlsx", labelled=False).frame()
+    frame = frame.with_columns(소분류=pl.when(pl.int_range(pl.len()) % 2 == 0).then("소분류"))
+    first = gallae.fill(frame, effort="fast")
+    second = gallae.fill(first, label="대분류", effort="fast")
+    assert second["filled"].equals(first["filled"])
+
+
+def test_columns_that_were_filled_apart_are_no_hierarchy(frame):
+    once = gallae.fill(frame, effort="fast")
+    twice = once.assign(filled_channel=None)
+    with pytest.raises(gallae.GallaeError, match="guesses in desk, channel"):
+        gallae.fill(twice)
+    assert gallae.fill(twice, label="desk", effort="fast")["desk"].equals(once["desk"])
+
+
+def test_what_fill_could_not_do_is_said(cli, frame, tmp_path):
+    frame.fillna("-").to_csv(tmp_path / "dashes.csv", index=False)
+    done = cli("fill", tmp_path / "dashes.csv", "--label", "desk", *FAST)
+    assert "Only blank cells of desk" in done.out and "same flags" not in done.out
+    frame.assign(desk=frame["desk"][:45]).to_csv(tmp_path / "few.csv", index=False)
+    words = "fill", tmp_path / "few.csv", "--text", "body"
+    assert not json.loads(cli(*words, "--json").out)["validation"]["automation"]["met"]
+    done = cli(*words)
+    assert "short of the goal of 90%" in done.out and "same flags" in done.out

@@ -8,7 +8,7 @@ from typer import Option
 from gallae.cli import inputs, training_flags
 from gallae.cli.app import new_app, with_flags
 from gallae.cli.console import say, say_json, say_table
-from gallae.files.tables.documents import Documents, place_name, place_names
+from gallae.files.tables.documents import Documents, apart_from_totals, place_name, place_names
 from gallae.jobs.auditing import EFFORT, run_auditing
 from gallae.runtime.messages import Message, excerpt, joined
 from gallae.training.audit.findings import Audit, Copies
@@ -108,7 +108,9 @@ def _say_findings(audit: Audit, documents: Documents) -> None:
     _section(Message("Terms that give a label away"), header, audit.giveaways)
     if audit.giveaways:
         say(Message("If new texts won't have such a term, remove it from the training texts."))
-    for reason, rows in audit.skipped.items():
+    for reason, skipped in audit.skipped.items():
+        if not (rows := apart_from_totals(documents, skipped)):
+            continue
         facts = {"reason": reason, "rows": len(rows), "places": place_names(documents, rows)}
         say()
         say(Message("Rows with {reason}: {rows:,} ({places})", **facts))

@@ -9,9 +9,12 @@ from gallae.cli import inputs, training_flags
 from gallae.cli.app import new_app, with_flags
 from gallae.cli.console import say, say_json
 from gallae.cli.train import say_validation
-from gallae.runtime.messages import Message
+from gallae.runtime.messages import Message, listed
 
 app = new_app()
+
+# A filled table doesn't record these.
+_TO_REPEAT = ("text", "label_separator", "use", "classes", "rules", "label_map", "encoder")
 
 
 @app.command()
@@ -26,10 +29,10 @@ app = new_app()
 def fill(data: inputs.Data, **flags: Any) -> None:
     from gallae.jobs.filling import default_output, run_filling
 
-    model = flags.pop("model")
+    model, repeat = flags.pop("model"), any(map(flags.get, _TO_REPEAT))
     job, as_json = inputs.job_of(data, flags)
     job = replace(job, output=job.output or default_output(job))
-    trained, _, (_, filled, doubtful) = run_filling(job, model)
+    trained, documents, (_, filled, doubtful) = run_filling(job, model)
     # When the table takes standard output, what is said about it goes to standard error.
     with redirect_stdout(sys.stderr) if job.output == "-" else nullcontext():
         if as_json:
@@ -45,6 +48,23 @@ def fill(data: inputs.Data, **flags: Any) -> None:
                 doubtful=doubtful,
             )
         )
+        found = (trained.model.validation or {}).get("automation")
+        if filled and found and found["accuracy"] is not None and not found["met"]:
+            say(
+                Message(
+                    "The unmarked guesses may fall short of the goal of {goal:.0%} right, so check "
+                    "some of them too.",
+                    goal=found["goal"],
+                )
+            )
+        if not filled:
+            say(
+                Message(
+                    "Only blank cells of {columns} are filled. Clear any placeholders there, name "
+                    "another column with --label, or name new classes with --classes.",
+                    columns=listed(documents.label_columns),
+                )
+            )
         if doubtful:
             say(
                 Message(
@@ -52,3 +72,5 @@ def fill(data: inputs.Data, **flags: Any) -> None:
                     "right ones, and run fill on that file to learn from them."
                 )
             )
+            if repeat:
+                say(Message("Give it the same flags as this time."))

@@ -11,7 +11,14 @@ from gallae.files.kept.styles import Tint
 from gallae.files.tables.cells import cell_text
 from gallae.files.tables.documents import Documents
 from gallae.files.tables.editing import Edits
-from gallae.files.tables.guesses import CHECKED, FILLED, added_column, guess_column, was_filled
+from gallae.files.tables.guesses import (
+    CHECKED,
+    FILLED,
+    added_column,
+    guess_column,
+    guessed_columns,
+    was_filled,
+)
 from gallae.files.tables.names import stated_separator
 from gallae.files.tables.table import free_name
 from gallae.jobs.examples import Examples
@@ -76,6 +83,7 @@ def guess_blanks(model: Model | None, examples: Examples) -> Guesses:
             if key in marks:
                 edits[marks[key]][row] = Cell(value)
         filled, doubtful = filled + 1, doubtful + review
+    _keep_other_guesses(documents, layout, edits[marks[FILLED]])
     return Guesses(edits, filled, doubtful)
 
 
@@ -180,3 +188,13 @@ def _clear_marks(
             )
         for row in edits[guess_column(name)]:
             edits[name][row] = Cell(... if layout.is_persons(row, place) else None)
+
+
+def _keep_other_guesses(
+    documents: Documents, layout: _LabelColumns, marks: dict[int, Cell]
+) -> None:
+    """A row stays marked while a column that wasn't filled this time holds a guess."""
+    for name in set(guessed_columns(documents.columns)) - set(layout.names):
+        for row, guess in enumerate(documents.column(guess_column(name))):
+            if guess and marks.get(row) == Cell(None):
+                del marks[row]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from gallae.evaluation.labels import PATH_SEPARATOR
 from gallae.evaluation.levels import find_levels
 from gallae.files.tables import names
 from gallae.files.tables.documents import Documents, gather_documents
@@ -10,6 +11,7 @@ from gallae.files.tables.guesses import guessed_columns
 from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.jobs.examples import Examples
 from gallae.jobs.job import Job
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import note
 
@@ -28,12 +30,19 @@ def read_any_labels(job: Job) -> Examples:
         rows = job.read(labelled=False)
         named = next((own.names for own in each if own.names["label"]), rows.names)
         labels = [label for own in each for label in own.truth or [None] * len(list(own.texts))]
-        return replace(rows, labels=labels, levels=None, names=named | {"level": []})
+        if levels := max((own.levels or {} for own in each), key=len):
+            paths: list[Any] = [label.split(PATH_SEPARATOR) if label else [] for label in labels]
+            levels = {
+                name: [path[depth] if depth < len(path) else None for path in paths]
+                for depth, name in enumerate(levels)
+            }
+        named = named | {"level": list(levels)}
+        return replace(rows, labels=None if levels else labels, levels=levels or None, names=named)
     return _labels_if_any(job)
 
 
 def _labels_if_any(job: Job) -> Examples:
-    found = with_label_columns(replace(job, options=replace(job.options, classes=())))
+    found = with_label_columns(job)
     if found.reading.label or found.reading.levels or found.reading.remembered.get("label"):
         return found.read(labelled=None)
     table = gather_documents(job.data, job.reading.request(labelled=False), job.reading.layout)
@@ -61,11 +70,33 @@ def with_label_columns(job: Job) -> Job:
     found = guessed_columns(table.columns) or _columns_to_fill(columns)
     if not found and job.options.classes:
         return replace(job, given={**job.given, "labels": [None] * len(table)})
-    flags = all({*columns.get(name, ())} <= {"0", "1", None} for name in found)
-    if len(found) < 2 or flags:
+    cells = {cell for name in found for cell in columns.get(name, ())} - {None}
+    classes = [str(name) for name, _ in job.options.classes]
+    if classes and not cells and not any(PATH_SEPARATOR in name for name in classes):
+        found = found[:1]
+    if len(found) < 2 or (cells and cells <= {"0", "1"}):
         return replace(job, reading=replace(reading, label=found or None))
+    if guessed_columns(table.columns):
+        found = _filled_levels(table, {name: columns.get(name, []) for name in found})
     note(Message("{columns} are read as the levels of a hierarchy.", columns=listed(found)))
     return replace(job, reading=replace(reading, level=found))
+
+
+def _filled_levels(table: Documents, columns: dict[str, list[Any]]) -> list[str]:
+    """Columns that were filled one after another may have nothing to do with each other."""
+    broader = [name for name in columns if f"confidence_{name}" in table.columns]
+    if len(broader) >= len(columns) - 1 or "confidence" not in table.columns:
+        return sorted(columns, key=lambda name: name not in broader)
+    if len(levels := find_levels(columns)) == len(columns):
+        return levels
+    raise GallaeValueError(
+        Message(
+            "{file} has guesses in {columns}. Name one with --label or, if they are the levels of "
+            "a hierarchy, each with --level.",
+            file=table.files[0],
+            columns=listed(list(columns)),
+        )
+    )
 
 
 def _columns_to_fill(columns: dict[str, list[Any]]) -> list[str]:

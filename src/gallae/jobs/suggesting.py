@@ -12,6 +12,7 @@ from gallae.jobs.exploring import count_texts, table_of, write_rows_with
 from gallae.jobs.job import Job
 from gallae.jobs.label_columns import read_any_labels
 from gallae.jobs.training import arguments
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress
 
@@ -36,6 +37,8 @@ class Suggested(NamedTuple):
 def run_suggestion(job: Job, n: int, *, scored: bool, all_rows: bool = False) -> Suggested:
     """The job's ``output`` gets the suggested rows, or ``all_rows`` with those numbered."""
     check_size(n)
+    if all_rows and job.output is None:
+        raise GallaeValueError(Message("--all-rows writes a file. Name it with -o."))
     job.check_table(job.output)
     with job.running():
         rows = read_any_labels(job)
