@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shlex
 import socket
 import threading
@@ -244,3 +245,23 @@ def test_nested_classes_are_learnt_and_written_as_levels(visitor, sheet, tmp_pat
     after = visitor.open(path.name, path.read_bytes())
     totals = [{x["label"]: x["total"] for x in state["classes"]} for state in (before, after)]
     assert totals[0] == totals[1]
+
+
+def test_several_labels_a_row_get_a_way_forward(visitor, english):
+    pairs = list(zip(english.texts[:60], english.labels, strict=False))
+    lists = "\n".join(json.dumps({"text": text, "labels": [x, "shop"]}) for text, x in pairs)
+    draft = visitor.upload("a.jsonl", lists.encode())
+    seen = visitor.preview(draft)
+    assert "Not used" in seen["problem"] and seen["columns"]["label"] == ["labels"]
+    assert visitor.preview(draft, **seen["columns"] | {"label": []})["rows"] == 60
+    joined = [(text, x + "|account" * (n % 2)) for n, (text, x) in enumerate(pairs)]
+    seen = visitor.preview(visitor.upload("a.csv", as_csv(("text", "label"), *joined)))
+    assert ['--label-separator "|"' in each for each in seen["cautions"]] == [True]
+
+
+def test_rows_that_the_project_has_are_noticed(visitor, sheet, english):
+    visitor.open("a.csv", sheet)
+    for texts, expected in ((english.texts, ["240 of"]), (english.texts[230:], [])):
+        seen = visitor.preview(visitor.upload("b.csv", as_csv(["message"], *zip(texts))))
+        assert [each[:6] for each in seen["cautions"]] == expected
+    assert visitor.preview(visitor.ask("files/1/draft", {})["draft"])["cautions"] == []

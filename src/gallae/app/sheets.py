@@ -20,11 +20,13 @@ from gallae.evaluation.levels import find_levels
 from gallae.files.tables import names
 from gallae.files.tables.cells import cell_text, encodable
 from gallae.files.tables.documents import Documents
+from gallae.files.tables.guesses import guess_column
+from gallae.files.tables.labels import spelling_notes
 from gallae.files.tables.reading import open_table
 from gallae.jobs.examples import Examples, TableReading
 from gallae.report.shell import shorten
 from gallae.runtime.errors import GallaeError, GallaeValueError
-from gallae.runtime.messages import Message, localized
+from gallae.runtime.messages import Message, listed, localized
 from gallae.runtime.reporter import check_cancelled, progress
 from gallae.training.counted_texts import MOST_TEXTS
 
@@ -67,6 +69,8 @@ class Draft:
     file: int | None = None
     #: The roles that it has in its project, or else those of the project's latest file.
     earlier: ColumnRoles = field(default_factory=ColumnRoles)
+    #: The texts that the project's other files have.
+    known: frozenset[str] = frozenset()
     _last: _ReadRows | None = None
 
     def preview(self, roles: ColumnRoles) -> dict[str, Any]:
@@ -78,11 +82,13 @@ class Draft:
             "project": self.project,
             "sheets": self._sheets(),
             "notes": [],
+            "cautions": [],
         }
         seen["plain"] = not self.content.startswith(_BINARY)
         with on_disk(self.name, self.content) as path:
             try:
-                roles, _, documents, paths = self._read(path, roles)
+                roles = roles if roles.text is not None else self._choose(path, roles)
+                _, _, documents, paths = self._read(path, roles)
             except GallaeError as error:
                 seen |= {"problem": _nameless(error, path), "columns": roles.model_dump()}
                 return seen | _first_rows(path, roles)
@@ -95,7 +101,25 @@ class Draft:
                 "labelled": sum(map(bool, paths)),
                 "classes": len(set(paths) - {None}),
                 "notes": [_nameless(note, path) for note in documents.notes],
+                "cautions": list(self._cautions(documents)),
             }
+
+    def _cautions(self, documents: Documents) -> Iterator[Message]:
+        for note in spelling_notes(documents.labels):
+            if isinstance(note, Message) and "mark" in note.values:
+                yield Message(
+                    "Labels such as {labels} seem to be several in one cell. The workbench gives a "
+                    "row one label, so each combination will be a class of its own. To learn them "
+                    'apart, run gallae fill on this file with --label-separator "{mark}".',
+                    **note.values,
+                )
+        texts = set(filter(str.strip, documents.texts))
+        if 2 * (repeated := len(texts & self.known)) > min(len(texts), len(self.known)):
+            yield Message(
+                "{count:,} of these texts are in the project already, and a trend would count them "
+                "twice. To avoid that, add a file of only the new rows.",
+                count=repeated,
+            )
 
     def read(self, roles: ColumnRoles) -> _ReadRows:
         with on_disk(self.name, self.content) as path:
@@ -118,8 +142,10 @@ class Draft:
         if documents.multilabel:
             raise GallaeValueError(
                 Message(
-                    "These rows have several labels each, and the workbench gives one. Leave the "
-                    "label column unused, or use the gallae fill command."
+                    "The rows have several labels each in {column}, and the workbench gives one. "
+                    "To give one here, set that column to “Not used”. To keep several, run gallae "
+                    "fill on this file.",
+                    column=listed(documents.label_columns),
                 )
             )
         if len(documents) > MOST_TEXTS:
@@ -142,7 +168,8 @@ class Draft:
         free = [name for name in documents.columns if name not in documents.text_columns]
         columns = {name: documents.column(name) for name in free}
         label = self.earlier.label if set(self.earlier.label) <= set(free) else []
-        label = label or find_levels(columns) or _label_column(path, plain, columns)
+        own = {name: x for name, x in columns.items() if not name.startswith(guess_column(""))}
+        label = label or find_levels(own) or _label_column(path, plain, own)
         use = [name for name in self.earlier.use if name in free and name not in label]
         dated = [name for name in free if name not in label + use and _holds_dates(columns[name])]
         time = self.earlier.time if self.earlier.time in dated else next(iter(dated), None)

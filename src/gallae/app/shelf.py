@@ -93,6 +93,8 @@ class ProjectShelf:
         for known in self.workspace(project).project.files() if project else ():
             if file in (None, known["id"]):
                 draft.earlier = ColumnRoles(**known["columns"])
+        if project and file is None:
+            draft.known = frozenset(self.workspace(project).project.rows.texts)
         with self._lock:
             self._drafts = dict(list(self._drafts.items())[1 - _DRAFTS :]) | {key: draft}
         return key

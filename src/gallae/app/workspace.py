@@ -116,11 +116,8 @@ class Workspace:
         if (payoff := self.suggesting.payoff) is None:
             return Message("It is early yet: each label still helps a lot.")
         if payoff.paying:
-            return Message(
-                "More labels will help: doubling them lately added {gain:.0f} right answers in "
-                "100.",
-                gain=100 * payoff.gain,
-            )
+            # The gain is a quick classifier's, and its figure could contradict the curve.
+            return Message("More labels are likely to help.")
         return Message(
             "More labels will hardly help now. Mending wrong labels, or merging classes that "
             "overlap, will do more."

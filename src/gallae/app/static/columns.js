@@ -79,6 +79,7 @@ export async function columnsScreen(draft) {
         readable && element("p", "", element("b", "", Message("Say what each column is for, under its name."))),
         !readable && seen.plain && element("p", "", element("b", "", Message("Try other settings below, or save it from Excel as XLSX or CSV and choose it again."))),
       ),
+      seen.cautions.map((text) => element("p", "caution", text)),
       element("div", "controls reading",
         seen.sheets.length > 1 && reading("sheet", Message("Sheet"), [AUTOMATIC, ...seen.sheets.map((name) => [name, name])]),
         seen.plain && [reading("encoding", Message("Encoding"), ENCODINGS), reading("separator", Message("Column separator"), SEPARATORS)],
