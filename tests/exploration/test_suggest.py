@@ -96,6 +96,14 @@ def test_labels_stop_paying_once_the_task_is_learnt(english):
     assert not payoff(CountedTexts(texts), ["a", "b"] * 100 + [None] * 100).paying
 
 
+def test_a_few_labels_are_never_called_enough(korean):
+    counted = CountedTexts(korean.texts)
+    for seed in range(8):
+        noise = np.random.default_rng(seed).permutation(korean.labels[:42]).tolist()
+        found = payoff(counted, noise + [None] * 378)
+        assert found is None or found.paying
+
+
 def test_the_command_goes_round(cli, english, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_table(

@@ -36,6 +36,8 @@ _MOST_FITTED = 1500
 _PENALTY, _INTERCEPT = 0.5, 0.2
 # The gain in accuracy, from a doubling of the labels, below which more of them hardly pay.
 _WORTHWHILE = 0.01
+# With fewer labels than this, a flat curve is more often chance than a plateau.
+_FEWEST_TO_STOP = 200
 _FEWEST_FOR_CURVE = 40
 
 
@@ -196,6 +198,8 @@ def payoff(counted: CountedTexts, labels: Iterable[Any] | None) -> Payoff | None
     weights = matching_weights(margins, np.delete(sheet, labelled.rows[own]))
     accuracies = np.average(right, axis=1, weights=weights).tolist()
     gain = accuracies[-1] - accuracies[-2]
+    if gain < _WORTHWHILE <= 1 - accuracies[-1] and size < _FEWEST_TO_STOP:
+        return None
     return Payoff(list(zip(sizes, accuracies, strict=True)), gain, gain >= _WORTHWHILE)
 
 
