@@ -131,3 +131,10 @@ def test_the_page_draws_its_charts(browser, model, months, tmp_path):
     page.select_option("#picked", label="=1+1<img src=x>")
     assert page.locator("#lines .trace").count() == 6 and "늘었습니다" in page.inner_text("h1")
     assert page.locator("img").count() == 0 and not faults
+
+
+def test_the_pages_sentences_stand_apart(korean, tmp_path):
+    labels = [f"{label}{row % 2}" for row, label in enumerate(korean.labels)]
+    model, page = gallae.train(korean.texts, labels, effort="fast"), tmp_path / "page.html"
+    gallae.trend(model, korean.texts, ["2026-01-01", "2026-02-01"] * 210, report=page, lang="en")
+    assert "predictions. The chart" in " ".join(page.read_text("utf-8").split())
