@@ -49,7 +49,7 @@ def fill(data: inputs.Data, **flags: Any) -> None:
             )
         )
         found = (trained.model.validation or {}).get("automation")
-        if filled and found and found["accuracy"] is not None and not found["met"]:
+        if doubtful < filled and found and found["accuracy"] is not None and not found["met"]:
             say(
                 Message(
                     "The unmarked guesses may fall short of the goal of {goal:.0%} right, so check "
