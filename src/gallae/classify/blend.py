@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gallae.classify.decision import probabilities_of
 from gallae.runtime.kernels import kernel
 
 # Classes less likely than this add nothing that matters to the curvature.
@@ -14,6 +15,7 @@ _NEGLIGIBLE = 1e-4
 _STEPS = 30
 # Up to this many scores, NumPy is quick enough, which spares a first training one kernel.
 _FEW_SCORES = 64_000
+_BLOCK = 2048
 
 
 class Blend(NamedTuple):
@@ -167,3 +169,25 @@ def _newton_step(
         if not crossing.any():
             return step
         pinned[np.argmin(np.where(crossing, point / np.maximum(-step, 1e-300), np.inf))] = True
+
+
+def class_corrections(
+    scores: np.ndarray, targets: np.ndarray, logits: np.ndarray, stiffness: float
+) -> np.ndarray:
+    """The ``weights[learner, class]`` of ``scores[row, learner, class]`` to add to ``logits``.
+
+    This is one Newton step on the log loss, with every weight pulled towards 0. The logits are a
+    fitted blend's, and so near the minimum that further steps add nothing.
+    """
+    _, learners, classes = scores.shape
+    size, each = learners * classes, np.arange(classes)
+    gradient, hessian = np.zeros((learners, classes)), stiffness * np.eye(size)
+    for start in range(0, len(scores), _BLOCK):
+        own, truth = scores[start : start + _BLOCK], targets[start : start + _BLOCK]
+        chances = probabilities_of(logits[start : start + _BLOCK], False).astype(np.float32)
+        pulls = own * chances[:, None]
+        gradient += np.einsum("rlc,rc->lc", own, chances - (truth[:, None] == each))
+        hessian -= pulls.reshape(-1, size).T @ pulls.reshape(-1, size)
+        within = np.ascontiguousarray(pulls.T) @ np.ascontiguousarray(own.transpose(2, 0, 1))
+        hessian.reshape(learners, classes, learners, classes)[:, each, :, each] += within
+    return -np.linalg.solve(hessian, gradient.ravel()).reshape(learners, classes)

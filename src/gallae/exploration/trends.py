@@ -248,7 +248,7 @@ def _drift(answers: RowAnswers, shares: np.ndarray, yardstick: Yardstick) -> Dri
         error = np.sqrt(_ODD * (1 - _ODD) * (1 / rows + parts @ parts))
         limit = np.quantile(usual[known], _ODD, weights=parts, method="inverted_cdf")
         odd = float(np.mean(own < limit - _ROUNDING)) - 1 / rows
-        drifts.append(_excess(odd - _ODD, error, _DRIFTED - _ODD))
+        drifts.append(_excess(odd - _ODD, float(error), _DRIFTED - _ODD))
     return max(drifts, key=lambda drift: (drift.clear, drift.strangers))
 
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.classify.blend import Blend, fit_blend
+from gallae.classify.blend import Blend, class_corrections, fit_blend
 from gallae.classify.decision import Decision
 from gallae.evaluation.bootstrap import ratio
 from gallae.evaluation.labels import Labels
@@ -28,6 +28,8 @@ _LOG_ODDS_STIFFNESS = 3.0
 # On a handful of rows, held-out scores can point the wrong way by chance. The blend keeps this
 # fraction of its prior weight, or it would ignore the text altogether.
 _FLOOR = 0.2
+# Holds each class's own weights near the shared ones. With more labels, they gain nothing.
+_CLASS_STIFFNESS, _MOST_CORRECTED = 100.0, 20
 _TIE = 1e-6
 _WRONG_PARENT = 0.5
 # Weighing costs takes a product for every pair of labels, in every row.
@@ -79,6 +81,27 @@ class Calibrator:
         ]
         weights = np.column_stack([blend.weights for blend in blends])
         return BlendWeights(weights, self.labels.from_tasks([blend.bias for blend in blends]))
+
+    def by_class(self, blend: BlendWeights, rows: np.ndarray, free: np.ndarray) -> BlendWeights:
+        """Let each class weigh the ``free`` learners in its own way.
+
+        A text's last letters may be what tells a question, and its words what tells a complaint.
+        """
+        size = len(self.labels)
+        if self.scale_only or not self.labels.many_exclusive or size > _MOST_CORRECTED:
+            return blend
+        rows = rows[sample_rows(len(rows), 400_000 // size)]
+        scores = self.scores[rows]
+        logits, centre = blend.apply(scores), scores.mean(axis=0)
+        scores -= centre
+        spread = np.sqrt(np.einsum("rlc,rlc->l", scores, scores) / (len(rows) * size))
+        factors = (free / np.maximum(spread, 0.01)).astype(np.float32)[:, None]
+        scores = np.hstack([scores * factors, np.ones((len(rows), 1, size), np.float32)])
+        found = class_corrections(scores, self._tasks[0][0][rows], logits, _CLASS_STIFFNESS)
+        weights = found[:-1] * factors
+        return BlendWeights(
+            blend.weights + weights, blend.bias + found[-1] - (weights * centre).sum(axis=0)
+        )
 
     def _fit(self, key: int, scores: np.ndarray, rows: np.ndarray) -> Blend:
         targets, scale_only = self._tasks[key][0], self.scale_only

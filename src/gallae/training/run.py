@@ -31,7 +31,13 @@ from gallae.training.blending import (
     resampled,
 )
 from gallae.training.dataset import Dataset, require_examples, warn_of_rare
-from gallae.training.learners.base import HeldOutScores, Learner, build_scorers, trust_of
+from gallae.training.learners.base import (
+    HeldOutScores,
+    Learner,
+    build_scorers,
+    free_by_class,
+    trust_of,
+)
 from gallae.training.learners.choice import choose_learners, choose_plan
 from gallae.training.options import Options
 from gallae.training.selection import for_whole_sheet
@@ -128,6 +134,7 @@ def fit_learners(learners: list[Learner], dataset: Dataset, split: Split) -> lis
     return fitted
 
 
+@one_blas_thread
 def finish(
     dataset: Dataset,
     split: Split,
@@ -265,6 +272,7 @@ def _blend(
     def fit(among: np.ndarray, strict: bool) -> tuple[BlendWeights, np.ndarray, Decision]:
         rows = np.flatnonzero(among & telling if np.count_nonzero(among & telling) > 1 else among)
         blend = calibrator.fit(rows := resampled(rows, weights))
+        blend = calibrator.by_class(blend, rows, free_by_class(fitted, blend.weights))
         logits = rules.apply(blend.apply(scores), fired)
         own = None if offsets is None else offsets * blend.weights[0]
         rule = fit_decision(logits[rows], truth[rows], labels, options, own, strict=strict)

@@ -63,6 +63,14 @@ def trust_of(fitted: Sequence[HeldOutScores]) -> np.ndarray:
     )
 
 
+def free_by_class(fitted: Sequence[HeldOutScores], weights: np.ndarray) -> np.ndarray:
+    """Which learners each class may weigh apart: no log odds, and no kind that is left out."""
+    own = np.split(weights, np.cumsum([len(each.names) for each in fitted])[:-1])
+    return np.concatenate(
+        [[part.any() and not x.log_odds] * len(part) for x, part in zip(fitted, own, strict=True)]
+    )
+
+
 def build_scorers(
     fitted: Sequence[HeldOutScores], weights: np.ndarray, bias: np.ndarray
 ) -> tuple[list[Scorer], np.ndarray]:
