@@ -189,3 +189,28 @@ def test_what_fill_could_not_do_is_said(cli, frame, tmp_path):
     assert not json.loads(cli(*words, "--json").out)["validation"]["automation"]["met"]
     done = cli(*words)
     assert "short of the goal of 90%" in done.out and "same flags" in done.out
+
+
+@pytest.mark.parametrize("name", ["제목", "Description", "memo"])
+def test_a_second_run_reads_the_same_texts(frame, name):
+    once = gallae.fill(frame.rename(columns={"body": name}), effort="fast")
+    assert gallae.train(once, effort="fast").info()["columns"]["text"] == [name]
+
+
+def test_a_column_can_be_filled_after_another(examples, tmp_path):
+    top, model = tmp_path / "top.xlsx", tmp_path / "m.gallae"
+    gallae.fill(examples / "tickets_ko.xlsx", top, label="대분류", effort="fast")
+    for flags in ({"level": ["대분류", "소분류"]}, {"label": "소분류"}):
+        both = gallae.fill(top, **flags, effort="fast")
+        gallae.fill(both, model=model, effort="fast")
+        assert (both["소분류"].count(), gallae.load(model).info()["rows"]) == (420, 300)
+    both = gallae.fill(examples / "tickets_ko.xlsx", effort="fast")
+    for name in ("filled_대분류", "filled_소분류"):
+        with pytest.raises(gallae.GallaeError, match=f"no column {name}"):
+            gallae.fill(both.drop(name), level=["대분류", "소분류"], effort="fast")
+
+
+@pytest.mark.parametrize(("marks", "confirmed"), [("OX", 70), ("xx", 140)])
+def test_a_cross_beside_circles_confirms_nothing(frame, marks, confirmed):
+    marked = gallae.fill(frame, effort="fast").assign(checked=[*marks] * 210)
+    assert gallae.train(marked, effort="fast").info()["rows"] == 280 + confirmed

@@ -17,6 +17,7 @@ from gallae.files.tables.guesses import (
     added_column,
     guess_column,
     guessed_columns,
+    lost_records,
     was_filled,
 )
 from gallae.files.tables.names import stated_separator
@@ -175,8 +176,9 @@ def _clear_marks(
         for row, cell in enumerate(documents.cells(name) if key != CHECKED else ()):
             if cell not in (None, ""):
                 edits[name][row] = Cell(None)
+    lost = lost_records(documents.columns, layout.names, levels=not documents.multilabel)
     for place, name in enumerate(layout.names):
-        if guess_column(name) not in documents.columns and edits[marks[FILLED]]:
+        if name in lost and edits[marks[FILLED]]:
             raise GallaeValueError(
                 Message(
                     "{file} has rows marked filled, but no column {record} to tell which of their "

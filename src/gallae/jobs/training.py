@@ -12,6 +12,7 @@ from gallae.evaluation.levels import find_levels
 from gallae.evaluation.splits import sample_rows
 from gallae.files.atomic import PathLike, as_path, atomic_write
 from gallae.files.tables.documents import Documents
+from gallae.files.tables.guesses import guess_column
 from gallae.files.tables.writing import write_table
 from gallae.jobs.corrections import names_predictions
 from gallae.jobs.examples import Examples
@@ -85,7 +86,8 @@ def keep_writer(job: Job, examples: Examples) -> None:
 
 def _levels_hint(table: Documents, label: str | None) -> str | None:
     rows = np.arange(len(table))[sample_rows(len(table), _LOOKED_AT)].tolist()
-    cells = {name: table.cells(name) for name in table.columns if name not in table.text_columns}
+    taken = {*table.text_columns, *map(guess_column, table.columns)}
+    cells = {name: table.cells(name) for name in table.columns if name not in taken}
     levels = find_levels({name: [own[row] for row in rows] for name, own in cells.items()}, label)
     if not levels:
         return None

@@ -17,6 +17,8 @@ from gallae.runtime.messages import Message
 FILLED, CHECKED = "filled", "checked"
 
 _UNMARKED = {"", "0", "false", "no", "n", "-", "아니오", "아니요", "☐"}
+# A cross is a tick in English, but beside circles it says wrong.
+_CIRCLES, _CROSSES = set("oㅇ○⭕"), set("x×✕✗❌")
 _FIGURE = r"[\d.,%\s]*(?:건|개|행|명|rows)?"
 _TOTAL = re.compile(
     rf"(?:총\s*합?|(?:총\s*)?합\s*계|[총소누]?\s*계|(?:grand |sub-?)?totals?|sum)"
@@ -54,10 +56,22 @@ def was_filled(columns: Collection[str]) -> bool:
     )
 
 
+def lost_records(columns: Collection[str], labels: list[str], *, levels: bool) -> list[str]:
+    """The label columns whose record was deleted. Those that were never filled need none."""
+    guessed = guessed_columns(columns)
+    missing = [name for name in labels if guess_column(name) not in columns]
+    flags = not levels and len(missing) < len(labels)
+    # Only a level that was filled above another has a confidence of its own.
+    if not guessed or flags or any(f"confidence_{x}" in columns for x in (guessed[-1], *missing)):
+        return missing
+    return []
+
+
 def marked_rows(columns: Collection[str], batch: Batch, name: str) -> list[bool]:
     """Which rows have a mark in the column ``name``: anything but a blank or a plain no."""
-    cells = _texts(batch, added_column(name, columns) or name)
-    return [cell.casefold() not in _UNMARKED for cell in cells]
+    cells = [cell.casefold() for cell in _texts(batch, added_column(name, columns) or name)]
+    unmarked = _UNMARKED if _CIRCLES.isdisjoint(cells) else _UNMARKED | _CROSSES
+    return [cell not in unmarked for cell in cells]
 
 
 def without_guesses(table: Table, batch: Batch, labels: list[str], *, levels: bool) -> Batch:
@@ -70,10 +84,10 @@ def without_guesses(table: Table, batch: Batch, labels: list[str], *, levels: bo
         return batch
     filled, checked = (marked_rows(table.columns, batch, name) for name in (FILLED, CHECKED))
     cells = list(zip(*(_texts(batch, column) for column in labels), strict=True))
-    recorded = [guess_column(column) in table.columns for column in labels]
-    if not all(recorded) and _UNRECORDED not in table.notes:
+    lost = lost_records(table.columns, labels, levels=levels)
+    if lost and _UNRECORDED not in table.notes:
         table.notes.append(_UNRECORDED)
-    records = [guess_column(x) if has else x for x, has in zip(labels, recorded, strict=True)]
+    records = [x if x in lost else guess_column(x) for x in labels]
     guesses = zip(*(_texts(batch, column) for column in records), strict=True)
     parents = _parents([path for path, guessed in zip(cells, filled, strict=True) if not guessed])
     kept: list[Any] = list(zip(*map(batch.values, labels), strict=True))

@@ -63,6 +63,8 @@ def key(name: str) -> str:
 
 def text_rank(name: str) -> int | None:
     """How surely this names a column of texts: 0 is surest, and None is not at all."""
+    if key(name).startswith("needsreview") or name.startswith(_ADDED):
+        return None
     rank = _rank(name, _TEXT)
     if rank is None:
         return 2 if _ends(name, _TEXT_ENDINGS) else None
