@@ -6,7 +6,7 @@ from scipy import optimize, sparse, special
 from sklearn.naive_bayes import ComplementNB
 from sklearn.svm import LinearSVC
 
-from gallae.classify.blend import Blend, fit_blend
+from gallae.classify.blend import Blend, class_corrections, fit_blend
 from gallae.classify.network import NetworkSettings, TermBags
 from gallae.classify.one_vs_rest import LinearSettings, OneVsRest
 from gallae.classify.quantized import add_present, quantize, restore
@@ -117,3 +117,23 @@ def test_the_network_learns_an_exclusive_or_and_scores_as_its_formula_says(exclu
     assert not network.vectors[0][2].any()
     hidden = network.hidden_bias + network.vectors[0][first] + network.vectors[1][second]
     assert scores == pytest.approx((np.maximum(hidden, 0) @ network.weights.T)[500:], abs=1e-4)
+
+
+def test_class_corrections_are_a_newton_step_on_the_penalised_log_loss():
+    random = np.random.default_rng(0)
+    scores, targets = random.normal(size=(3000, 2, 3)).astype("f4"), random.integers(3, size=3000)
+    scores[targets == 2, 1, 2] += 0.3
+    logits = 0.1 * scores[:, 0]
+
+    def loss(weights):
+        moved = logits + np.einsum("rlc,lc->rc", scores, weights.reshape(2, 3))
+        return (
+            special.logsumexp(moved, 1).sum()
+            - moved[range(3000), targets].sum()
+            + weights @ weights
+        )
+
+    best = optimize.minimize(loss, np.zeros(6), method="Powell").x.reshape(2, 3)
+    found = class_corrections(scores, targets, logits, 2.0)
+    assert found == pytest.approx(best, abs=0.01)
+    assert found.argmax() == 5
