@@ -1,6 +1,7 @@
 """``classes``: training from names alone, and names beside a few labels."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -115,3 +116,13 @@ def test_train_and_fill_need_no_labels(cli, examples, tmp_path, monkeypatch):
     filled = json.loads(cli("fill", *given, "-o", "f.xlsx", "--json").out)
     assert (filled["filled"], filled["validation"]) == (420, None)
     assert filled["needs_review"] > 200
+
+
+def test_the_first_labels_do_not_undo_what_the_names_gave(korean, examples):
+    def accuracy(rows):
+        labels = korean.labels[:rows] + [None] * (len(korean.texts) - rows)
+        with warnings.catch_warnings(action="ignore"):
+            model = gallae.train(korean.texts, labels, classes=examples / "classes_ko.csv")
+        return model.evaluate(korean.texts[100:], korean.labels[100:])["accuracy"]
+
+    assert min(accuracy(30), accuracy(60)) > accuracy(0) - 0.04

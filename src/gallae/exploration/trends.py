@@ -232,8 +232,8 @@ def _drift(answers: RowAnswers, shares: np.ndarray, yardstick: Yardstick) -> Dri
         return Drift()
     if sample is None:
         # About half of the texts like the model's own lie below their median.
-        odd = np.mean(answers.familiar < 0.9 * yardstick.usual_familiar)
-        return _excess(float(odd) - 0.5, 0.5 / rows**0.5, 0.1)
+        odd = float(np.mean(answers.familiar < 0.9 * yardstick.usual_familiar))
+        return _excess(odd - 0.5, 0.5 / rows**0.5, 0.1)
     weights = np.ones(len(sample.truth))
     if not labels.multilabel:
         weights = (shares / (labels.counts(sample.truth) + 1))[sample.truth] + 1e-9

@@ -4,7 +4,8 @@ The guesses never look at a label, so they can join every fold without flatterin
 """
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,12 +35,63 @@ _FEWEST_EXAMPLES, _MOST_EXAMPLES = 8, 40
 _PHRASE = re.compile(r"[^;,/\n·|]+")
 
 
-def with_guesses(dataset: Dataset, options: Options, room: np.ndarray, copies: int = 1) -> Dataset:
+@dataclass(frozen=True, eq=False)
+class Guesses:
+    """The unlabelled texts that each class wins by its name. They are found once, if wanted."""
+
+    dataset: Dataset
+    options: Options
+
+    def pick(self, room: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Up to ``room[label]`` places among the unlabelled texts, and their classes."""
+        places, won = self._found
+        picks = [places[:0]] * len(room)
+        for label, own in won.items():
+            most = min(int(np.ceil(_SUREST * len(own))), room[label])
+            # The very surest rows are all alike, so a class's few are drawn from the surer half.
+            picks[label] = places[np.sort(own[: max(most, len(own) // 2)])[:most]]
+        return np.concatenate(picks), np.repeat(np.arange(len(room)), list(map(len, picks)))
+
+    def knows(self, label: int) -> bool:
+        return label in self._found[1]
+
+    @cached_property
+    def _found(self) -> tuple[np.ndarray, dict[int, np.ndarray]]:
+        """Some texts' places, and which of them each known class wins, the surest first."""
+        progress(Message("Guessing examples from the classes' names"))
+        unlabelled, (names, descriptions) = (
+            self.dataset.unlabelled,
+            class_texts(self.dataset.labels),
+        )
+        sample = np.random.default_rng(self.options.seed).permutation(len(unlabelled))[:_MOST_TEXTS]
+        letters = np.cumsum([len(unlabelled.texts[row]) for row in sample.tolist()])
+        sample = sample[: np.searchsorted(letters, _MOST_LETTERS) + 1]
+        if len(sample) < _ENOUGH_TO_GROW * len(names):
+            return sample, {
+                n: sample[:0] for n, name in enumerate(names) if name or descriptions[n]
+            }
+        counted = CountedTexts([unlabelled.texts[row] for row in sample], self.options.encoder)
+        # A class may turn on a text's subject alone, or on its small words too, so both have a say.
+        spaces = counted.whole, counted.subjects
+        seeds = [_seeds(space, names, descriptions) for space in spaces]
+        first, second = (
+            grow_classes(space.smooth, (own + 3 * smoothed(space.graph, own, 2)) / 4)[0]
+            for space, own in zip(spaces, seeds, strict=True)
+        )
+        shares = first + second
+        chosen, order = shares.argmax(axis=1), np.argsort(-shares.max(axis=1), kind="stable")
+        # A copy of a labelled text would contradict it, or repeat it.
+        chosen[np.isin(counted.hashes, self.dataset.hashes)] = -1
+        known = np.flatnonzero(seeds[0].any(axis=0)).tolist()
+        return sample[counted.first], {label: order[chosen[order] == label] for label in known}
+
+
+def with_guesses(guesses: Guesses, room: np.ndarray, copies: int = 1) -> Dataset:
     """The labelled rows, followed by up to ``room[label]`` guessed ones and by the names."""
-    progress(Message("Guessing examples from the classes' names"))
+    dataset, (places, classes) = guesses.dataset, guesses.pick(room)
     labels, (names, descriptions) = dataset.labels, class_texts(dataset.labels)
-    places, guesses, unknown = _guess(dataset, options, room)
-    if helpless := [str(labels[n]) for n in unknown if not dataset.counts[n]]:
+    empty = np.flatnonzero(dataset.counts == 0).tolist()
+    if helpless := [str(labels[n]) for n in empty if not guesses.knows(n)]:
         warn(
             Message(
                 "Nothing can be learnt about {classes} from the name alone. Describe each in a few "
@@ -55,7 +107,7 @@ def with_guesses(dataset: Dataset, options: Options, room: np.ndarray, copies: i
         for _ in range(copies)
     ]
     added = dataset.unlabelled.take(places).followed_by(TextBatch([text for text, _ in own]))
-    truth = labels.encode([labels[n] for n in [*guesses.tolist(), *(n for _, n in own)]])
+    truth = labels.encode([labels[n] for n in [*classes.tolist(), *(n for _, n in own)]])
     size, weights = len(added), dataset.weights
     return replace(
         dataset,
@@ -70,8 +122,9 @@ def with_guesses(dataset: Dataset, options: Options, room: np.ndarray, copies: i
     )
 
 
-def topped_up(dataset: Dataset, split: Split, options: Options) -> tuple[Dataset, Split]:
+def topped_up(guesses: Guesses, split: Split) -> tuple[Dataset, Split]:
     """What the learners are fitted to: guessed rows, never held out, fill the smallest classes."""
+    dataset = guesses.dataset
     if split.leave_one_out:
         return dataset, split
     counts = dataset.counts
@@ -79,7 +132,7 @@ def topped_up(dataset: Dataset, split: Split, options: Options) -> tuple[Dataset
     room = np.where(counts == 0, int(usual), np.maximum(_FEWEST_EXAMPLES - 2 * counts, 0))
     if not room.any():
         return dataset, split
-    fuller = with_guesses(dataset, options, room)
+    fuller = with_guesses(guesses, room)
     added = len(fuller.truth) - len(dataset.truth)
     unscored = None if split.unscored is None else np.append(split.unscored, np.zeros(added, bool))
     folds = np.append(split.folds, np.full(added, TRAIN_ONLY, split.folds.dtype))
@@ -92,40 +145,3 @@ def _seeds(space: TextSpace, names: list[str], descriptions: list[str]) -> np.nd
     terms = space.terms_with([" ".join(x) for x in zip(names, descriptions, strict=True)])
     spelling = terms[: len(space)] @ terms[len(space) :].T
     return space.vectors @ directions.T + spelling.toarray()
-
-
-def _guess(
-    dataset: Dataset, options: Options, room: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    """Places among the unlabelled texts, their classes, and classes that nothing is known of."""
-    sample = np.random.default_rng(options.seed).permutation(len(dataset.unlabelled))[:_MOST_TEXTS]
-    letters = np.cumsum([len(dataset.unlabelled.texts[row]) for row in sample.tolist()])
-    sample = sample[: np.searchsorted(letters, _MOST_LETTERS) + 1]
-    names, descriptions = class_texts(dataset.labels)
-    nameless = [
-        n for n, parts in enumerate(zip(names, descriptions, strict=True)) if not any(parts)
-    ]
-    if len(sample) < _ENOUGH_TO_GROW * len(names):
-        return sample[:0], sample[:0], nameless
-    counted = CountedTexts([dataset.unlabelled.texts[row] for row in sample], options.encoder)
-    # A class may turn on a text's subject alone, or on its small words too, so both have a say.
-    spaces = counted.whole, counted.subjects
-    seeds = [_seeds(space, names, descriptions) for space in spaces]
-    first, second = (
-        grow_classes(space.smooth, (own + 3 * smoothed(space.graph, own, 2)) / 4)[0]
-        for space, own in zip(spaces, seeds, strict=True)
-    )
-    shares = first + second
-    chosen, sureness = shares.argmax(axis=1), shares.max(axis=1)
-    # A copy of a labelled text would contradict it, or repeat it.
-    chosen[np.isin(counted.hashes, dataset.hashes)] = -1
-    known = np.abs(seeds[0]).max(axis=0) > 0
-    picks = [sample[:0]]
-    for label in np.flatnonzero(known & (room > 0)):
-        own = np.flatnonzero(chosen == label)
-        most = min(int(np.ceil(_SUREST * len(own))), room[label])
-        # The very surest rows are all alike, so a class's few are drawn from the surer half.
-        surest = own[np.argsort(-sureness[own], kind="stable")[: max(most, len(own) // 2)]]
-        picks.append(np.sort(surest)[:most])
-    rows = np.concatenate(picks)
-    return sample[counted.first[rows]], chosen[rows], np.flatnonzero(~known).tolist()

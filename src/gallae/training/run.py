@@ -117,12 +117,12 @@ def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -
         warn_of_rare(dataset.labels, dataset.counts)
     plan = choose_plan(dataset.profile, options, dataset.labels)
     split = choose_split(dataset, options, plan.folds)
-    taught, parted = dataset, split
+    taught, parted, guesses = dataset, split, None
     if options.classes:
-        from gallae.training.guessed_rows import topped_up
+        from gallae.training.guessed_rows import Guesses, topped_up
 
-        taught, parted = topped_up(dataset, split, options)
-    fitted = fit_learners(choose_learners(taught, options, plan), taught, parted)
+        taught, parted = topped_up(guesses := Guesses(dataset, options), split)
+    fitted = fit_learners(choose_learners(taught, options, plan, guesses), taught, parted)
     return finish(dataset, split, fitted, options)
 
 

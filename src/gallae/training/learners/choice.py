@@ -1,5 +1,7 @@
 """The one place that decides what kind of training a run is, and which learners take part."""
 
+from typing import TYPE_CHECKING
+
 from gallae.evaluation.labels import Labels
 from gallae.training.dataset import Dataset
 from gallae.training.learners.base import Learner
@@ -7,6 +9,9 @@ from gallae.training.learners.method_plan import MethodPlan, plan_method
 from gallae.training.learners.ngrams import NgramLearner
 from gallae.training.options import Options
 from gallae.training.recipe import Profile, Recipe, choose_recipe
+
+if TYPE_CHECKING:
+    from gallae.training.guessed_rows import Guesses
 
 
 def choose_plan(
@@ -18,7 +23,9 @@ def choose_plan(
     return plan_method(options.method, options.settings, profile, labels)
 
 
-def choose_learners(dataset: Dataset, options: Options, plan: Recipe | MethodPlan) -> list[Learner]:
+def choose_learners(
+    dataset: Dataset, options: Options, plan: Recipe | MethodPlan, guesses: "Guesses | None" = None
+) -> list[Learner]:
     """A learner's module is imported only if it takes part, since some are slow to load."""
     learners = [_main_learner(plan, options.seed)]
     if isinstance(plan, Recipe) and plan.word_vectors:
@@ -27,6 +34,10 @@ def choose_learners(dataset: Dataset, options: Options, plan: Recipe | MethodPla
 
         learners.append(WordVectorLearner())
         learners.append(NameLearner())
+        if guesses is not None:
+            from gallae.training.learners.guesses import GuessLearner
+
+            learners.append(GuessLearner(guesses))
     if options.encoder is not None:
         from gallae.training.learners.encoder import EncoderLearner
 
