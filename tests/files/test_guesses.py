@@ -3,6 +3,7 @@ import pytest
 from gallae import read_documents
 from gallae.files.tables.documents import ColumnRequest, gather_documents
 from gallae.files.tables.table import ReadOptions
+from gallae.files.tables.writing import write_table
 
 
 @pytest.fixture
@@ -79,3 +80,10 @@ def test_a_total_at_the_foot_is_neither_text_nor_label(table, foot):
 
 def test_a_class_named_total_is_no_total(table):
     assert read_documents(table("label,text", "a,one", "total,what do I owe")).labels[1] == "total"
+
+
+def test_a_workbooks_subtotals_are_no_texts_either(tmp_path):
+    rows = [["sum", 1], ["소계가 안 맞아요", 2], ["소 계", 3], *[["언제 와요", 4]] * 4]
+    write_table(tmp_path / "a.xlsx", ["내용", "건수"], rows)
+    found = read_documents(tmp_path / "a.xlsx", text="내용", labelled=False)
+    assert found.texts[:4] == ["sum", "소계가 안 맞아요", "", "언제 와요"]

@@ -210,6 +210,7 @@ def test_predict_keeps_a_workbook_on_request(cli, examples, korean_model, tmp_pa
     filled = [row for row, text in enumerate(rows.texts) if text]
     expected = korean_model.predict(rows.texts)
     assert len(filled) > 400 and all(rows.cells("predicted")[x] == expected[x] for x in filled)
+    assert rows.cells("번호")[-1] == "합계" and not rows.cells("predicted")[-1]
     with zipfile.ZipFile(source) as before, zipfile.ZipFile(out) as after:
         charts = [name for name in before.namelist() if "chart" in name]
         assert charts and all(before.read(name) == after.read(name) for name in charts)

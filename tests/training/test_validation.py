@@ -112,7 +112,9 @@ def test_a_whole_number_is_one_class_however_it_is_written():
         assert model.evaluate(texts, labels * 20)["accuracy"] == 1
 
 
-@pytest.mark.parametrize("rows", [[[1, 0], [0, 1]], [(0.0, 0.0, 1.0), np.array([1, 1, 0])]])
+@pytest.mark.parametrize(
+    "rows", [[[1, 0], [0, 1]], [["1", "0"], ["0", "1"]], [(0.0, 0.0, 1.0), np.array([1, 1, 0])]]
+)
 def test_rows_of_zeros_and_ones_are_not_taken_for_labels(rows):
     with pytest.raises(gallae.GallaeError, match="zeros and ones"):
         gallae.train(hinting([0, 1] * 20, 1), rows * 20)

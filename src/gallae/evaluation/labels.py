@@ -315,7 +315,7 @@ def _refuse_indicators(rows: list[Any]) -> None:
     """Equally long rows of 0 and 1 mark columns. As lists of labels they would all be alike."""
     width = len(rows[0])
     if width > 1 and all(
-        len(row) == width and all(plain_label(x) in (0, 1) for x in row) for row in rows
+        len(row) == width and all(plain_label(x) in (0, 1, "0", "1") for x in row) for row in rows
     ):
         raise GallaeTypeError(
             Message(

@@ -9,6 +9,7 @@ from gallae.files.formats.frames import is_frame, with_columns
 from gallae.files.kept.sheet import Cell
 from gallae.files.kept.styles import Tint
 from gallae.files.tables.annotate import annotate
+from gallae.files.tables.documents import apart_from_totals
 from gallae.files.tables.editing import check_edited_output, write_edited
 from gallae.files.tables.table import free_name
 from gallae.files.tables.writing import output_format, write_table
@@ -102,10 +103,10 @@ def _write_into_workbook(job: Job, compute: Callable[..., Any], wanted: Wanted) 
         )
     answers, taken = compute(rows.texts, rows.columns), rows.documents.columns
     tints = [Tint.DOUBT if doubtful else None for doubtful in answers["needs_review"]]
+    labelled = apart_from_totals(rows.documents, list(range(len(tints))))
     edits = {
         free_name(name, taken): {
-            row: Cell(value, tints[row] if name == "predicted" else None)
-            for row, value in enumerate(values)
+            row: Cell(values[row], tints[row] if name == "predicted" else None) for row in labelled
         }
         for name, values in answers.items()
     }

@@ -25,6 +25,7 @@ _TOTAL = re.compile(
     rf"\s*[:：]?{_FIGURE}",
     re.IGNORECASE,
 )
+_SUBTOTAL = re.compile(r"\s*(?:소\s*계|sub-?total)", re.IGNORECASE)
 _FOOT_ROWS = 3
 _UNRECORDED = Message(
     "The filled_ columns that recorded gallae's guesses are gone, so corrections can't be told "
@@ -107,14 +108,19 @@ def without_guesses(table: Table, batch: Batch, labels: list[str], *, levels: bo
 
 
 def total_rows(table: Table, batch: Batch) -> list[int]:
-    """The rows at the foot that hold a word such as 합계, and then only figures."""
+    """The rows at the foot that hold a word such as 합계, and then only figures.
+
+    Higher up a workbook, only 소계 and subtotal count, since "sum" there may be a text.
+    """
     if table.format not in ("delimited", "excel") or len(table.columns) < 2:
         return []
-    first = max(len(batch) - _FOOT_ROWS, 0)
-    columns = [batch.values(column)[first:] for column in table.columns]
+    columns = [batch.values(column) for column in table.columns]
+    rows = set(range(len(batch))[-_FOOT_ROWS:])
+    for column in columns if table.format == "excel" else ():
+        rows |= {row for row, x in enumerate(column) if isinstance(x, str) and _SUBTOTAL.match(x)}
     totals = []
-    for row, values in enumerate(zip(*columns, strict=True), first):
-        head, *rest = [cell for value in values if (cell := tidy(cell_text(value)))] or [""]
+    for row in sorted(rows):
+        head, *rest = [cell for each in columns if (cell := tidy(cell_text(each[row])))] or [""]
         if _TOTAL.fullmatch(head[:100]) and all(
             x == head or re.fullmatch(_FIGURE, x) for x in rest
         ):
