@@ -1,6 +1,6 @@
 """The main job's figures that nine_sets.py doesn't give.
 
-GALLAE_DATA=FOLDER python benchmarks/main_job.py [--only confidence small-samples]
+GALLAE_DATA=FOLDER python benchmarks/main_job.py [--only confidence counting]
 """
 
 import argparse
@@ -10,11 +10,9 @@ import warnings
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-from contenders import read, sklearn_tuned, timed
-from nine_sets import SETS
+from contenders import read, timed
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.metrics import f1_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 from waiting import process
 
 import gallae
@@ -61,38 +59,7 @@ def several_labels(_: Path) -> None:
     print(f"unsmile: macro-F1 {100 * scores['macro_f1']:.2f}")
 
 
-def small_samples(folder: Path) -> None:
-    """Train on a few random rows of each set, and score at most 2,000 of its test rows."""
-    random, found = np.random.default_rng(0), {300: [], 1000: []}  # type: ignore[var-annotated]
-
-    def sample(name: str, file: str, size: int) -> tuple[list[str], list[str]]:
-        texts, labels = corpus(name, file)
-        rows = random.permutation(len(texts))[:size]
-        return [texts[row] for row in rows], [labels[row] for row in rows]
-
-    for name in SETS:
-        new, truth = sample(name, "test.tsv", 2000)
-        for size, pairs in found.items():
-            texts, labels = sample(name, "train.tsv", size)
-            both = gallae.train(texts, labels).predict, sklearn_tuned(texts, labels, folder)[0]
-            pairs.append([100 * f1_score(truth, predict(new), average="macro") for predict in both])
-            print(
-                "{}, {} rows: gallae {:.2f}, tuned scikit-learn {:.2f}".format(
-                    name, size, *pairs[-1]
-                )
-            )
-    for size, pairs in found.items():
-        print(
-            "mean, {} rows: gallae {:.2f}, tuned scikit-learn {:.2f}".format(
-                size, *np.mean(pairs, 0)
-            )
-        )
-
-
-PARTS = {
-    part.__name__.replace("_", "-"): part
-    for part in (counting, confidence, several_labels, small_samples)
-}
+PARTS = {part.__name__.replace("_", "-"): part for part in (counting, confidence, several_labels)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
