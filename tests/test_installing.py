@@ -62,7 +62,9 @@ def test_a_wheel_and_a_git_url_install_a_package_that_works_in_a_read_only_folde
     assert said.stdout.startswith("배송")
 
     python("-m", "gallae", "fill", ROOT / "examples" / "tickets_ko.xlsx", "-o", "filled.xlsx")
-    assert None not in gallae.read_documents(tmp_path / "filled.xlsx", label="대분류").labels[:420]
+    assert all(
+        gallae.read_documents(tmp_path / "filled.xlsx", labelled=False).cells("대분류")[:420]
+    )
     app = [sys.executable, "-m", "gallae", "app", "--no-browser"]
     with subprocess.Popen(app, stdout=subprocess.PIPE, cwd=tmp_path, env=variables) as process:
         try:
