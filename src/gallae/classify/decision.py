@@ -52,7 +52,8 @@ class Decision:
             if self.at_least_one:
                 chosen[np.arange(len(chosen)), margins.argmax(axis=1)] = True
             return chosen
-        shifted = logits + self.offsets
+        # NumPy adds arrays of one shape in half the time, which a single text notices.
+        shifted = logits + self.offsets[None]
         if self.costs is not None:
             shifted = -probabilities_of(shifted, False) @ self.costs
         if self.positive is not None:

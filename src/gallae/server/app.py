@@ -86,7 +86,7 @@ def make_app(
 
     @app.get("/health", response_model=schema.Health)
     async def health() -> Response:
-        """ServedAnswers once the model is warm."""
+        """Answers once the model is warm."""
         return JsonAnswer({"status": "ok", "model": watched.current.fingerprint})
 
     @app.get("/model", dependencies=closed)

@@ -1,5 +1,6 @@
 """Many texts in one array, which is how kernels receive them."""
 
+from codecs import getencoder
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from gallae.runtime.errors import GallaeTypeError
 from gallae.runtime.messages import Message
 
 _INT32, _INT64 = np.dtype(np.int32), np.dtype(np.int64)
+# Finding the codec by its name would take as long as encoding a short text.
+_encode = getencoder("utf-32-le")
 
 
 class Packed(NamedTuple):
@@ -28,7 +31,7 @@ class Packed(NamedTuple):
 
 
 def code_points(text: str) -> np.ndarray:
-    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), _INT32)
+    return np.frombuffer(bytearray(_encode(text, "surrogatepass")[0]), _INT32)
 
 
 def pack(texts: Sequence[str]) -> Packed:
