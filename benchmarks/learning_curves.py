@@ -1,7 +1,7 @@
 """Macro-F1 from 100, 300 and 1,000 labelled rows: gallae, its first release and three peers.
 
-    git worktree add /tmp/first c12b09f
-    GALLAE_DATA=FOLDER python benchmarks/learning_curves.py --release /tmp/first [--sets ynat mr]
+    git worktree add ../first c12b09f
+    GALLAE_DATA=FOLDER python benchmarks/learning_curves.py --release ../first [--sets ynat mr]
 
 Each size is drawn three times from the training file, whose other rows gallae gets without their
 labels. Every system is scored on the same 2,000 test rows. The size "all" is for the two versions
