@@ -13,7 +13,7 @@ from gallae.runtime.messages import Message
 from gallae.runtime.reporter import warn
 from gallae.training.blending import BlendWeights, Calibrator, check_named_labels, fit_decision
 from gallae.training.dataset import Dataset
-from gallae.training.guessed_rows import NAME_ROW, Guesses, with_guesses
+from gallae.training.guessed_rows import NAME_ROW, GuessedTexts, with_guesses
 from gallae.training.learners.base import build_scorers, trust_of
 from gallae.training.learners.choice import choose_learners, choose_plan
 from gallae.training.learners.class_names import class_texts
@@ -40,7 +40,7 @@ def train_from_names(dataset: Dataset, options: Options) -> TrainingRun:
         )
     asked = replace(options, effort="normal") if options.effort == "fast" else options
     room = np.full(len(labels), max(2 * _MOST_GUESSES // len(labels), 20))
-    guessed = with_guesses(Guesses(dataset, options), room, copies=2)
+    guessed = with_guesses(GuessedTexts(dataset, options), room, copies=2)
     # Other columns and levels have no labels to learn from.
     guessed = replace(guessed, batch=TextBatch(guessed.batch.texts, options.user_words), above=())
     # Each name is there twice, so that even without texts a class has a row on either side.

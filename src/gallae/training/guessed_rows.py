@@ -36,7 +36,7 @@ _PHRASE = re.compile(r"[^;,/\n·|]+")
 
 
 @dataclass(frozen=True, eq=False)
-class Guesses:
+class GuessedTexts:
     """The unlabelled texts that each class wins by its name. They are found once, if wanted."""
 
     dataset: Dataset
@@ -86,7 +86,7 @@ class Guesses:
         return sample[counted.first], {label: order[chosen[order] == label] for label in known}
 
 
-def with_guesses(guesses: Guesses, room: np.ndarray, copies: int = 1) -> Dataset:
+def with_guesses(guesses: GuessedTexts, room: np.ndarray, copies: int = 1) -> Dataset:
     """The labelled rows, followed by up to ``room[label]`` guessed ones and by the names."""
     dataset, (places, classes) = guesses.dataset, guesses.pick(room)
     labels, (names, descriptions) = dataset.labels, class_texts(dataset.labels)
@@ -122,7 +122,7 @@ def with_guesses(guesses: Guesses, room: np.ndarray, copies: int = 1) -> Dataset
     )
 
 
-def topped_up(guesses: Guesses, split: Split) -> tuple[Dataset, Split]:
+def topped_up(guesses: GuessedTexts, split: Split) -> tuple[Dataset, Split]:
     """What the learners are fitted to: guessed rows, never held out, fill the smallest classes."""
     dataset = guesses.dataset
     if split.leave_one_out:

@@ -119,9 +119,9 @@ def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -
     split = choose_split(dataset, options, plan.folds)
     taught, parted, guesses = dataset, split, None
     if options.classes:
-        from gallae.training.guessed_rows import Guesses, topped_up
+        from gallae.training.guessed_rows import GuessedTexts, topped_up
 
-        taught, parted = topped_up(guesses := Guesses(dataset, options), split)
+        taught, parted = topped_up(guesses := GuessedTexts(dataset, options), split)
     fitted = fit_learners(choose_learners(taught, options, plan, guesses), taught, parted)
     return finish(dataset, split, fitted, options)
 

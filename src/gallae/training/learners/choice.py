@@ -11,7 +11,7 @@ from gallae.training.options import Options
 from gallae.training.recipe import Profile, Recipe, choose_recipe
 
 if TYPE_CHECKING:
-    from gallae.training.guessed_rows import Guesses
+    from gallae.training.guessed_rows import GuessedTexts
 
 
 def choose_plan(
@@ -24,7 +24,10 @@ def choose_plan(
 
 
 def choose_learners(
-    dataset: Dataset, options: Options, plan: Recipe | MethodPlan, guesses: "Guesses | None" = None
+    dataset: Dataset,
+    options: Options,
+    plan: Recipe | MethodPlan,
+    guesses: "GuessedTexts | None" = None,
 ) -> list[Learner]:
     """A learner's module is imported only if it takes part, since some are slow to load."""
     learners = [_main_learner(plan, options.seed)]

@@ -10,7 +10,7 @@ from gallae.model.scorers import Scorer
 from gallae.model.word_vectors import WordVectorScorer
 from gallae.runtime.messages import Message
 from gallae.training.dataset import Dataset
-from gallae.training.guessed_rows import Guesses
+from gallae.training.guessed_rows import GuessedTexts
 from gallae.training.learners.base import HeldOutScores, learner_name
 from gallae.training.learners.word_vectors import pooled_rows
 from gallae.training.splitting import Split
@@ -27,7 +27,7 @@ class GuessLearner:
     Good names beat dozens of labels and poor ones mislead, so only held-out rows give them weight.
     """
 
-    guesses: Guesses
+    guesses: GuessedTexts
 
     def fit(
         self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
