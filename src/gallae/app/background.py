@@ -14,7 +14,7 @@ from gallae.exploration.suggesting import Payoff, payoff, suggest_rows
 from gallae.model.answers import warm
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import progress, warn
-from gallae.runtime.threads import limit_threads, thread_count
+from gallae.runtime.threads import limit_threads, one_blas_thread, thread_count
 from gallae.training.counted_texts import CountedTexts
 
 # Work starts after so many changes, or after so long without one.
@@ -62,7 +62,7 @@ class Follower:
                     return
                 self._changes, self.current = 0, WatchedWork()
             # One core is left to the browser and the requests.
-            with limit_threads(max(thread_count() - 1, 1)):
+            with limit_threads(max(thread_count() - 1, 1)), one_blas_thread:
                 self.current.run(self._work)
 
 
