@@ -4,9 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
 
 import gallae
 from gallae.exploration.suggesting import payoff, suggest_rows
+from gallae.exploration.variances import Variances
 from gallae.files.tables.writing import write_table
 from gallae.model.model import classifier_of
 from gallae.training.counted_texts import CountedTexts
@@ -31,6 +34,28 @@ def test_the_first_batch_is_varied_and_has_no_near_duplicates(english):
     assert len({row % 420 for row in rows}) == 30 and max(rows) < 840
     assert {english.labels[row % 420] for row in rows} == set(english.labels)
     assert rows == gallae.suggest(texts, [None] * len(texts), 30)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_gains_are_the_variance_that_a_refitted_gaussian_process_loses(seed):
+    random = np.random.default_rng(seed)
+    points, worth = random.normal(size=(30, 3)), random.random(18)
+    known, candidates, targets = np.arange(1 + 2 * seed), np.arange(6, 16), np.arange(12, 30)
+
+    def left_after(rows):
+        process = GaussianProcessRegressor(RBF(), alpha=0.3, optimizer=None)
+        process.fit(points[rows], np.zeros(len(rows)))
+        return worth * process.predict(points[targets], return_std=True)[1] ** 2
+
+    def kernel(rows, others):
+        return RBF()(points[rows], points[others])
+
+    variances = Variances(kernel, known, candidates, targets, worth, noise=0.3, most=4)
+    for pick in random.permutation(10)[:4]:
+        variances.label(pick)
+        known = [*known, candidates[pick]]
+        lost = [(left_after(known) - left_after([*known, x])) @ (targets != x) for x in candidates]
+        assert variances.gains() == pytest.approx(lost, abs=1e-9)
 
 
 def test_a_rare_class_is_sought_out(english):

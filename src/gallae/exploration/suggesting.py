@@ -1,18 +1,19 @@
 """Which rows to label next, and whether more labels still pay.
 
-A batch is chosen greedily to cover the texts that no labelled row resembles, each weighted by how
-unsure a quick classifier is of it (uncertainty herding; Bae et al., 2025). With no labels, that
-picks varied, typical rows. One row in ten goes to a rare class, if there is one, and one in ten is
-random, so that a score can speak for the whole sheet.
+A batch is chosen greedily to tell the most about the other texts, each weighted by how unsure a
+quick classifier is of it. With no labels, that picks varied, typical rows. One row in ten goes to a
+rare class, if there is one, and one in ten is random, so that a score can speak for the sheet.
 """
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gallae.classify.neighborhoods import smoothed
 from gallae.evaluation.labels import Labels, as_labels
+from gallae.exploration.variances import Variances
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.training.counted_texts import CountedTexts
@@ -20,13 +21,16 @@ from gallae.training.selection import RANDOM_EVERY, matching_weights
 
 MOST_SUGGESTED = 2000
 
-# The rows to be covered are a sample, and so are those that may be picked.
+# The rows to be learnt about are a sample, and so are those that may be picked.
 _TARGETS, _CANDIDATES = 2000, 600
-# Likeness falls off with distance as exp(_SHARPNESS (cosine - 1)).
-_SHARPNESS = 3.0
+# Two texts' labels vary together as their cosines do, and more so within a neighbourhood, which
+# falls off with distance as exp(_SHARPNESS (cosine - 1)).
+_NEIGHBORHOOD, _SHARPNESS = 6.0, 3.0
+# The variance of a label that its text doesn't explain, on the same scale.
+_NOISE = 1.2
 # A row's weight is its rank by uncertainty, from 0 to 1, to a power. That grows with the labels
 # of each class up to this, since a classifier's doubts mean little before it has seen a few.
-_FOCUS = 6
+_FOCUS = 3
 # From this mean of the cosines of their vectors and their terms, two texts are near-duplicates.
 _NEAR_DUPLICATE = 0.8
 # A label is rare below this part of the mean number of rows.
@@ -65,8 +69,9 @@ class Labelled(NamedTuple):
         """At most ``_MOST_FITTED`` rows, among them those of the rare labels."""
         if len(self.rows) <= _MOST_FITTED:
             return self
-        turns = np.where(self.members, self.members.cumsum(axis=0), len(self.rows)).min(axis=1)
-        return self.take(np.argsort(turns, kind="stable")[:_MOST_FITTED])
+        turns = np.where(self.members, self.members.cumsum(axis=0), len(self.rows))
+        first = turns.min(axis=1, initial=len(self.rows))
+        return self.take(np.argsort(first, kind="stable")[:_MOST_FITTED])
 
 
 class Payoff(NamedTuple):
@@ -113,9 +118,9 @@ def suggest_rows(
         return []
     n, done = min(n, len(free)), len(labelled.rows)
     random = np.random.default_rng([seed, done])
-    weights, likeliest = np.sqrt(counted.copies), free[:0]
+    weights, likeliest, fitted = np.sqrt(counted.copies), free[:0], labelled.sample()
     if labelled.members.shape[1] > 1:
-        scores = _scores(counted, labelled.sample())
+        scores = _scores(counted, fitted)
         scores = (scores + smoothed(counted.whole.graph, scores, 1)) / 2
         focus = min(done / labelled.members.shape[1] / 3, _FOCUS)
         weights *= _uncertainty(scores, labelled.multilabel) ** focus
@@ -133,14 +138,8 @@ def suggest_rows(
     candidates = np.unique(np.concatenate([in_turn, likeliest, drawn_rows]))
     sought = np.searchsorted(candidates, likeliest)
 
-    likeness = _likeness(counted, candidates, targets)
-    # A row that resembles only itself teaches little.
-    likeness[candidates[:, None] == targets] *= 0.5
-    covered = np.zeros(len(targets), np.float32)
-    for rows in np.array_split(labelled.rows, done // 2000 + 1):
-        covered = np.maximum(covered, _likeness(counted, rows, targets).max(axis=0, initial=0))
-    worth = weights[targets].astype(np.float32)
-    gains = np.maximum(likeness - covered, 0) @ worth
+    kernel, worth = partial(_covariances, counted), weights[targets].astype(np.float32)
+    variances = Variances(kernel, fitted.rows, candidates, targets, worth, noise=_NOISE, most=n)
     vectors, terms = counted.whole.vectors[candidates], counted.whole.terms[candidates]
 
     picks: list[int] = []
@@ -153,12 +152,9 @@ def suggest_rows(
         elif turn == RANDOM_EVERY // 2 and distinct[sought].any():
             pick = sought[distinct[sought].argmax()]
         else:
-            pick = allowed[gains[allowed].argmax()]
+            pick = allowed[variances.gains()[allowed].argmax()]
         picks.append(pick)
-        nearer = np.flatnonzero(likeness[pick] > covered)
-        reached = np.clip(likeness[:, nearer], covered[nearer], likeness[pick, nearer])
-        gains -= (reached - covered[nearer]) @ worth[nearer]
-        covered[nearer] = likeness[pick, nearer]
+        variances.label(pick)
         cosines = vectors @ vectors[pick] + terms @ terms[pick].toarray().ravel()
         left[pick] = False
         distinct &= left & (cosines < 2 * _NEAR_DUPLICATE)
@@ -203,8 +199,15 @@ def payoff(counted: CountedTexts, labels: Iterable[Any] | None) -> Payoff | None
     return Payoff(list(zip(sizes, accuracies, strict=True)), gain, gain >= _WORTHWHILE)
 
 
-def _likeness(counted: CountedTexts, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.exp(_SHARPNESS * (counted.whole.smooth[rows] @ counted.whole.smooth[others].T - 1))
+def _cosines(counted: CountedTexts, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The cosine of two texts' vectors, plus that of their terms."""
+    vectors, terms = counted.whole.vectors, counted.whole.terms
+    return vectors[rows] @ vectors[others].T + (terms[rows] @ terms[others].T).toarray()
+
+
+def _covariances(counted: CountedTexts, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    near = np.exp(_SHARPNESS * (counted.whole.smooth[rows] @ counted.whole.smooth[others].T - 1))
+    return _cosines(counted, rows, others) + _NEIGHBORHOOD * near
 
 
 def _uncertainty(scores: np.ndarray, multilabel: bool) -> np.ndarray:
@@ -228,8 +231,7 @@ def _margins(scores: np.ndarray, multilabel: bool) -> np.ndarray:
 
 
 def _gram(counted: CountedTexts, rows: np.ndarray) -> np.ndarray:
-    vectors, terms = counted.whole.vectors[rows], counted.whole.terms[rows]
-    return vectors @ vectors.T + (terms @ terms.T).toarray() + _INTERCEPT
+    return _cosines(counted, rows, rows) + _INTERCEPT
 
 
 def _duals(gram: np.ndarray, members: np.ndarray) -> np.ndarray:
