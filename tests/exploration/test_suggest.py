@@ -76,6 +76,11 @@ def test_labelled_copies_and_excluded_rows_are_never_suggested():
     assert suggest_rows(counted, [*"aabbc"], 9) == []
 
 
+def test_rows_are_suggested_when_very_many_are_labelled_with_no_class():
+    counted = CountedTexts(f"parcel number {row}" for row in range(1602))
+    assert sorted(suggest_rows(counted, [[]] * 1600 + [None] * 2, 9)) == [1600, 1601]
+
+
 def test_scores_are_weighted_only_after_suggestions(english):
     chosen = labelled_by_suggestion(english.texts, english.labels, 6)
     random = english.labels[:120] + [None] * 300

@@ -140,7 +140,7 @@ def suggest_rows(
 
     kernel, worth = partial(_covariances, counted), weights[targets].astype(np.float32)
     variances = Variances(kernel, fitted.rows, candidates, targets, worth, noise=_NOISE, most=n)
-    vectors, terms = counted.whole.vectors[candidates], counted.whole.terms[candidates]
+    unlike = _cosines(counted, candidates, candidates) < 2 * _NEAR_DUPLICATE
 
     picks: list[int] = []
     left, distinct = np.ones(len(candidates), bool), np.ones(len(candidates), bool)
@@ -155,9 +155,8 @@ def suggest_rows(
             pick = allowed[variances.gains()[allowed].argmax()]
         picks.append(pick)
         variances.label(pick)
-        cosines = vectors @ vectors[pick] + terms @ terms[pick].toarray().ravel()
         left[pick] = False
-        distinct &= left & (cosines < 2 * _NEAR_DUPLICATE)
+        distinct &= left & unlike[pick]
     return counted.first[candidates[picks]].tolist()
 
 
