@@ -4,7 +4,7 @@ import sys
 import tomllib
 from pathlib import Path
 
-EXTRAS = ["serve", "onnx", "cluster", "neural"]
+EXTRAS = ["serve", "onnx", "cluster", "llm", "neural"]
 
 
 def main():
