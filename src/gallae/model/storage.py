@@ -1,4 +1,4 @@
-"""The model file. docs/model-format.md describes it."""
+"""The model file. docs/architecture.md describes it."""
 
 from collections.abc import Mapping
 from itertools import combinations
