@@ -9,23 +9,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeGuard
 
-from gallae.evaluation.levels import paths_of
 from gallae.files.atomic import PathLike
 from gallae.files.formats.frames import NamedFrame, is_frame
 from gallae.files.tables.class_list import read_codes
 from gallae.files.tables.reading import STDIN, expand_sources
-from gallae.model.batch import checked_columns
+from gallae.jobs.rows import naming_file, say_what_was_read, sheet_of
 from gallae.model.model import Model, classifier_of, load
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
-from gallae.runtime.reporter import collecting_notes, note, progress_to, warn
+from gallae.runtime.reporter import collecting_notes, progress_to
 from gallae.runtime.threads import limit_threads
 from gallae.sheets.columns import ColumnRoles, LabelNeed, TableReading
 from gallae.sheets.dates import check_order, read_dates, zone_named
-from gallae.sheets.levels import PATH_SEPARATOR
-from gallae.sheets.reading import read_sheet, with_other_columns
 from gallae.sheets.sheet import Sheet
-from gallae.text.packing import as_texts
 from gallae.training.options import Options
 
 if TYPE_CHECKING:
@@ -178,7 +174,7 @@ class Job:
             from gallae.training.memory import memory_guard, parse_size
 
             watch = memory_guard(self.paths, self.options, parse_size(self.memory))
-        return _sheet(
+        return sheet_of(
             self.data, reading, need, self.given, to_write_back=to_write_back, watch=watch
         )
 
@@ -192,13 +188,13 @@ class Job:
         if need == LabelNeed.NONE:
             same = replace(same, use=None, remembered={"text": roles.text})
         try:
-            return _sheet(data, same, need)
+            return sheet_of(data, same, need)
         except GallaeValueError as error:
             bare = TableReading(remembered=same.remembered)
             if bare == same or (isinstance(data, str) and data == STDIN):
                 raise
             try:
-                return _sheet(data, bare, need)
+                return sheet_of(data, bare, need)
             except GallaeValueError:
                 raise error from None
 
@@ -213,7 +209,7 @@ class Job:
         more = Sheet([])
         if self.unlabelled is not None:
             more = self.read_beside(self.unlabelled, sheet.roles, LabelNeed.NONE)
-        with _naming(sheet):
+        with naming_file(sheet):
             dataset = Dataset.of(
                 sheet.texts,
                 None if sheet.levels else sheet.labels,
@@ -228,7 +224,7 @@ class Job:
                 record=sheet.record,
             )
         if not quietly:
-            _say_what_was_read(dataset, sheet, bool(self.options.classes))
+            say_what_was_read(dataset, sheet, bool(self.options.classes))
         check_dataset(dataset, self.options, parse_size(self.memory))
         return dataset
 
@@ -328,79 +324,3 @@ def _paths(data: Any) -> list[str]:
     if data is None or isinstance(data, Sheet):
         return []
     return [x for x in expand_sources(data) if x != STDIN and not isinstance(x, NamedFrame)]
-
-
-def _sheet(
-    data: Any, reading: TableReading, need: LabelNeed, given: Mapping[str, Any] = {}, **how: Any
-) -> Sheet:
-    """Read a table, or take a sheet as it is. The values that are ``given`` replace its own."""
-    if not isinstance(data, Sheet):
-        sheet = read_sheet(data, reading, need, **how)
-        sheet = replace(sheet, labels=_typed_labels(sheet)) if is_frame(data) else sheet
-    elif data.parts and (reading.use or reading.group or reading.time or reading.weight):
-        sheet = with_other_columns(data, reading)
-    else:
-        sheet = replace(data, texts=as_texts(data.texts))
-    sheet = replace(sheet, **given)
-    if isinstance(sheet.labels, Iterator):
-        sheet = replace(sheet, labels=list(sheet.labels))
-    if "levels" not in given:
-        return sheet
-    if not sheet.parts and sheet.labels is not None:
-        raise GallaeTypeError(
-            Message("{one} and {other} mean the same. Give one.", one="labels", other="levels")
-        )
-    levels = checked_columns(sheet.levels, len(sheet), "levels")
-    with collecting_notes(warnings=True):
-        paths = paths_of(levels, len(sheet))
-    return replace(sheet, levels=levels, labels=[PATH_SEPARATOR.join(x) or None for x in paths])
-
-
-def _typed_labels(sheet: Sheet) -> list[Any]:
-    """A frame's column of numbers or booleans gives such labels, where a file's are strings."""
-    if sheet.multilabel or sheet.levels or sheet.roles.codebook or not sheet.roles.label:
-        return sheet.labels
-    pairs = zip(sheet.labels, sheet.cells(sheet.roles.label[0]), strict=True)
-    values = [None if label is None else cell for label, cell in pairs]
-    if not all(x is None or isinstance(x, int | float) for x in values) or any(
-        x is None and label is not None for x, label in zip(values, sheet.labels, strict=True)
-    ):
-        return sheet.labels
-    # pandas turns whole numbers into floats when their column has a blank.
-    return [int(x) if isinstance(x, float) and x.is_integer() else x for x in values]
-
-
-@contextmanager
-def _naming(sheet: Sheet) -> Iterator[None]:
-    """Say which file a fault in the rows was found in."""
-    try:
-        yield
-    except GallaeValueError as error:
-        if not sheet.is_one_file:
-            raise
-        where = Message("{file}: {fault}", file=sheet.files[0], fault=error)
-        raise GallaeValueError(where) from None
-
-
-def _say_what_was_read(dataset: "Dataset", sheet: Sheet, named: bool) -> None:
-    """If the classes are ``named``, rows with no label are expected."""
-    from gallae.training.dataset import FEW_BLANKS, NO_LABEL
-
-    if not sheet.parts:
-        skips = {why: x for why, x in dataset.skipped.items() if not (named and why == NO_LABEL)}
-        replace(dataset, skipped=skips).warn_of_skipped()
-        return
-    rows, labels = len(sheet), len(dataset.labels)
-    note(Message("Read {rows:,} rows with {labels:,} labels.", rows=rows, labels=labels))
-    for reason, skipped in dataset.skipped.items():
-        if reason == NO_LABEL and len(skipped) > FEW_BLANKS:
-            note(Message("{rows:,} rows have no label yet.", rows=len(skipped)))
-        elif skipped := sheet.apart_from_totals(skipped):
-            (note if reason == NO_LABEL else warn)(
-                Message(
-                    "Skipped {rows:,} with {reason}: {places}.",
-                    rows=len(skipped),
-                    reason=reason,
-                    places=sheet.place_names(skipped, FEW_BLANKS),
-                )
-            )
