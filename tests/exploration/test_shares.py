@@ -204,3 +204,10 @@ def test_segments_differ_only_where_they_do_and_add_up():
     assert abs(found.crossed.count.sum(axis=0) - found.table.count[0]).max() <= 2
     shuffled = ({"age": random.permutation(cells).tolist()} for _ in range(40))
     assert sum(bool(follow([month], known, by=by)[0].differences) for by in shuffled) <= 2
+
+
+def test_a_class_that_the_model_never_guesses_may_still_be_there():
+    random, mix = np.random.default_rng(0), [0.5, 0.5, 0.0]
+    how = {"prior": [0.5, 0.5 - 1e-9, 1e-9]}
+    found, _ = follow([scored(random, mix, 1000, **how)], profile(random, 300, mix, **how))
+    assert [x[0, 2] for x in (found.table.count, found.table.low, found.table.high)] == [0, 0, 10]

@@ -72,7 +72,7 @@ def contrast_scores(
             score(shown, seen.variance),
         ]
     )
-    low, high = table.shares(table.low), table.shares(table.high)
+    low, high = table.shares(table.low), table.shares(table.normal_high)
     error = contrasts**2 @ ((high - low) / 2 / 1.96) ** 2
     chance = _chance(contrasts, table.rows, shares, shares * (1 - shares))
     by_interval = score(contrasts @ (low + high) / 2, chance + error)

@@ -103,9 +103,10 @@ class ShareTable:
     """Numbers of rows, ``[cell, class]``, for cells such as the months.
 
     ``cells`` holds each row's cell, and ``rows`` each cell's size. ``count`` is the estimate, and
-    its 95% interval runs from ``low`` to ``high``. ``unusual`` is the share of a cell's guessed
-    rows that are unlike the validation rows, beyond chance. ``training`` runs from 0 to 1, for a
-    cell that is of the sheet that the model was trained on.
+    its 95% interval runs from ``low`` to ``high``. For a rare class, ``high`` lies above the
+    ``normal_high`` of the normal approximation. ``unusual`` is the share of a cell's guessed rows
+    that are unlike the validation rows, beyond chance. ``training`` runs from 0 to 1, for a cell
+    that is of the sheet that the model was trained on.
     """
 
     cells: np.ndarray
@@ -116,6 +117,7 @@ class ShareTable:
     count: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    normal_high: np.ndarray
     unusual: np.ndarray
     training: np.ndarray
 
@@ -145,7 +147,7 @@ def estimate_shares(
     labelled = np.bincount(cells[answers.labelled], minlength=size)
     predicted, in_sheet = (cell_sums(x, cells, size) for x in (answers.predicted, answers.in_sheet))
     count, unusual, training = in_sheet, np.zeros(size), np.zeros(size)
-    low = high = count @ adding
+    low = high = normal = count @ adding
     if profile is not None:
         guessed = answers.guessed
         settled = cell_sums(answers.in_sheet[~guessed], cells[~guessed], size)
@@ -164,15 +166,19 @@ def estimate_shares(
         least = cell_sums(answers.in_sheet[answers.labelled], cells[answers.labelled], size)
         least = least @ adding
         low = np.clip(np.round(centre - reach), least, count @ adding)
-        high = np.clip(np.round(centre + reach), count @ adding, least + (rows - labelled)[:, None])
+        most = least + (rows - labelled)[:, None]
+        normal = np.clip(np.round(centre + reach), count @ adding, most)
+        # The rule of three: n labels can all miss a kind of text that makes up 3 / n of the rows.
+        unseen = settled @ adding + np.ceil(open_rows * min(3 / profile.rows, 1))
+        high = np.clip(unseen, normal, most)
         # A few copies of training texts turn up anywhere, and make no training sheet.
         if 4 * answers.learnt.sum() >= profile.rows:
             training = np.bincount(cells[answers.learnt], minlength=size) / np.maximum(rows, 1)
             training = np.minimum(training / np.median(training[cells[answers.learnt]]), 1)
-    columns = (predicted @ adding, in_sheet @ adding, count @ adding, low, high)
-    predicted, in_sheet, count, low, high = (x.round().astype(np.int64) for x in columns)
+    columns = (predicted @ adding, in_sheet @ adding, count @ adding, low, high, normal)
+    predicted, in_sheet, count, low, high, normal = (x.round().astype(np.int64) for x in columns)
     return ShareTable(
-        cells, rows, labelled, predicted, in_sheet, count, low, high, unusual, training
+        cells, rows, labelled, predicted, in_sheet, count, low, high, normal, unusual, training
     )
 
 
