@@ -139,3 +139,10 @@ def test_with_many_rows_each_labels_blend_is_its_own_logistic_regression():
         peer = LogisticRegression(C=1e6).fit(scores[..., n], truth[:, n])
         assert weights[:, n] == pytest.approx(peer.coef_[0], abs=0.03)
         assert bias[n] == pytest.approx(peer.intercept_[0], abs=0.05)
+
+
+def test_a_rule_names_its_theme_with_a_tone():
+    random = np.random.default_rng(0)
+    rows = [answer([("배송", tone), ("가격", "긍정")], random) for tone in list(TONES) * 5]
+    with pytest.raises(ValueError, match="배송:긍정, 배송:부정"):
+        gallae.train(*zip(*rows, strict=True), rules={"택배": "배송"})

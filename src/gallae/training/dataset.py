@@ -222,8 +222,10 @@ def _labelling(
         found = Labels([]).including(kept)
         classes = _by_tone(classes, found) if several else classes
         found = found.including(classes)
-        ruled = (rule["label"] for rule in options.rules)
-        forced = found.including(x for x in ruled if x is not None and not means_review(x))
+        ruled = [x["label"] for x in options.rules if x["label"] is not None]
+        forced = found.including(x for x in ruled if not means_review(x))
+        if several:
+            _refuse_bare_themes(forced[len(found) :], found)
         names = Labels.of(forced if len(found) else found, several)
         if new := list(map(str, forced[len(found) :])):
             warn(
@@ -242,6 +244,19 @@ def _by_tone(classes: dict[Any, Any], found: Labels) -> dict[Any, Any]:
     for label in found:
         toned.setdefault(label_key(split_tone(label)[0]), []).append(label)
     return {x: text for name, text in classes.items() for x in toned.get(label_key(name), [name])}
+
+
+def _refuse_bare_themes(ruled: list[Any], found: Labels) -> None:
+    """A rule makes its label certain, and a theme's name alone doesn't say in which tone."""
+    for name in ruled:
+        if (toned := list(_by_tone({name: None}, found))) != [name]:
+            raise GallaeValueError(
+                Message(
+                    "A rule names the theme {name} without a tone. Write one of these: {labels}.",
+                    name=name,
+                    labels=listed(list(map(str, toned))),
+                )
+            )
 
 
 def _level(rows: Dataset, values: list[Any], depth: int) -> Dataset:
