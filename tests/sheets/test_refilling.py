@@ -14,6 +14,7 @@ import openpyxl
 import pytest
 
 import gallae
+from gallae.files.tables.writing import write_table
 from gallae.sheets.authorship import PartedRecord
 from gallae.sheets.columns import LabelNeed, TableReading
 from gallae.sheets.reading import read_sheet
@@ -361,3 +362,39 @@ def test_labels_that_are_groups_are_recorded_as_such(english, tmp_path):
     named = [row | {"label": f"class {row['group']}"} for row in rows]
     for sheet in (read(tmp_path / "a.csv", label="group"), read(save(named, tmp_path / "b.csv"))):
         assert [entry.choice for entry in sheet.record.entries] == [Choice.GROUP] * 420
+
+
+@pytest.mark.parametrize("lang", ["en", "ko"])
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_table_of_figures_replaces_its_own_kind_and_no_labelled_table(
+    cli, tmp_path, ending, lang
+):
+    rows = [
+        {"text": f"{word} number {n}", "label": word, "date": f"2024-0{1 + n % 3}-01"}
+        for n in range(20)
+        for word in ("parcel", "refund")
+    ]
+    data, model = save(rows, tmp_path / "data.csv"), tmp_path / "m.gallae"
+    other = tmp_path / f"other.{ending}"
+    write_table(other, ["text", "label"], [[f"my own text {n}", "ab"[n % 2]] for n in range(9)])
+    before = other.read_bytes()
+    verbs = [
+        ("train", data, "-o", model, *FAST, "--held-out"),
+        ("keywords", data, "--by", "label", "-o"),
+        ("compare", model, model, data, "-o"),
+        ("trend", model, data, "--time", "date", "-o"),
+    ]
+    for words in verbs:
+        done = cli(*words, other, "--lang", lang)
+        assert done.status == 2 and "--overwrite" in done.err and other.read_bytes() == before
+        for _ in range(2):
+            assert cli(*words, tmp_path / f"{words[0]}.{ending}", "--lang", lang).status == 0
+
+
+@pytest.mark.parametrize("start", [b"SCDSA004", b"\x07an unknown wrapper\x00"])
+def test_an_output_that_drm_has_locked_is_not_replaced(cli, tmp_path, start):
+    out, locked = tmp_path / "out.xlsx", start + bytes(range(256))
+    out.write_bytes(locked)
+    fill = ("fill", FILES / "start.xlsx", "-o", out, *FAST)
+    assert "DRM has locked" in cli(*fill).err and out.read_bytes() == locked
+    assert cli(*fill, "--overwrite").status == 0 and out.read_bytes() != locked

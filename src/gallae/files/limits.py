@@ -10,11 +10,15 @@ LONGEST_TEXT = 5_000_000
 ROW_WEIGHT, CELL_WEIGHT = 64, 8
 
 
+class UnreadableFile(GallaeValueError):
+    """A file that is locked, damaged or too large, in a message that names it."""
+
+
 class Unreadable(GallaeValueError):
     """A file that gives nothing. Its message is the cause, without the file's name."""
 
-    def naming(self, name: str) -> GallaeValueError:
-        return GallaeValueError(
+    def naming(self, name: str) -> UnreadableFile:
+        return UnreadableFile(
             Message("{path} can't be read: {cause}.", path=name, cause=self.args[0])
         )
 

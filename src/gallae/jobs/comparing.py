@@ -33,7 +33,7 @@ class Compared(NamedTuple):
 def run_comparison(job: Job, old: Model | PathLike, new: Model | PathLike) -> Compared:
     """Compare the models. If the rows came from a table, the job's ``output`` gets the changes."""
     job = job.following(old, new)
-    check_outputs(job, table=job.output)
+    check_outputs(job, table=(job.output, ("change", *ANSWERS)))
     before, after = map(classifier_of, job.models)
     used = [name for own in (before, after) for name in own.training.columns.get("use", ())]
     job = replace(

@@ -30,6 +30,7 @@ _KOREAN_SHARE = 0.05
 _NEGATIONS = """
 no nor not t cannot aren couldn didn doesn don hadn hasn haven isn shouldn wasn weren wouldn
 """
+_COLUMNS = ("rank", "term", "weight")
 
 
 class Keyword(NamedTuple):
@@ -51,7 +52,7 @@ def run_keywords(job: Job, settings: Mapping[str, Any], by: Any, top: int) -> Ke
     """``by`` has a value for each text or, beside a table, may name one of its columns."""
     check_whole("top", top, 1)
     VectorSettings.of(settings)  # a misspelt name is refused before the reading
-    check_outputs(job, table=job.output)
+    check_outputs(job, table=(job.output, _COLUMNS))
     with job.running():
         sheet = job.read(LabelNeed.NONE)
         texts = sheet.texts
@@ -81,7 +82,7 @@ def run_keywords(job: Job, settings: Mapping[str, Any], by: Any, top: int) -> Ke
             for key, terms in found.entries()
             for cells in [[rank, *term] for rank, term in enumerate(terms, 1)] or [[None] * 3]
         )
-        write_table(job.output, [*names, "rank", "term", "weight"], table, job.raw)
+        write_table(job.output, [*names, *_COLUMNS], table, job.raw)
     return found
 
 

@@ -3,21 +3,23 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations, count
 from pathlib import Path
 
 from gallae.files.archive import MANIFEST
 from gallae.files.atomic import PathLike, as_path, check_output
+from gallae.files.limits import UnreadableFile
 from gallae.files.tables.writing import is_stdout, output_format
 from gallae.jobs.job import Job
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.sheets.editing import check_edited_output
-from gallae.sheets.replacing import holds_corrections
+from gallae.sheets.replacing import has_columns, holds_corrections
 from gallae.sheets.sheet import Sheet
 
 _OWN_ENDINGS = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
+_HELD_OUT_COLUMNS = ("fold", "predicted", "confidence")
 
 
 def copy_name(source: str, suffix: str, number: int = 1) -> str:
@@ -43,17 +45,18 @@ def default_output(job: Job, suffix: str) -> str:
 def check_outputs(
     job: Job,
     *,
-    table: PathLike | None = None,
+    table: tuple[PathLike | None, Collection[str]] = (None, ()),
     copy: PathLike | None = None,
     model: PathLike | None = None,
     others: Iterable[PathLike | None] = (),
 ) -> None:
     """Check these outputs, and the job's report and held-out rows.
 
+    ``table`` is a path, and some columns by which an earlier table of the same kind is known.
     ``copy`` is the job's own table with labels or columns added. Its verb calls ``check_copy``
     too, once it knows which labels the copy will carry over.
     """
-    named = (table, copy, model, job.report, job.held_out, *others)
+    named = (table[0], copy, model, job.report, job.held_out, *others)
     outputs = [path for path in named if path is not None and not is_stdout(path)]
     for path in outputs:
         check_output(path, job.sources)
@@ -70,9 +73,10 @@ def check_outputs(
         check_model_output(model)
     if job.report is not None:
         _check_report(job.report, job.lang)
-    for each in (table, job.held_out):
+    for each, columns in (table, (job.held_out, _HELD_OUT_COLUMNS)):
         output_format(each)
-        _check_corrections(job, each, None)
+        # An earlier table of the same kind shows labels, but they are copies.
+        _check_corrections(job, each, None if has_columns(each, columns) else Sheet([]))
 
 
 def check_copy(job: Job, sheet: Sheet | None = None) -> None:
@@ -89,7 +93,18 @@ def _check_corrections(
 ) -> None:
     if output is None or is_stdout(output) or job.overwrite:
         return
-    if holds_corrections(output, job.reading, sheet, unread):
+    try:
+        would_lose = holds_corrections(output, job.reading, sheet, unread)
+    except UnreadableFile:
+        # A company's DRM encrypts a workbook as soon as someone saves their corrections in it.
+        raise GallaeValueError(
+            Message(
+                "{output} can't be read, as when DRM has locked it, and it may hold corrections "
+                "that writing there would lose. Name another output, or add --overwrite.",
+                output=output,
+            )
+        ) from None
+    if would_lose:
         raise GallaeValueError(
             Message(
                 "{output} holds labels or corrections that writing there would lose. To go on from "

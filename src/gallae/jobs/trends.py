@@ -57,7 +57,7 @@ def run_trend(
     ``score`` names a column of numbers, such as stars, or holds them.
     """
     job = job.following(model, parts=["time"])
-    check_outputs(job, table=job.output)
+    check_outputs(job, table=(job.output, (Message("period"), Message("rows"))))
     with job.running():
         sheet, findings = count_classes(job, every, level, by, score)
         topics = new_topics(sheet.texts, findings.periods, job.options.mask)

@@ -1,12 +1,15 @@
 """Whether an existing table holds people's work, which writing an output there would lose."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
 from gallae.files.atomic import PathLike, as_path
+from gallae.files.limits import UnreadableFile
 from gallae.files.tables import names
+from gallae.files.tables.reading import open_table
 from gallae.runtime.errors import GallaeValueError
+from gallae.runtime.messages import LANGUAGES, localized
 from gallae.runtime.reporter import collecting_notes
 from gallae.sheets.added_columns import CHECKED, RECORD, AddedColumns
 from gallae.sheets.authorship import PartedRecord
@@ -25,7 +28,7 @@ def holds_corrections(
     """Whether a table that gallae wrote has gained labels or marks that ``source`` lacks.
 
     Given a ``source``, the labels in a table that gallae never wrote count too. What the ``unread``
-    files hold is not lost either. A file that can't be read as a table holds none.
+    files hold is not lost either. A locked or damaged file raises ``UnreadableFile``.
     """
     if not as_path(path).is_file():
         return False
@@ -39,6 +42,17 @@ def holds_corrections(
     return True
 
 
+def has_columns(path: PathLike | None, columns: Collection[str]) -> bool:
+    """Whether there is a table at this path with all of these columns, in either language."""
+    if path is None or not as_path(path).is_file():
+        return False
+    with suppress(GallaeValueError), collecting_notes(warnings=True), open_table(path) as table:
+        return any(
+            all(localized(name, lang) in table.columns for name in columns) for lang in LANGUAGES
+        )
+    return False
+
+
 def _holds_more(path: PathLike, reading: TableReading, known: set[tuple[str, str]] | None) -> bool:
     for tried in (reading, TableReading()):
         try:
@@ -47,6 +61,8 @@ def _holds_more(path: PathLike, reading: TableReading, known: set[tuple[str, str
                 return any(_has_work(part, known) for part in parts)
         except PartedRecord:
             return True
+        except UnreadableFile:
+            raise
         except UndecidedColumns as question:
             if tried is not reading and question.flag == "--label" and known is not None:
                 return True

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from gallae.files.formats.locks import check_unlocked
 from gallae.files.formats.spreadsheets import RawSheet, open_book
 from gallae.files.isolation import TooDemanding, isolated
-from gallae.files.limits import READ_WHOLE, Malformed, Unreadable
+from gallae.files.limits import READ_WHOLE, Malformed, Unreadable, UnreadableFile
 from gallae.files.tables import names
 from gallae.files.tables.cells import cell_text
 from gallae.files.tables.grid import TITLE_ROWS, Row, empty_file, grid_table, is_blank, name_score
@@ -55,9 +55,9 @@ def _parsed(parser: Callable[..., Result], name: str, data: bytes, *more: Any) -
         remedy = Message(
             "Delete any stray cell far from the table (Ctrl+End finds it), or save it as CSV."
         )
-        raise GallaeValueError(joined([error.naming(name).args[0], remedy])) from None
+        raise UnreadableFile(joined([error.naming(name).args[0], remedy])) from None
     except Malformed:
-        raise GallaeValueError(
+        raise UnreadableFile(
             Message(
                 "{name} can't be read as a workbook. It is damaged, protected by a password or "
                 "DRM, or another kind of file. Open it and save a plain copy as XLSX or CSV.",
