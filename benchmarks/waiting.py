@@ -7,18 +7,15 @@ trains on that many of its rows. The models are kept in benchmarks/.cache, for -
 """
 
 import argparse
-import asyncio
 import json
 import os
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -40,19 +37,6 @@ pipeline = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(texts, labels)
 pickle.dump(pipeline, open(sys.argv[2], "wb"))
 """
 SAY = "import pickle, sys; print(pickle.load(open(sys.argv[1], 'rb')).predict([sys.argv[2]]))"
-# The route runs on the event loop and skips validation, which is its quickest form.
-SERVE = """
-import sys, fasttext, uvicorn
-from fastapi import FastAPI, Request
-from fastapi.responses import JSONResponse
-app, model = FastAPI(), fasttext.load_model(sys.argv[1])
-@app.post("/predict")
-async def predict(request: Request):
-    labels, chances = model.predict((await request.json())["texts"])
-    rows = [{"predicted": a[0], "confidence": float(b[0])} for a, b in zip(labels, chances)]
-    return JSONResponse({"predictions": rows})
-uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[3]), log_level="warning")
-"""
 
 
 def process(*words: object, **variables: str) -> float:
@@ -153,44 +137,6 @@ def ways_to_time(_: Path, asked: Any) -> None:
         )
 
 
-@contextmanager
-def serving(*words: object) -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, *map(str, words), "--port", str(port)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            while server.poll() is None:
-                with socket.socket() as probe:
-                    if probe.connect_ex(("127.0.0.1", port)) == 0:
-                        break
-                time.sleep(0.1)
-            yield port
-        finally:
-            server.terminate()
-
-
-def server(_: Path, asked: Any) -> None:
-    from server import load, request
-
-    requests = [request("/predict", {"texts": [text]}) for text in nsmc("test.tsv")[0]]
-    commands = {
-        "gallae": ("-m", "gallae", "serve", model_file("fast", asked)),
-        "fastText": ("-c", SERVE, model_file("fastText", asked)),
-    }
-    for name, words in commands.items():
-        with serving(*words) as port:
-            for connections in (1, 64):
-                asking = load(
-                    port, requests, lambda _, x: len(x["predictions"]) == 1, 4, connections
-                )
-                rate, (_, p99), errors = asyncio.run(asking)
-                print(
-                    f"{name} server, {connections} at a time: {rate:,.0f} requests a second, "
-                    f"p99 {1000 * p99:.2f} ms, errors: {dict(errors) or 0}"
-                )
-
-
 def best(folder: Path, _: Any) -> None:
     from sklearn.metrics import f1_score
 
@@ -201,15 +147,12 @@ def best(folder: Path, _: Any) -> None:
     print(f"best: peak {found['peak_mb']:,.0f} MB, file {found['model_mb']:.1f} MB, F1 {score:.2f}")
 
 
-PARTS = {
-    x.__name__.replace("_", "-"): x
-    for x in (first_run, say, predicting, ways_to_time, server, best)
-}
+PARTS = {x.__name__.replace("_", "-"): x for x in (first_run, say, predicting, ways_to_time, best)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
-    parser.add_argument("--rows", type=int, help="for predicting and the server")
+    parser.add_argument("--rows", type=int, help="for predicting")
     parser.add_argument("--reuse", action="store_true", help="keep the models of the last run")
     parser.set_defaults(began=time.time())
     given = parser.parse_args()
