@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -323,3 +324,11 @@ def test_with_levels_the_estimate_is_of_the_whole_path():
     model = gallae.train(TEXTS, levels=levels, rules={"apple": "fruit"}, effort="fast")
     paths = [f"{one} > {other}" for one, other in zip(top, TRUTH, strict=True)]
     assert_holds(model, np.equal(model.predict(TEXTS[300:]), paths[300:]), "labelled")
+
+
+def test_random_labels_on_easy_texts_are_not_taken_for_hard_ones():
+    """The final model is surer of the blank rows than the folds' models were of the labelled."""
+    survey = Path(__file__).parents[2] / "examples" / "survey_ko.csv"
+    with pytest.warns(UserWarning, match="Too few rows"):
+        model = gallae.train(survey)
+    assert model.estimate is not None, model.estimate_withheld

@@ -50,6 +50,8 @@ _LAST_FOLD = {Basis.SAMPLE: 0.0, Basis.LABELLED: 0.25, Basis.REWEIGHTED: 0.5}
 # Rows that were labelled since a sample were chosen to complete a model that had seen the sample.
 # Held out, the sample does worse than the blank rows, by up to this times the root of their share.
 _LATER_ROWS = 0.1
+# The final model's log-odds for a sure answer are up to this many times those of a fold's model.
+_FINAL_ODDS = 1.1
 # In a class of fewer rows, holding one out changes the task.
 _SMALLEST_CLASS = 3
 # A cautious threshold passes at most this many guesses for each mistake that the goal allows, and
@@ -222,8 +224,11 @@ class Forecaster:
     def _plain_alike(self) -> bool:
         labelling = self.labelling
         surer = self._surer(labelling.plain, labelling.others)
-        # The final model is a little surer than those of the folds, so harder rows get leeway.
-        if not -PLAINLY < surer < DOUBTFULLY or self.held.class_sizes.max() < _SMALLEST_CLASS:
+        if surer >= DOUBTFULLY or self.held.class_sizes.max() < _SMALLEST_CLASS:
+            return False
+        # The final model is surer than those of the folds, which makes held-out rows look hard.
+        final = replace(self, held=self.held._replace(confidence=_sharpened(self.held.confidence)))
+        if final._surer(labelling.plain, labelling.others) <= -PLAINLY:
             return False
         return (
             labelling.plain_alike
@@ -308,6 +313,11 @@ class Forecaster:
         high = min(high + gain * min(4 * (1 - accuracy), 1), 1.0)
         low, high = low * (1 - unnoticed) * (1 - unknown), high + unknown * (1 - high)
         return Estimate(accuracy, low, high, basis.value, int(np.count_nonzero(evidence.counts)))
+
+
+def _sharpened(confidence: np.ndarray) -> np.ndarray:
+    right, wrong = confidence**_FINAL_ODDS, np.abs(1 - confidence) ** _FINAL_ODDS
+    return np.maximum(confidence, right / (right + wrong))
 
 
 def _unnoticed(rows: float) -> float:
