@@ -82,10 +82,12 @@ def answer_columns(
     columns: Columns | None = None,
     within: Sequence[Any] = (),
     support: bool = False,
+    unfamiliar: bool = False,
 ) -> dict[str, list[Any]]:
     """With ``flat``, every value fits a spreadsheet's cell. Otherwise lists and objects stay so.
 
     ``support`` adds, where a row has several labels, the clause that speaks most for each.
+    ``unfamiliar`` adds whether each text is unlike the training texts.
     """
     own, cells = classifier_of(model), checked_columns(columns, len(texts))
     labels, outcome = own.labels, own.outcome(texts, cells, within)
@@ -95,6 +97,8 @@ def answer_columns(
         "confidence": outcome.confidence.tolist(),
         "needs_review": outcome.needs_review.tolist(),
     }
+    if unfamiliar:
+        added["unfamiliar"] = outcome.unfamiliar.tolist()
     if flat:
         separator = own.training.columns.get("label_separator") or "|"
         added["predicted"] = labels.joined(predicted, separator)

@@ -36,12 +36,16 @@ LONGEST_EXPLAINED = 1_000_000
 
 
 class Outcome(NamedTuple):
-    """A model's answers as arrays. ``chosen`` is as in ``Labels``."""
+    """A model's answers as arrays. ``chosen`` is as in ``Labels``.
+
+    ``unfamiliar`` is empty for answers that were worked out from scores, without their texts.
+    """
 
     logits: np.ndarray
     chosen: np.ndarray
     confidence: np.ndarray
     needs_review: np.ndarray
+    unfamiliar: np.ndarray = np.zeros(0, bool)
 
     @classmethod
     def join(cls, pieces: Sequence["Outcome"]) -> "Outcome":
@@ -225,7 +229,8 @@ class Classifier:
     def answer(self, batch: TextBatch, within: Sequence[Any] = ()) -> Outcome:
         """``within`` may hold, for each text, the start of its path that is known already."""
         familiar = self.familiarity.shares(batch.normalized())
-        logits, doubtful = self.scores(batch), self.unfamiliar(batch, familiar)
+        logits, unfamiliar = self.scores(batch), self.unfamiliar(batch, familiar)
+        doubtful = unfamiliar.copy()
         if self.rules.rules:
             fired = self.rules.fired(batch.shown)
             logits = self.rules.apply(logits, fired)
@@ -238,7 +243,7 @@ class Classifier:
                 doubtful[rows] = True
         chosen, confidence = self.decision.choose(logits)
         doubtful |= self.decision.doubtful(logits, confidence, familiar)
-        return Outcome(logits, chosen, confidence, doubtful)
+        return Outcome(logits, chosen, confidence, doubtful, unfamiliar)
 
     def outcome(
         self, texts: Iterable[str], columns: Columns | None = None, within: Sequence[Any] = ()

@@ -126,7 +126,7 @@ class Model:
 
     def classify(self, texts: Iterable[str], *, columns: Columns | None = None) -> list[Prediction]:
         """Each text's label, that label's probability, and whether a person should check it."""
-        _, chosen, confidence, doubtful = self._classifier.outcome(texts, columns)
+        _, chosen, confidence, doubtful, _ = self._classifier.outcome(texts, columns)
         labels = self._classifier.labels.decode(chosen)
         return list(map(Prediction, labels, confidence.tolist(), doubtful.tolist()))
 

@@ -354,7 +354,7 @@ def _blend(
         dataset.rows[held],
         labels,
         truth,
-        Outcome(*(column[order] for column in answers)),
+        Outcome(*(column[order] for column in answers[:4])),
         options.to_json(),
         weights,
         split.folds[held],
