@@ -1,12 +1,9 @@
-"""Each page's Python blocks, and the ``gallae`` lines of its shell blocks, run in order.
-
-An ``output`` block must be what the command before it printed.
+"""The manual's examples run and print what it shows, its links lead somewhere, and its reference
+is complete. ``python tools/doc_examples.py`` rewrites the outputs that these tests find outdated.
 """
 
 import re
 import runpy
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
@@ -14,39 +11,71 @@ import pytest
 from gallae.cli.main import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
+TOOL = runpy.run_path(str(ROOT / "tools" / "doc_examples.py"))
+PAGES = TOOL["PAGES"]
+EXAMPLES = {page.name: TOOL["find_examples"](page.read_text("utf-8")) for page in PAGES}
 CARDS = [*sorted((ROOT / "src").rglob("*.md")), ROOT / "examples" / "README.md"]
-BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.M | re.S)
+BLOCK = re.compile(r"^```([\w-]+)\n(.*?)^```$", re.M | re.S)
 
 
-def steps(page):
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
-        if language in ("python", "output"):
-            yield language, code
-        elif language == "sh":
-            lines = code.replace("\\\n", " ").splitlines()
-            yield from ((language, line) for line in lines if line.startswith("gallae "))
+def check(examples, folder):
+    assert examples
+    for example, printed in TOOL["outdated"](examples, folder):
+        assert example.shown == printed, (
+            f"{example.code}Run tools/doc_examples.py if this is right."
+        )
 
 
-def words_by_line(text):
-    return [line.split() for line in text.splitlines() if line.strip()]
+@pytest.mark.parametrize("name", [name for name in EXAMPLES if EXAMPLES[name]])
+def test_the_examples_print_what_the_page_shows(name, tmp_path):
+    check([example for example in EXAMPLES[name] if not example.neural], tmp_path)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(steps(p))], ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch, cli):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GALLAE_CACHE", str(tmp_path / "cache"))
-    names, printed = {"__name__": "example"}, ""
-    for language, code in steps(page):
-        if language == "python":
-            exec(compile(code, page.name, "exec"), names)
-        elif language == "sh":
-            finished = cli(*shlex.split(code, comments=True)[1:])
-            assert finished.status == 0, f"{code}\n{finished.err}"
-            printed = finished.out
-        else:
-            assert words_by_line(code) == words_by_line(printed)
+@pytest.mark.neural
+def test_the_neural_examples_print_what_the_page_shows(tmp_path):
+    check([each for examples in EXAMPLES.values() for each in examples if each.neural], tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_no_output_escapes_the_comparison(page):
+    examples = EXAMPLES[page.name]
+    shown = [example for example in examples if example.shown]
+    assert len(shown) == page.read_text("utf-8").count("```output"), "an output has no example"
+    assert [each.code for each in examples if "print(" in each.code and not each.shown] == []
+
+
+@pytest.mark.parametrize(
+    ("printed", "agrees"),
+    [
+        ("late  (0.83), 71.5% of 120\n\nend", True),
+        ("lost (0.81), 70% of 120\nend", False),
+        ("late (0.84), 70% of 120\nend", False),
+        ("late (0.81), 73% of 120\nend", False),
+        ("late (0.81), 0.70 of 120\nend", False),
+        ("late (0.81), 70% of 121\nend", False),
+        ("late (0.81), 70% of 120 end", False),
+        ("late (0.81), 70% of 120\nend 0.5", False),
+    ],
+)
+def test_only_scores_may_differ_and_only_a_little(printed, agrees):
+    shown = "late (0.81), 70% of 120\nend"
+    assert TOOL["agree"](shown, printed, TOOL["TOLERANCE"]) is agrees
+    assert not TOOL["agree"](shown, printed, 0)
+
+
+def test_a_wrong_output_fails_until_it_is_refreshed(tmp_path):
+    page = tmp_path / "page.md"
+    example = "```python\nprint('a 0.51', 'b', 'c', sep='\\n')\n```\n\n```output\n{}\n…\n```\n"
+    page.write_text(example.format("a 0.50"), "utf-8")
+    with pytest.raises(AssertionError):
+        check(TOOL["find_examples"](page.read_text("utf-8")), tmp_path / "run")
+    TOOL["refresh"](page)
+    assert page.read_text("utf-8") == example.format("a 0.51")
+
+
+def test_a_command_that_fails_fails_its_page(tmp_path):
+    with pytest.raises(RuntimeError, match="status 2"):
+        check(TOOL["find_examples"]("```sh\ngallae train missing.csv\n```\n"), tmp_path)
 
 
 def prose(page):

@@ -1,9 +1,9 @@
 """The record of labels as a table stores it: one cell of text a row, in ``record_<COLUMN>``.
 
-docs/fill.md describes the format. A cell such as ``model #kqbzmdfh~tvrcb`` has words, a check value
-of the row's text, and a check value of each label cell behind a sign for its author. The values
-are spelt in consonants, so that no spreadsheet takes them for numbers and no search for a word or
-a digit replaces them.
+docs/architecture.md describes the format. A cell such as ``model #kqbzmdfh~tvrcb`` has words, a
+check value of the row's text, and a check value of each label cell behind a sign for its author.
+The values are spelt in consonants, so that no spreadsheet takes them for numbers and no search for
+a word or a digit replaces them.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""What a project holds, as plain values. docs/app.md describes the tables that store them."""
+"""What a project holds, as plain values. docs/architecture.md describes their tables."""
 
 import hashlib
 import heapq

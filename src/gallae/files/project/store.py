@@ -36,7 +36,7 @@ FORMAT_VERSION = 2
 UNDO_STEPS = 10_000
 _APPLICATION_ID = int.from_bytes(b"GALP")
 
-# docs/app.md describes these tables. A change to them needs a new version, and an upgrade.
+# docs/architecture.md describes these tables. A change needs a new version, and an upgrade.
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT_VERSION};
