@@ -24,7 +24,7 @@ LOWEST_TESTS := tests/files/test_excel.py tests/files/test_exports.py tests/file
 	tests/tagging/test_taggers.py::test_crfsuite_trains_the_same_model \
 	tests/cluster/test_prediction.py::test_parquet_keeps_its_types_and_order
 
-.PHONY: app demo test extras neural lowest environments lint format bench messages windows test-windows clean
+.PHONY: app demo test docs docs-serve extras neural lowest environments lint format bench messages windows test-windows clean
 
 app: $(VENV)/core.installed
 	$(BIN)/gallae app $(ARGS)
@@ -40,6 +40,13 @@ demo: $(VENV)/core.installed
 test: $(VENV)/test.installed
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
+docs: $(VENV)-docs/installed
+	$(VENV)-docs/$(SCRIPTS)/mkdocs build
+
+# Browsers run the search only on pages that a server sends.
+docs-serve: $(VENV)-docs/installed
+	$(VENV)-docs/$(SCRIPTS)/mkdocs serve $(ARGS)
+
 # One extra can hide another's breakage, so each does its job with nothing else installed.
 extras: $(EXTRAS:%=extra-%)
 
@@ -53,7 +60,7 @@ neural: $(VENV)-neural-tests/installed
 lowest: $(VENV)-lowest/installed
 	$(VENV)-lowest/$(SCRIPTS)/python -m pytest -m "not corpus" $(LOWEST_TESTS) $(ARGS)
 
-environments: $(foreach name,$(EXTRAS) neural-tests lowest,$(VENV)-$(name)/installed)
+environments: $(foreach name,$(EXTRAS) docs neural-tests lowest,$(VENV)-$(name)/installed)
 
 lint: $(VENV)/lint.installed
 	$(BIN)/ruff check .
