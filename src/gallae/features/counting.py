@@ -78,9 +78,9 @@ def _grow(encoded: Packed, longest: int, min_df: int) -> np.ndarray:
     before = np.cumsum(before) - before[0]
 
     def branch(first: tuple[int, int]) -> np.ndarray:
-        size = int(before[first[1]] - before[first[0]])
-        tallies = np.zeros(alphabet, np.int32)
-        return trie.grow(*encoded, *first, size, longest, min_df, tallies).copy()
+        # NumPy asks for huge pages, which Numba doesn't.
+        places = np.empty((2, before[first[1]] - before[first[0]] + 1), np.int64)
+        return trie.grow(*encoded, *first, longest, min_df, places, alphabet).copy()
 
     share = max(int(before[-1]) // (4 * thread_count()), symbols.CHUNK)
     branches = parallel_map(branch, balanced_ranges(before, share))

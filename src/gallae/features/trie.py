@@ -17,6 +17,8 @@ AHEAD = 32  # how many look-ups ahead a kernel prefetches
 ROOT = -1
 # The columns of the nodes that ``grow`` returns.
 PARENT, SYMBOL, DEPTH, DOCUMENTS = range(4)
+# What ``grow`` tallies for each symbol that follows an n-gram.
+_PLACES, _ROWS, _LAST_ROW, _NEXT = range(4)
 
 
 @kernel
@@ -111,10 +113,10 @@ def _grow_by_levels(
     offsets: np.ndarray,
     lowest: int,
     highest: int,
-    occurrences: int,
     longest: int,
     min_df: int,
-    tallies: np.ndarray,
+    places: np.ndarray,
+    alphabet: int,
 ) -> np.ndarray:
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
     starts = np.flatnonzero((symbols >= lowest) & (symbols < highest))
@@ -150,27 +152,29 @@ def grow(
     offsets: np.ndarray,
     lowest: int,
     highest: int,
-    occurrences: int,
     longest: int,
     min_df: int,
-    tallies: np.ndarray,
+    places: np.ndarray,
+    alphabet: int,
 ) -> np.ndarray:
     """List, in sorted order, the n-grams whose first symbol is in ``[lowest, highest)``.
 
-    ``occurrences`` is how often those symbols occur, and ``tallies`` has a zero for every symbol.
+    ``places`` has two rows, each with room for those symbols' occurrences and one more.
     The places where an n-gram occurs are split by their next symbol, depth first.
     """
     # A place is its row in the high half and its position in the low half.
-    places = np.empty((2, occurrences + 1), np.int64)
     size = 0
     for row in range(len(offsets) - 1):
         for position in range(offsets[row], offsets[row + 1]):
-            places[0, size] = (row << 32) | position
-            size += (symbols[position] >= lowest) & (symbols[position] < highest)
-    following = np.empty(size, np.int32)
-    seen = np.empty(len(tallies), np.int32)
+            places[0, np.uint64(size)] = (row << 32) | position
+            size += np.uint64(symbols[np.uint64(position)] - lowest) < np.uint64(highest - lowest)
+    # A symbol is numbered one higher here, so that a break is counted like any other.
+    following, seen = np.empty(size, np.uint32), np.empty(alphabet + 2, np.uint32)
+    kept, tallies = np.empty(alphabet + 1, np.uint32), np.empty((alphabet + 1, 4), np.int32)
+    for symbol in range(alphabet + 1):
+        tallies[symbol, _PLACES] = tallies[symbol, _ROWS] = tallies[symbol, _LAST_ROW] = 0
     nodes = np.empty((size * longest // min_df + 1, 4), np.int32)
-    stack = np.empty((min(size, len(tallies) * longest) + 1, 6), np.int64)
+    stack = np.empty((min(size, alphabet * longest) + 1, 6), np.int64)
     stack[0, 0], stack[0, 1], stack[0, 2] = 0, size, 0
     pending, count = 1, 0
     while pending:
@@ -185,39 +189,41 @@ def grow(
         if depth == longest:
             continue
         source, target = depth & 1, 1 - (depth & 1)
-        for at in range(start, stop):
-            following[at] = symbols[(places[source, at] & 0xFFFFFFFF) + depth]
+        for at in range(np.uint64(start), np.uint64(stop)):
+            following[at] = symbols[np.uint64((places[source, at] & 0xFFFFFFFF) + depth)] + 1
         distinct = 0
-        for at in range(start, stop):
-            symbol = following[at]
-            if symbol >= 0:
-                if tallies[symbol] == 0:
-                    seen[distinct] = symbol
-                    distinct += 1
-                tallies[symbol] += 1
-        if distinct > 1:
-            _sort(seen[:distinct])
-        end = start
+        for at in range(np.uint64(start), np.uint64(stop)):
+            symbol, row = following[at], (places[source, at] >> 32) + 1
+            seen[np.uint64(distinct)] = symbol
+            distinct += tallies[symbol, _PLACES] == 0
+            tallies[symbol, _PLACES] += 1
+            tallies[symbol, _ROWS] += tallies[symbol, _LAST_ROW] != row
+            tallies[symbol, _LAST_ROW] = row
+        children = 0
         for index in range(distinct):
-            end += tallies[seen[index]]
-            tallies[seen[index]] = end - tallies[seen[index]]
-        for at in range(start, stop):
-            symbol = following[at]
-            if symbol >= 0:
-                places[target, tallies[symbol]] = places[source, at]
-                tallies[symbol] += 1
-        for index in range(distinct - 1, -1, -1):
-            begin = tallies[seen[index - 1]] if index else start
-            documents = 1
-            for at in range(begin + 1, end):
-                documents += places[target, at] >> 32 != places[target, at - 1] >> 32
-            if documents >= min_df:
-                stack[pending, 0], stack[pending, 1], stack[pending, 2] = begin, end, depth + 1
-                stack[pending, 3], stack[pending, 4] = node, seen[index]
-                stack[pending, 5] = documents
-                pending += 1
-            tallies[seen[index]] = 0
-            end = begin
+            kept[np.uint64(children)] = symbol = seen[index]
+            children += (tallies[symbol, _ROWS] >= min_df) & (symbol != 0)
+        if children > 1:
+            _sort(kept[:children])
+        if children and depth + 1 < longest:
+            end = start
+            for index in range(distinct):
+                tallies[seen[index], _NEXT] = end
+                end += tallies[seen[index], _PLACES]
+            for at in range(np.uint64(start), np.uint64(stop)):
+                place = np.uint64(tallies[following[at], _NEXT])
+                places[target, place] = places[source, at]
+                tallies[following[at], _NEXT] = place + np.uint64(1)
+        for index in range(children - 1, -1, -1):
+            symbol = kept[index]
+            stack[pending, 0] = tallies[symbol, _NEXT] - tallies[symbol, _PLACES]
+            stack[pending, 1], stack[pending, 2] = tallies[symbol, _NEXT], depth + 1
+            stack[pending, 3], stack[pending, 4] = node, symbol - 1
+            stack[pending, 5] = tallies[symbol, _ROWS]
+            pending += 1
+        for index in range(distinct):
+            symbol = seen[index]
+            tallies[symbol, _PLACES] = tallies[symbol, _ROWS] = tallies[symbol, _LAST_ROW] = 0
     return nodes[:count]
 
 
