@@ -267,6 +267,16 @@ class WorkbenchTab:
             }"""
         )
 
+    def delay(self, ending, milliseconds):
+        """Have the answers of one route come late, now and after a reload."""
+        script = f"""(() => {{
+            const plain = fetch, pause = (done) => setTimeout(done, {milliseconds});
+            window.fetch = (url, request) =>
+                plain(url, request).finally(() => url.endsWith("{ending}") && new Promise(pause));
+        }})()"""
+        self.page.add_init_script(script)
+        self.page.evaluate(script)
+
     def drop(self, files):
         self.page.evaluate(
             """(named) => {

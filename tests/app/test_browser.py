@@ -3,6 +3,7 @@
 import io
 import re
 import sqlite3
+import time
 import zipfile
 from contextlib import closing
 from itertools import count
@@ -207,6 +208,43 @@ def test_a_name_that_begins_with_a_digit_labels_one_row(show, visitor, known, na
     page.press("Enter")
     before[row - 1] = name
     assert visitor.labels == before
+
+
+def test_the_page_is_saving_until_every_digit_of_a_name_is_taken_back(show, visitor):
+    page = show("label")
+    page.clock.install()
+    page.clock.pause_at(time.time() + 60)
+    before, row = visitor.labels, page.press("2")
+    page.press("4")
+    held = []
+    page.route("**/card", lambda route: held.append(route))
+    with page.expect_request("**/card"):
+        page.keyboard.type("시간")
+    assert visitor.labels == before
+    expect(page.locator("#status")).to_have_text("Saving…")
+    expect(page.locator("#saved")).to_contain_text("Took back 2 labels")
+    with page.next_row():
+        held[0].continue_()
+    assert (page.row, page.input_value(".finding input")) == (row, "24시간")
+
+
+def test_a_stray_key_takes_back_no_streak_of_labels_and_none_from_before_a_click(show, visitor):
+    page = show("label")
+    # With the clock stopped, the digits come as fast as those of a name.
+    page.clock.install()
+    page.clock.pause_at(time.time() + 60)
+    rows = [page.press(digit) for digit in "112131"]
+    page.press(".")
+    assert (page.row, page.input_value(".finding input")) == (rows[-1], "1.")
+    assert visitor.state["labelled"] == 12 + 5
+    page.keyboard.press("Escape")
+    page.press("2")
+    with page.next_row():
+        page.get_by_role("option", name="환불").click()
+    page.keyboard.type(".")
+    page.clock.resume()
+    page.settle()
+    assert visitor.state["labelled"] == 12 + 7
 
 
 def test_a_space_changes_no_key_and_undo_takes_a_new_class_away(show, visitor):

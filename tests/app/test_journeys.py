@@ -2,6 +2,7 @@
 
 import io
 import random
+import time
 
 import openpyxl
 import pytest
@@ -127,9 +128,14 @@ def test_from_a_labelled_csv_to_a_saved_model(tab, server, examples, english, tm
     assert model.info()["options"]["auto_accuracy"] == 0.5
 
 
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(browser, tabs, server, seed):
-    """Whatever a tab was told is saved must be in the project, until someone undoes it."""
+@pytest.mark.parametrize(("seed", "delay"), [(1, 0), (2, 150)])
+def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(
+    browser, tabs, server, seed, delay
+):
+    """Whatever a tab was told is saved must be in the project, until someone undoes it.
+
+    With a ``delay``, each row and each look at the project comes late, as on a busy machine.
+    """
     rng, visitor, names = random.Random(seed), server.visitor(), ["결제", "계정", "배송", "환불"]
     rows = [(f"문의 {seed}-{n}", names[n % 4] * (n < 12)) for n in range(160)]
     visitor.open("walk.csv", [("내용", "분류"), *rows], learning=False)
@@ -138,9 +144,31 @@ def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(browser, tabs, 
     answers, saved = [], {}
     for page in pages:
         page.on("response", lambda x: x.url.endswith(("/labels", "/undo")) and answers.append(x))
+        page.delay("/card", delay)
         page.at("label")
 
+    def read_answers():
+        while answers:
+            answer = answers.pop(0)
+            change = answer.ok and answer.json()["change"]
+            told = change and {name: change[name] for name in ("id", "row", "name")}
+            print("   ", answer.url.split("/")[-1], answer.status, told)
+            if change and answer.url.endswith("/undo"):
+                saved.pop(change["id"], None)
+            elif change:
+                saved[change["id"]] = change["row"], answer.request.post_data_json.get("label")
+
+    def diagnosis(now):
+        """An undo that is printed after the failure was sent while its tab said "All saved"."""
+        held = {number: (row, label, now[row]) for number, (row, label) in saved.items()}
+        lost = {number: x for number, x in held.items() if not x[2] or x[1] not in (None, x[2])}
+        print("The walk failed here. Answers that came later:")
+        pages[0].wait_for_timeout(2000)
+        read_answers()
+        return f"by change: the row, the class that was saved and the class that it has: {lost}"
+
     def keys(page, *names):
+        print("   ", *names)
         for name in names:
             page.keyboard.press(name)
 
@@ -159,6 +187,13 @@ def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(browser, tabs, 
         page.at("export")
         page.go("label")
 
+    def click_a_class(page):
+        rng.choice(page.get_by_role("option").all()).dblclick()
+
+    def reload(page):
+        page.reload()
+        page.at("label")
+
     def restart(page):
         page.keyboard.press("1")
         server.kill()
@@ -170,29 +205,27 @@ def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(browser, tabs, 
         (3, lambda page: keys(page, "ArrowLeft", rng.choice("1234"))),
         (2, lambda page: keys(page, "ArrowRight", "Space", "Enter")),
         (2, lambda page: keys(page, "1", ":", "1", "Escape")),
-        (3, lambda page: rng.choice(page.get_by_role("option").all()).dblclick()),
-        (1, lambda page: page.reload() and page.at("label")),
+        (3, click_a_class),
+        (1, reload),
         (1, rename),
         (1, add_file),
     ]
     weights, moves = zip(*actions, strict=True)
     for step in range(50):
         page = rng.choice(pages)
-        (restart if step == 25 else rng.choices(moves, weights)[0])(page)
+        move = restart if step == 25 else rng.choices(moves, weights)[0]
+        print(f"step {step}, tab {pages.index(page)}: {move.__name__}")
+        move(page)
         for each in pages:
             each.settle()
         if page.locator("dialog").count():
             page.keyboard.press("Escape")
-        while answers:
-            answer = answers.pop(0)
-            if answer.ok and (change := answer.json()["change"]):
-                if answer.url.endswith("/undo"):
-                    saved.pop(change["id"], None)
-                else:
-                    saved[change["id"]] = change["row"], answer.request.post_data_json.get("label")
+        read_answers()
+        time.sleep(delay / 1000)
         now = {row["id"]: row["label"] for row in visitor.rows()}
         assert len({row for row, _ in saved.values()}) == len(saved), "a label was replaced"
-        assert all(now[row] and label in (None, now[row]) for row, label in saved.values())
+        kept = all(now[row] and label in (None, now[row]) for row, label in saved.values())
+        assert kept, diagnosis(now)
         assert list(now.values())[:12] == [start[1][n % 4]["id"] for n in range(12)]
     assert len(saved) > 10
 

@@ -100,6 +100,20 @@ let saving = Promise.resolve();
 export const saved = () => saving;
 
 /**
+ * Until this work is done, the page says that it is saving, and asks before it is closed.
+ * @template T
+ * @param {Promise<T>} work
+ */
+export function whileUnsaved(work) {
+  const count = (/** @type {number} */ step) => {
+    project.unsaved += step;
+    document.dispatchEvent(new Event("saving"));
+  };
+  count(1);
+  return work.finally(() => count(-1));
+}
+
+/**
  * Change the open project. Changes are sent one at a time, so that they are stored in order.
  * @param {string} path
  * @param {object} [body]
@@ -107,12 +121,7 @@ export const saved = () => saving;
  */
 export function change(path, body = {}) {
   const { id } = project;
-  const count = (/** @type {number} */ step) => {
-    project.unsaved += step;
-    document.dispatchEvent(new Event("saving"));
-  };
-  count(1);
-  const sent = saving.then(() => query(path, body, id)).finally(() => count(-1));
+  const sent = whileUnsaved(saving.then(() => query(path, body, id)));
   saving = sent.catch(() => {});
   return sent;
 }

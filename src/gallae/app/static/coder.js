@@ -1,25 +1,15 @@
 // The page that a coder's link opens: one text at a time, the codebook, and their own work.
 
-/** @import { Entry } from "./finder.js" */
 /** @import { CoderRow, CoderState, CoderUpdate } from "./responses.js" */
 import { classOf, project, Refusal, STALE } from "./api.js";
 import { dialog, formDialog, toast, toasts } from "./dialogs.js";
-import { digitKeys } from "./digits.js";
-import { className, entryOf, finder, isComposing } from "./finder.js";
+import { className } from "./finder.js";
+import { labellingPanel } from "./panel.js";
 import { byId, element, fill, Message, whole } from "./parts.js";
-import { asThemes, ThemeTicks, TONE_KEYS, takesSeveral } from "./themes.js";
-import {
-  button,
-  differs,
-  empty,
-  field,
-  key,
-  languageButton,
-  meter,
-  textButton,
-} from "./widgets.js";
+import { asThemes, takesSeveral } from "./themes.js";
+import { button, differs, empty, field, languageButton, meter, textButton } from "./widgets.js";
 
-const [POLL_MS, RETRY_MS, LONG] = [2000, 1000, 300];
+const [POLL_MS, RETRY_MS] = [2000, 1000];
 
 // Each tab keeps its own secret, so two people can share a browser. A browser's history lists the
 // address that replaceState replaced, but not one that redirected.
@@ -39,17 +29,14 @@ let card = null;
 const earlier = [];
 /** @type {Record<number, string[]>} */
 let examples = {};
-let [busy, shut, keys] = [false, false, new Map()];
+let [shut, offering] = [false, false];
 
-const [stage, top, progress, codebook, recent, who] = [
-  "stage",
-  "shown",
+const [progress, codebook, recent, who] = [
   "card",
   "card codebook",
   "card recent",
   "note label",
 ].map((name) => element("div", name));
-const saved = element("p", { id: "saved", class: "note", role: "status" });
 
 /**
  * Ask until gallae answers, so that a label that is given while it restarts is kept.
@@ -103,23 +90,17 @@ async function update(path, body) {
   return answer.card;
 }
 
-/**
- * Do one thing that leads to another text. A key pressed before that text is on show is dropped,
- * because it would label a text that nobody has read.
- * @param {() => Promise<CoderRow | null>} step
- */
-async function alone(step) {
-  if (busy || shut) return;
-  busy = true;
-  try {
-    show(await step());
-  } catch (error) {
-    if (error instanceof Refusal && error.status === STALE) show(await update("next", {}));
-    throw error;
-  } finally {
-    busy = false;
-  }
-}
+/** @param {() => Promise<CoderRow | null>} step gives the text to show next @returns {Promise<undefined>} */
+const alone = (step) =>
+  panel.alone(async () => {
+    try {
+      if (!shut) show(await step());
+    } catch (error) {
+      if (error instanceof Refusal && error.status === STALE) show(await update("next", {}));
+      throw error;
+    }
+    return undefined;
+  });
 
 /** @param {CoderRow} row */
 const dealt = ({ id, ticket }) => ({ row: id, ticket });
@@ -134,13 +115,9 @@ const decide = (given) =>
   alone(async () => {
     const shown = card;
     if (!shown) return null;
-    fill(saved, Message("Saving…"));
-    const next = await update("label", { ...dealt(shown), ...given }).finally(() => fill(saved));
+    const answer = () => answerOf(now.recent.find(({ id }) => id === shown.id) ?? shown);
+    const next = await panel.saving(update("label", { ...dealt(shown), ...given }), answer);
     earlier.push(shown);
-    const answer = answerOf(now.recent.find(({ id }) => id === shown.id) ?? shown);
-    fill(saved, "✓ ", Message("Saved. {change}", { change: answer }));
-    if (toasts.querySelector(".problem")) fill(toasts);
-    choices.input.value = "";
     return next;
   });
 
@@ -150,7 +127,7 @@ const undo = () =>
     const [latest] = now.recent;
     const row = earlier.pop() ?? (latest && { ...latest, classes: null });
     if (!row) return card;
-    fill(saved);
+    fill(panel.saved);
     return update("label", {
       ...dealt(row),
       classes: row.classes && asThemes(row.classes).themes,
@@ -160,79 +137,33 @@ const undo = () =>
 
 function flag() {
   const shown = card;
-  if (!shown || busy) return;
+  if (!shown || panel.isBusy()) return;
   const note = element("input", { type: "text", maxlength: 1000, value: shown.note });
   const hint = Message("Only the owner sees it. Empty it to take the flag away.");
   const box = formDialog(Message("Flag this row"), field(Message("Note"), note, hint), async () => {
     card = await update("flag", { ...dealt(shown), note: note.value });
     draw();
   });
-  box.addEventListener("close", focus);
+  box.addEventListener("close", panel.focus);
 }
 
-// The classes keep the keys that they had when the text appeared, whatever the owner does meanwhile.
-/** @type {CoderState["classes"]} */
-let offered = [];
-let ticks = new ThemeTicks(null);
-const confirm = () => decide({ classes: ticks.picked.themes });
-
-/** A row of one class is done with one pick. A theme is only ticked. @param {number} label */
-function pick(label) {
-  if (!takesSeveral()) return decide({ classes: [{ label }] });
-  choices.input.value = "";
-  tick(() => ticks.toggle(label));
-}
-
-/** @param {() => void} change */
-function tick(change) {
-  if (busy) return;
-  change();
-  draw();
-}
-
-/** @param {Entry} entry */
-function decorate({ own }) {
-  const digit = [...keys].find(([, id]) => id === own?.id)?.[0];
-  return [own && ticks.badge(own.id), digit && key(digit)];
-}
-
-const choices = finder({
-  offered: () => offered.map(entryOf),
-  searched: () => now.classes.filter((each) => each.tone === null),
-  pick: ({ label }) => label && pick(label),
-  decorate,
+const panel = labellingPanel({
+  label: ({ label }) => decide({ classes: [{ label }] }),
+  confirm: () => takesSeveral() && decide({ classes: panel.ticks().picked.themes }),
+  back: undo,
+  skip: () => decide({ skip: true }),
+  redraw: draw,
+  more: [["!", Message("Flag"), flag]],
 });
-const focus = () =>
-  matchMedia("(pointer: fine)").matches && choices.input.focus({ preventScroll: true });
-const panel = element(
-  "div",
-  "card labelling",
-  top,
-  element("div", "finding", choices.input, choices.list),
-  element(
-    "footer",
-    "",
-    button([key("←"), Message("Undo")], undo),
-    saved,
-    element(
-      "div",
-      "actions",
-      button([Message("Flag"), key("!")], flag),
-      button([Message("Skip"), key("→")], () => decide({ skip: true })),
-    ),
-  ),
-);
 
 /** @param {CoderRow | null} next */
 function show(next) {
   card = next;
-  ticks = new ThemeTicks({
-    label: 1,
-    labels: (takesSeveral() && card?.classes) || [],
-    guessed: [],
-  });
-  offered = choosable(now).flatMap((id) => classOf(id) ?? []);
-  keys = digitKeys(offered, now.classes);
+  panel.startTicks({ label: 1, labels: (takesSeveral() && card?.classes) || [], guessed: [] });
+  // The classes keep the keys that they had when the text appeared, whatever the owner does meanwhile.
+  const classes = choosable(now).flatMap((id) => classOf(id) ?? []);
+  panel.offer(classes);
+  offering = classes.length > 0;
   draw();
 }
 
@@ -240,56 +171,19 @@ function draw() {
   if (shut) return;
   if (!card) {
     const later = Message("If more rows come, they will appear here.");
-    const last = button([key("←"), Message("Undo")], undo);
-    return void fill(
-      stage,
-      element("div", "card", empty(Message("No rows are left for you"), later, last)),
-    );
+    const done = empty(Message("No rows are left for you"), later, panel.backButton());
+    return void fill(panel.stage, element("div", "card", done));
   }
-  const long = card.text.length > LONG;
-  top.dataset.row = `${card.id}`;
-  panel.classList.toggle("long", long);
-  fill(
-    top,
-    element(
-      "header",
-      "",
+  panel.draw(card, {
+    header: [
       element("p", "note", Message("Row {number}", card)),
       card.classes &&
         element("span", "badge", Message("Your label: {name}", { name: answerOf(card) })),
       card.note && element("bdi", "note", "⚑ ", card.note),
-    ),
-    element(
-      "div",
-      { id: "passage", tabindex: long && "0" },
-      element("p", "passage", card.text),
-      card.left_out > 0 &&
-        element("p", "note", Message("… and {count:,} more characters.", { count: card.left_out })),
-    ),
-    takesSeveral() &&
-      element(
-        "div",
-        "guess none",
-        element(
-          "p",
-          "",
-          element("span", "note", Message("Themes")),
-          element("b", { id: "ticked" }, ticks.chips),
-        ),
-        button([Message("Confirm"), key("Enter")], confirm, "primary"),
-      ),
-    now.coding === "tones" &&
-      element(
-        "p",
-        "note below",
-        Message(
-          "A theme's key goes through praise, complaint, neutral and off. +, - and = set the last theme's tone.",
-        ),
-      ),
-  );
-  choices.draw();
-  if (!stage.contains(panel)) fill(stage, panel);
-  if (!document.querySelector("dialog[open]")) focus();
+    ],
+    passage: element("p", "passage", card.text),
+    below: takesSeveral() && panel.themeLine(Message("Themes")),
+  });
 }
 
 function drawProgress() {
@@ -381,36 +275,19 @@ function drawCodebook() {
 }
 
 async function poll() {
-  if (!document.hidden && !busy) {
+  if (!document.hidden && !panel.isBusy()) {
     await update("state").catch(() => {});
-    if (!card || !offered.length) await alone(() => update("next", {})).catch(() => {});
+    if (!card || !offering) await alone(() => update("next", {})).catch(() => {});
   }
   if (!shut) setTimeout(poll, POLL_MS);
 }
 
 document.addEventListener("keydown", (event) => {
-  if (!now || document.querySelector("dialog[open]") || event.altKey) return;
-  const chord = event.ctrlKey || event.metaKey;
-  if (!choices.isIdle() || event.isComposing || (chord && event.code !== "KeyZ")) return;
-  // An input method may hide a key's name, but not its place.
-  const hidden = event.key === "Process" && !event.shiftKey && /^Digit\d$/.test(event.code);
-  const name = chord ? "ArrowLeft" : hidden ? event.code.slice(-1) : event.key;
-  if (!hidden && isComposing(event)) return;
-  /** @type {Map<string, () => unknown>} */
-  const actions = new Map([
-    ["ArrowLeft", undo],
-    ["ArrowRight", () => decide({ skip: true })],
-    ["!", flag],
-  ]);
-  if (takesSeveral()) {
-    if (!(/** @type {Element} */ (event.target).matches("button, summary")))
-      actions.set("Enter", confirm);
-    for (const [sign, tone] of TONE_KEYS) actions.set(sign, () => tick(() => ticks.setTone(tone)));
-  }
-  const action = keys.has(name) ? () => pick(keys.get(name)) : actions.get(name);
-  if (!action) return void (name.length === 1 && name !== " " && focus());
+  if (!now || document.querySelector("dialog[open]")) return;
+  const undoing = event.code === "KeyZ" && (event.ctrlKey || event.metaKey) && !event.altKey;
+  if (!undoing || !panel.isIdle()) return panel.onKey(event);
   event.preventDefault();
-  if (!event.repeat) action();
+  if (!event.repeat) undo();
 });
 // The second click of a double click would label the next text.
 addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
@@ -418,7 +295,7 @@ addEventListener("unhandledrejection", (event) => {
   if (event.reason instanceof Refusal) event.preventDefault();
   if (!shut) toast(event.reason.message, { problem: true });
 });
-addEventListener("beforeunload", (event) => busy && card && event.preventDefault());
+addEventListener("beforeunload", (event) => panel.isBusy() && card && event.preventDefault());
 
 byId("bar").append(who, languageButton());
 const lost = Message("gallae isn't answering. Keep this page open, and it carries on by itself.");
@@ -427,7 +304,7 @@ document.body.append(toasts);
 document.body.dataset.screen = "coder";
 fill(
   byId("main"),
-  element("div", "split", stage, element("aside", "stack", progress, codebook, recent)),
+  element("div", "split", panel.stage, element("aside", "stack", progress, codebook, recent)),
 );
 await alone(() => update("next", {})).catch(() => {});
 setTimeout(poll, POLL_MS);

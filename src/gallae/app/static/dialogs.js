@@ -154,10 +154,8 @@ export function toast(text, { problem = false, lasting = problem, action } = {})
     { "aria-label": Message("Close"), onclick: () => fill(toasts) },
     "×",
   );
-  fill(
-    toasts,
-    element("div", problem ? "toast problem" : "toast", element("bdi", "", text), action, close),
-  );
+  const kind = problem ? "problem" : lasting ? "lasting" : "";
+  fill(toasts, element("div", `toast ${kind}`, element("bdi", "", text), action, close));
   clearTimeout(fading);
   if (!lasting) fading = setTimeout(() => fill(toasts), TOAST_MS);
 }

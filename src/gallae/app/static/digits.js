@@ -1,10 +1,19 @@
 // A digit picks a class at once, unless it turns out to begin a name such as "1:1 문의".
 
 /** @import { ChangeView, CodedClass } from "./responses.js" */
+import { whileUnsaved } from "./api.js";
 
 const DIGITS = "1234567890";
 // Nobody reads a text and starts to type its class in less.
 const TYPING_MS = 600;
+// A name may begin with a year. More digits than that are someone labelling fast.
+const NAME_DIGITS = 4;
+
+/** An input method may hide a key's name, but not its place. @param {KeyboardEvent} event */
+export function digitOf({ key, code, shiftKey }) {
+  const hidden = key === "Process" && !shiftKey && /^Digit\d$/.test(code);
+  return hidden ? code.slice(-1) : /^\d$/.exec(key)?.[0];
+}
 
 /**
  * The class that each digit picks. A digit that begins a class's name is left free for typing it,
@@ -31,10 +40,10 @@ export function digitKeys(listed, all) {
  * @param {{ input: HTMLInputElement, draw: () => void }} box
  * @param {object} actions
  * @param {(digit: string) => Promise<ChangeView | null | undefined> | null} actions.press null if the digit is no key
- * @param {(steps: ChangeView[]) => unknown} actions.retract gets the latest change first
+ * @param {(steps: ChangeView[]) => Promise<unknown>} actions.retract gets the latest change first
  */
 export function watchDigits({ input, draw }, { press, retract }) {
-  /** @type {Promise<ChangeView | null | undefined>[]} */
+  /** @type {(Promise<ChangeView | null | undefined> | null)[]} what each digit of the run did */
   let made = [];
   let [run, timer] = ["", 0];
 
@@ -50,25 +59,31 @@ export function watchDigits({ input, draw }, { press, retract }) {
     [made, run] = [[], ""];
   }
 
-  input.addEventListener("input", async () => {
+  /** @param {typeof made} pending */
+  async function takeBack(pending) {
+    const answers = await Promise.all(pending.map((each) => each?.catch(() => null)));
+    const steps = answers.flatMap((step) => step ?? []).reverse();
+    if (steps.length) await retract(steps);
+  }
+
+  input.addEventListener("input", () => {
     const keyed = input.classList.contains("keyed");
     if (!run || (keyed && /^\d*$/.test(input.value))) return;
     // No name begins with a mark such as ":", so one continues the digits however late it comes.
     if (!keyed && !/^[:./~-]$/.test(input.value)) return settle();
     if (!keyed) input.value = run + input.value;
-    const pending = made;
+    const fast = run.length > NAME_DIGITS;
+    if (fast) input.value = input.value.replace(/^\d+(?=\d)/, "");
+    const pending = fast ? made.slice(-1) : made;
     input.classList.remove("keyed");
     settle();
     draw();
-    const steps = await Promise.all(pending.map((each) => each.catch(() => null)));
-    retract(steps.flatMap((step) => step ?? []).reverse());
+    whileUnsaved(takeBack(pending));
   });
 
   /** Whether the key was a digit. @param {KeyboardEvent} event */
   function onKey(event) {
-    // An input method may hide a key's name, but not its place.
-    const hidden = event.key === "Process" && !event.shiftKey && /^Digit\d$/.test(event.code);
-    const digit = hidden ? event.code.slice(-1) : /^\d$/.exec(event.key)?.[0];
+    const digit = digitOf(event);
     if (!digit) return false;
     if (event.repeat) {
       event.preventDefault();
@@ -78,7 +93,7 @@ export function watchDigits({ input, draw }, { press, retract }) {
     if (!keyed) settle();
     const pressed = press(digit);
     if (!pressed && !keyed) return true;
-    if (pressed) made.push(pressed);
+    made.push(pressed);
     run += digit;
     input.classList.add("keyed");
     clearTimeout(timer);

@@ -157,6 +157,11 @@ export function finder({ offered, searched, pick, decorate = () => null, adding 
     activate(sure ? 0 : -1);
   }
 
+  /** Empty the box, unless more has been typed since. @param {string} used */
+  function forget(used) {
+    if (!input.classList.contains("keyed") && input.value === used) input.value = "";
+  }
+
   function clear() {
     input.value = "";
     draw();
@@ -175,7 +180,7 @@ export function finder({ offered, searched, pick, decorate = () => null, adding 
     event.stopPropagation();
   };
   draw();
-  return { input, list, draw, clear, isIdle: () => !typed() && active < 0 };
+  return { input, list, draw, forget, isIdle: () => !typed() && active < 0 };
 }
 
 /**
