@@ -23,6 +23,7 @@ theme:
   palette: { primary: white, accent: blue }
   features: [navigation.sections, navigation.footer, content.code.copy, search.highlight]
 
+extra_javascript: [tools/site_search.js]
 plugins:
   - search:
       lang: [en, ko]

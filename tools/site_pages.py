@@ -8,7 +8,7 @@ from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
 ROOT = Path(__file__).parent.parent
-PUBLISHED = ("*.md", "LICENSE", "docs/*", "examples/*.md", "src/**/*.md")
+PUBLISHED = ("*.md", "LICENSE", "docs/*", "examples/*.md", "src/**/*.md", "tools/site_search.js")
 
 
 def on_files(files: Files, config: MkDocsConfig) -> Files:
