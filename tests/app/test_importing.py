@@ -248,6 +248,41 @@ def test_a_label_studio_export_opens_with_its_labels(visitor):
     assert any(sheet.labels) and visitor.labels == sheet.labels
 
 
+def test_an_exports_conflicting_labels_wait_to_be_settled(visitor, tmp_path):
+    def task(text, *labels, truth=None):
+        results = [[{"value": {"choices": [x]}, "from_name": "topic"}] for x in labels]
+        annotations = [
+            {"completed_by": n, "result": result, "ground_truth": n == truth}
+            for n, result in enumerate(results, 1)
+        ]
+        return {"data": {"text": text}, "annotations": annotations}
+
+    tasks = [
+        task("택배가 안 와요", "배송", "배송"),
+        task("반품 택배비 돌려주세요", "배송", "배송", "환불"),
+        task("돈을 돌려주세요", "환불"),
+        task("취소한 물건이 왔어요", "환불", "배송", truth=2),
+    ]
+    visitor.open("처음.csv", [("text", "topic"), ("언제 오나요", "배송")], learning=False)
+    effects = visitor.open("export.json", json.dumps(tasks).encode())
+    assert (effects["labelled"], effects["disputed"]) == (3, 1)
+    assert visitor.labels == ["배송", "배송", None, "환불", "배송"]
+    (case,) = (team := visitor.ask("team"))["cases"]
+    assert (case["text"], sorted(case["votes"])) == ("반품 택배비 돌려주세요", ["1", "2", "3"])
+    assert [each["name"] for each in team["people"]] == ["1", "2", "3"]
+    (path := tmp_path / "export.json").write_text(json.dumps(tasks))
+    assert team["agreement"]["share"] == pytest.approx(gallae.agree(path)["agreement"])
+
+    tasks[0] = task("택배가 안 와요", "배송", "환불")
+    effects = visitor.open("later.json", json.dumps(tasks).encode())
+    assert (effects["added"], effects["updated"], effects["disputed"]) == (0, 1, 2)
+    visitor.ask("team/settle", {"row": case["id"], "label": visitor.classes["환불"]})
+    assert visitor.labels == ["배송", None, "환불", "환불", "배송"]
+    for _ in range(3):
+        visitor.undo()
+    assert (visitor.labels, visitor.ask("team")["people"]) == (["배송"], [])
+
+
 def test_lists_of_labels_make_a_project_of_themes(visitor, english):
     pairs = list(zip(english.texts[:60], english.labels, strict=False))
     lists = "\n".join(json.dumps({"text": text, "labels": [x, "shop"]}) for text, x in pairs)

@@ -167,8 +167,33 @@ def test_an_earlier_model_is_followed_by_every_download(
         old, label = (f"{x['대분류']} > {x['소분류']}" for x in (old, new))
         assert label not in (one, gone)
         assert old != gone or new["needs_review"].lower() == "true"
-    assert "as they were" in again.finish(again.ask("exports/report", {}))["warnings"][0]
+    page = html.unescape(again.export("report", tmp_path).read_text("utf-8"))
+    assert other in page and one not in page and gone not in page
+    workspace = again.projects.workspace(again.project)
+    pinned, contents = workspace.training.model, workspace.project.contents
+    then, now = (
+        pinned.validated(x, contents.rows) for x in (pinned.model, pinned.following(contents))
+    )
+    support = [Counter(x.labels.decode(x.truth)) for x in (then, now)]
+    assert support[1][other] == support[0][one] + support[0][other]
+    assert support[1].total() == support[0].total() - support[0][gone]
+    assert "as they were" in again.finish(again.ask("exports/model", {}))["warnings"][0]
     assert again.state["model"]["id"] == earlier["id"]
+
+
+def test_labels_of_unknown_author_count_as_the_sheet_has_them(visitor, months, tmp_path):
+    visitor.open("봄.csv", months[0])
+    rows = read_csv(visitor.export("filled", tmp_path, file=1))
+    guessed = [row for row in rows if row["filled"].lower() == "true"]
+    for row in guessed[:40]:
+        row |= {"대분류": "결제", "소분류": "영수증"}
+    rows = [{x: row[x] for x in row if not x.startswith(("record", "filled_"))} for row in rows]
+    visitor.project = None
+    visitor.open("손상.csv", [list(rows[0]), *(row.values() for row in rows)])
+    assert visitor.state["labelled"] == len(rows) - len(guessed)
+    sheet = assert_agrees_with_the_sheets(visitor, tmp_path)
+    kept = {row["내용"] for row in sheet if row["소분류"] == "영수증"}
+    assert kept >= {row["내용"] for row in guessed[:40]}
 
 
 @pytest.mark.browser

@@ -24,6 +24,7 @@ from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import check_cancelled, collecting_notes, warn
 from gallae.sheets.choosing import choose_columns
+from gallae.sheets.coders import with_table_votes
 from gallae.sheets.column_finder import UndecidedColumns, no_rows
 from gallae.sheets.columns import LabelNeed, TableReading
 from gallae.sheets.dates import AmbiguousDatesError, holds_dates, read_dates
@@ -130,7 +131,7 @@ class DraftTable:
             named["label"] = _broadest_first(cells)
         more = {"time": next(iter(dates), None), "documents": rows.table.format == "folder"}
         roles = self.layout.model_copy(update=named | more | {"side_by_side": side_by_side})
-        sheet = whole_sheet(rows, roles.reading(), roles.need)
+        sheet = with_table_votes(whole_sheet(rows, roles.reading(), roles.need), exports=True)
         if not any(text.strip() for text in sheet.texts):
             raise GallaeValueError(Message("The column that is marked as the text is empty."))
         return ReadTable(self.name, self.content, roles, sheet, self._days(roles, sheet.texts))

@@ -67,7 +67,7 @@ def export(workspace: Workspace, kind: ExportKind, wanted: ExportChoices) -> Dow
     model = None if kind == "classes" else workspace.training.settled()
     contents, goal = project.contents, workspace.goal
     if kind == "filled":
-        if disputed := len(contents.votes.keys() - contents.standing.keys()):
+        if disputed := len(contents.disputed):
             warn(
                 Message(
                     "The coders differ on {count:,} {count:row|rows}, which the sheet treats as "
@@ -87,7 +87,7 @@ def export(workspace: Workspace, kind: ExportKind, wanted: ExportChoices) -> Dow
             ]
             write_table(path, ["class", "description"], rows)
         elif kind == "model":
-            _described(required(model), contents, goal)[0].save(path)
+            _savable(required(model), contents, goal).save(path)
         elif kind == "report":
             _write_report(project.name, contents, required(model), goal, path)
         else:
@@ -100,16 +100,27 @@ def export(workspace: Workspace, kind: ExportKind, wanted: ExportChoices) -> Dow
 def _described(
     model: ProjectModel, contents: ProjectContents, goal: float
 ) -> tuple[Model, ScoredRows | None]:
-    """A model with its held-out rows. Its scores can follow a new name, but not a merge."""
-    then, now = model.reviewing(goal), model.following(contents, goal)
-    if now.labels != then.labels:
-        own = classifier_of(now)
-        same_levels = own.labels.levels == classifier_of(then).labels.levels
-        if same_levels and (rows := model.validated(now, contents.rows)):
-            training = replace(own.training, validation=rows.scores)
-            return Model(replace(own, training=training)), rows
-        warn(Message("This file has the classes as they were when the model in use was made."))
-    return then, model.validated(then, contents.rows)
+    """A model in the project's present classes, with its held-out rows and their scores."""
+    now = model.following(contents, goal)
+    own, rows = classifier_of(now), model.validated(now, contents.rows)
+    if rows is None or (own.labels.levels, now.labels) == (
+        classifier_of(model.model).labels.levels,
+        model.model.labels,
+    ):
+        return now, rows
+    # The estimate for the top level is of the branches as they were.
+    own = own.with_forecast(replace(own.forecast, top_level=None))
+    return Model(replace(own, training=replace(own.training, validation=rows.scores))), rows
+
+
+def _savable(model: ProjectModel, contents: ProjectContents, goal: float) -> Model:
+    """A model's file can follow a new name, but not a merge, a deletion or another level."""
+    then, (now, rows) = model.reviewing(goal), _described(model, contents, goal)
+    shapes = [(len(x.labels), classifier_of(x).labels.levels) for x in (then, now)]
+    if now.labels == then.labels or (rows is not None and shapes[0] == shapes[1]):
+        return now
+    warn(Message("This file has the classes as they were when the model in use was made."))
+    return then
 
 
 def _write_report(
@@ -124,6 +135,8 @@ def _write_report(
         warn(
             Message("This model's answers were not stored, so it was trained again for the report.")
         )
+    elif len(shown.labels) < len(model.model.labels) and model.forecast.estimate:
+        warn(Message("The report's estimate was made before the classes were merged or deleted."))
     write_report(path, shown, validated=rows, lang=language(), for_workbench=True)
 
 
@@ -158,10 +171,12 @@ def _with_labels(sheet: Sheet, contents: ProjectContents, file: FileRecord) -> S
     record = project_record(contents, positions, labels)
     awaited = {positions.get(row) for row in awaited_rows(contents)}
     draws = [x._replace(rows=[at for at in x.rows if at not in awaited]) for x in record.draws]
+    # The file's own guesses are replaced, and its labels of unknown author stay as it spells them.
     others = [
         x for x in sheet.record.entries if x.author != Author.PERSON and labels[x.row] is None
     ]
-    record = replace(record, entries=[*others, *record.entries], draws=[x for x in draws if x.rows])
+    entries = [*others, *(x for x in record.entries if x.author == Author.PERSON)]
+    record = replace(record, entries=entries, draws=[x for x in draws if x.rows])
     columns = ProjectColumns.of(contents)
     used = {name: sheet.cells(name) for name in columns.use} or None
     sheet = replace(sheet, labels=labels, used=used, record=record)

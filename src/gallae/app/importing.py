@@ -21,6 +21,7 @@ from gallae.app.responses import ImportEffects, Role
 from gallae.app.themes import set_coding
 from gallae.files.project.history import Edit
 from gallae.files.project.records import (
+    NO_PERSON,
     OWNER,
     DrawRecord,
     FileRecord,
@@ -30,7 +31,7 @@ from gallae.files.project.records import (
     StoredRows,
     runs_of,
 )
-from gallae.files.tables.cells import cell_text, encodable
+from gallae.files.tables.cells import cell_text, encodable, tidy
 from gallae.files.tables.tones import split_tone
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
@@ -42,6 +43,9 @@ from gallae.sheets.record import Author, Choice, LabelEntry
 from gallae.sheets.shapes import as_list
 from gallae.sheets.sheet import FileRows, Sheet
 from gallae.training.counted_texts import MOST_TEXTS
+
+#: A row's position in a table, and the name under which a label of it is stored.
+LabelPlace = tuple[int, str]
 
 
 class ReadingRoles(BaseModel):
@@ -111,16 +115,28 @@ class ReadTable:
         return [at for at, text in enumerate(self.texts) if text.strip()]
 
     @cached_property
-    def paths(self) -> dict[int, list[ClassPath]]:
-        """Each labelled row's classes. A theme's tone is a class under it."""
-        labels, several = self.sheet.labels, self.sheet.multilabel
+    def entries(self) -> dict[LabelPlace, LabelEntry]:
+        """Each label by its position and author. A row that coders voted on has theirs."""
+        record, labels = self.sheet.record, self.sheet.labels
+        voted, own = record.votes().keys() - record.settled(), record.by(Author.PERSON)
+        found = {
+            (at, OWNER): own.get(at, LabelEntry(at, None))._replace(label=labels[at])
+            for at in self.positions
+            if labels[at] not in (None, "") and at not in voted
+        }
+        found |= {(x.row, tidy(x.name)): x for x in record.entries if x.is_vote}
+        return found | {(at, NO_PERSON): x for at, x in record.by(Author.UNKNOWN).items()}
+
+    @cached_property
+    def paths(self) -> dict[LabelPlace, list[ClassPath]]:
+        """Each label's classes. A theme's tone is a class under it."""
+        several = self.sheet.multilabel
 
         def path(label: Any) -> ClassPath:
             theme, tone = split_tone(label) if several else (label, None)
             return *str(theme).split(PATH_SEPARATOR), *filter(None, [tone])
 
-        rows = (at for at in self.positions if labels[at] not in (None, ""))
-        return {at: list(map(path, as_list(labels[at]))) for at in rows}
+        return {key: list(map(path, as_list(x.label))) for key, x in self.entries.items()}
 
     @property
     def themes(self) -> list[ClassPath]:
@@ -189,11 +205,11 @@ def _follow_coding(edit: Edit, table: ReadTable) -> None:
 
 def _resolved(
     edit: Edit,
-    paths: dict[int, list[ClassPath]],
+    paths: dict[LabelPlace, list[ClassPath]],
     file: int | None,
     themes: Sequence[ClassPath] = (),
-) -> dict[int, list[int]]:
-    """Each row's classes, unless all that it had have been deleted."""
+) -> dict[LabelPlace, list[int]]:
+    """Each label's classes, unless all that it had have been deleted."""
     for theme in themes:
         LabelResolver(edit, [theme], file)
     classes = LabelResolver(edit, {path for own in paths.values() for path in own}, file).classes
@@ -238,29 +254,35 @@ def _add(
     """Add the rows at the ``fresh`` positions, and correct the labels of the ``known`` ones."""
     number = edit.new_ids("files") if fresh else None
     stale = _outdated(edit, table, known) if known else set()
+    first = edit.new_ids("rows", len(fresh))
+    rows = dict(zip(fresh, range(first, first + len(fresh)), strict=True))
+    places = rows | known
     paths = {
-        at: table.paths[at] for at in (*fresh, *known) if at in table.paths and at not in stale
+        (at, name): own
+        for (at, name), own in table.paths.items()
+        # A label of unknown author stays in its own file, which a known row is not filled into.
+        if at in rows or (at in known and name != NO_PERSON and (at not in stale or name != OWNER))
     }
     given = _resolved(edit, paths, number, table.themes)
     effects.dropped += len(paths) - len(given)
     effects.matched, effects.outdated = effects.matched + len(known), effects.outdated + len(stale)
-    entries = table.sheet.record.by(Author.PERSON)
     for at, row in known.items():
-        if at in given and not _is_known(edit, row, given[at]):
-            put_label(edit, row, given[at], Choice.REVIEW, at in entries and entries[at].accepted)
-            effects.updated += 1
+        if (own := given.pop((at, OWNER), None)) is not None and not _is_known(edit, row, own):
+            put_label(edit, row, own, Choice.REVIEW, table.entries[at, OWNER].accepted)
+    _put_labels(edit, table, given, places)
+    after = edit.outcome()
+    changed = (x for x in known.values() if after.classes_of(x) != edit.start.classes_of(x))
+    effects.updated += len({*changed})
+    effects.disputed += len(after.disputed.intersection(places.values()))
     if number is None:
         return
-    first = edit.new_ids("rows", len(fresh))
-    rows = dict(zip(fresh, range(first, first + len(fresh)), strict=True))
     blobs = edit.add_blob(table.content), edit.add_blob(table.stored(fresh).encoded())
     roles = table.roles
     edit.put(
         FileRecord(number, table.name, roles.sheet, roles.model_dump(), *blobs, first, len(fresh))
     )
-    labelled = {at: given[at] for at in fresh if at in given}
-    _put_labels(edit, labelled, rows, entries)
-    effects.added, effects.labelled = effects.added + len(fresh), effects.labelled + len(labelled)
+    effects.added += len(fresh)
+    effects.labelled += sum(row in after.standing for row in rows.values())
     for draw in table.sheet.record.draws:
         pool, drawn = ([rows[at] for at in part if at in rows] for part in draw)
         if drawn:
@@ -284,14 +306,14 @@ def _outdated(edit: Edit, table: ReadTable, known: dict[int, int]) -> set[int]:
     earlier = {
         (label.row, frozenset(successor(edit, number) for number in label.classes))
         for label in edit.start.earlier_labels()
-        if label.classes is not None
+        if label.classes is not None and label.author == Author.PERSON
     }
     return {
         at
         for at, row in known.items()
-        if at in given
-        and (row, frozenset(given[at])) in earlier
-        and not has_classes(edit.start, row, given[at])
+        if (own := given.get((at, OWNER))) is not None
+        and (row, frozenset(own)) in earlier
+        and not has_classes(edit.start, row, own)
     }
 
 
@@ -317,17 +339,21 @@ def _reread(edit: Edit, table: ReadTable, number: int, effects: ImportEffects) -
     edit.put(file._replace(roles=table.roles.model_dump(), reading=reading))
     rows = dict(zip(positions, file.rows, strict=True))
     if table.roles.label != file.roles["label"]:
-        for row in file.rows:
-            if (label := edit.get("labels", (row, OWNER))) and label.choice == Choice.FILE:
-                edit.delete("labels", (row, OWNER))
-        free = (at for at, row in rows.items() if not _has_class(edit, row))
-        paths = {at: table.paths[at] for at in free if at in table.paths}
+        for key, label in edit.table("labels").items():
+            if label.row in file.rows and label.choice == Choice.FILE:
+                edit.delete("labels", key)
+        kept = edit.outcome().standing
+        paths = {
+            x: own for x, own in table.paths.items() if x[0] in rows and rows[x[0]] not in kept
+        }
         given = _resolved(edit, paths, number, table.themes)
-        _put_labels(edit, given, rows, table.sheet.record.by(Author.PERSON))
+        _put_labels(edit, table, given, rows)
         effects.dropped = len(paths) - len(given)
         drop_unused(edit, number)
         _resolved(edit, {}, number, table.themes)
-    effects.added, effects.labelled = file.size, sum(_has_class(edit, row) for row in file.rows)
+    after = edit.outcome()
+    effects.added, effects.labelled = file.size, sum(row in after.standing for row in file.rows)
+    effects.disputed = len(after.disputed.intersection(file.rows))
     same = (
         x
         for each, x in edit.start.rows.parts
@@ -340,18 +366,18 @@ def _reread(edit: Edit, table: ReadTable, number: int, effects: ImportEffects) -
         _add(edit, table, fresh, {}, effects)
 
 
-def _has_class(edit: Edit, row: int) -> bool:
-    return (label := edit.get("labels", (row, OWNER))) is not None and label.classes is not None
-
-
 def _put_labels(
-    edit: Edit, given: dict[int, list[int]], rows: dict[int, int], entries: dict[int, LabelEntry]
+    edit: Edit, table: ReadTable, given: dict[LabelPlace, list[int]], rows: dict[int, int]
 ) -> None:
-    """A sheet that gallae filled or sampled says how its labelled rows were chosen."""
-    for at, numbers in given.items():
-        entry = entries.get(at) or LabelEntry(at, None)
-        label = RowLabel(rows[at], OWNER, numbers, entry.author, entry.choice, entry.accepted)
-        edit.put(label._replace(version=edit.id))
+    """A sheet that gallae filled or sampled says how its labelled rows were chosen.
+
+    A file never replaces what a coder has done in the project under the same name.
+    """
+    for (at, name), numbers in given.items():
+        entry, old = table.entries[at, name], edit.get("labels", (rows[at], name))
+        if name == OWNER or old is None or (old.choice == Choice.FILE and old.classes != numbers):
+            label = RowLabel(rows[at], name, numbers, entry.author, entry.choice, entry.accepted)
+            edit.put(label._replace(version=edit.id))
 
 
 def _storable(value: Any) -> Any:

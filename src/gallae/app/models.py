@@ -32,13 +32,13 @@ from gallae.jobs.training import train_on
 from gallae.model.classifier import Outcome
 from gallae.model.forecast import Forecast
 from gallae.model.model import Model, classifier_of, load
-from gallae.model.regrouping import regrouped
+from gallae.model.regrouping import regrouped, regrouped_rows
 from gallae.model.scoring import ScoredRows
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import LANGUAGES, Message, localized
 from gallae.runtime.reporter import check_cancelled
 from gallae.sheets.reading import project_sheet
-from gallae.sheets.record import Choice
+from gallae.sheets.record import Author, Choice
 from gallae.training.audit.doubts import doubt_labels
 from gallae.training.run import TrainingRun
 
@@ -157,9 +157,8 @@ class ProjectModel:
     @cached_property
     def labelled(self) -> int:
         """How many labelled rows it learnt."""
-        return len(
-            {x.row for each in self.findings.labels if (x := RowLabel(*each)).classes is not None}
-        )
+        labels = (RowLabel(*each) for each in self.findings.labels)
+        return len({x.row for x in labels if x.classes is not None and x.author == Author.PERSON})
 
     @property
     def forecast(self) -> Forecast:
@@ -210,7 +209,7 @@ class ProjectModel:
 
     def validated(self, model: Model, rows: RowIndex) -> ScoredRows | None:
         """The held-out rows, under the labels and the goal of ``model``, a form of this one."""
-        own, stored = classifier_of(model), self.findings.held_out
+        own, stored = classifier_of(self.model), self.findings.held_out
         if stored is None or (held := own.held_out) is None:
             return None
         logits = np.frombuffer(base64.b64decode(stored["logits"]), "<f4").astype(float)
@@ -223,7 +222,7 @@ class ProjectModel:
         # The rows of a file whose adding was undone still count, but can't be quoted.
         places = list(map(rows.positions.get, stored["rows"]))
         one_file = len(rows.parts) == 1 and None not in places
-        return ScoredRows(
+        found = ScoredRows(
             ["" if at is None else rows.texts[at] for at in places],
             held.rows,
             own.labels,
@@ -231,7 +230,6 @@ class ProjectModel:
             outcome,
             own.training.options,
             folds=held.folds,
-            review_below=own.decision.review_below,
             file_rows=rows.numbers if one_file else None,
             columns={
                 name: [None if at is None else rows.cell(at, name) for at in places]
@@ -239,6 +237,7 @@ class ProjectModel:
             },
             class_weights=stored["class_weights"] and np.array(stored["class_weights"]),
         )
+        return regrouped_rows(found, classifier_of(model))
 
     def has_guessed(self, guesses: RowGuesses | None, contents: ProjectContents) -> bool:
         now = self.number, contents.rows, self.successors(contents)
@@ -252,7 +251,7 @@ class ProjectModel:
             check_cancelled()
             part = slice(start, start + _GUESSED_AT_ONCE)
             outcome = own.outcome(rows.texts[part], self.clues(rows, range(len(rows))[part]))
-            pieces.append(outcome[1:])
+            pieces.append((outcome.chosen, outcome.confidence, outcome.needs_review))
         chosen, confidence, unfamiliar = map(np.concatenate, zip(*pieces, strict=True))
         ids = ids_in(classes.tolist(), own.labels, chosen)
         first = np.array([each[0] if each else NO_THEME for each in ids])

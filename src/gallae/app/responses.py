@@ -72,7 +72,7 @@ class ImportEffects(BaseModel):
     """What adding a file does. ``matched`` rows are in the project already.
 
     ``outdated`` labels were changed here since the file had them, and ``dropped`` ones name a
-    deleted class. Neither kind is taken.
+    deleted class. Neither kind is taken. The file's coders differ on the ``disputed`` rows.
     """
 
     added: int = 0
@@ -81,6 +81,7 @@ class ImportEffects(BaseModel):
     updated: int = 0
     outdated: int = 0
     dropped: int = 0
+    disputed: int = 0
     new_classes: list[str] = []
 
 
@@ -260,6 +261,7 @@ class ProjectState(BaseModel):
     rows: int
     labelled: int
     skipped: int
+    disputed: int
     files: list[FileView]
     classes: list[ClassView]
     coding: Coding

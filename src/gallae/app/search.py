@@ -14,7 +14,7 @@ from gallae.app.labels import has_classes
 from gallae.app.models import ProjectModel, RowGuesses
 from gallae.app.responses import RowPage, RowView
 from gallae.files.project.records import NO_THEME, ProjectContents, RowIndex
-from gallae.sheets.record import Choice
+from gallae.sheets.record import Author, Choice
 from gallae.sheets.shapes import as_list
 
 _EXCERPT, _LEAD = 300, 60
@@ -112,6 +112,11 @@ class RowSearch:
             self.guess, self.confidence = guesses.classes * (blank & exists), guesses.confidence
             self.unfamiliar = blank & guesses.unfamiliar
             self._unusable = self.unfamiliar | (blank & ~exists)
+            # The sheet keeps a label of unknown author, and marks it if the guess is another.
+            for label in (x for x in contents.others if x.author == Author.UNKNOWN):
+                at = rows.positions[label.row]
+                guess = guesses.themes.get(at, [guesses.classes[at]])
+                self._unusable[at] |= blank[at] and {*guess} != {*(label.classes or ())}
         themes = guesses.themes if self.guessed and guesses else {}
         self.guesses = GuessedClasses(self.guess, self.confidence, themes)
 

@@ -80,6 +80,7 @@ class Workspace:
             rows=len(contents.rows),
             labelled=len(contents.given),
             skipped=len(contents.skipped),
+            disputed=len(contents.disputed),
             files=_files(contents),
             classes=_classes(contents),
             coding=contents.setting("coding", "one"),

@@ -79,6 +79,11 @@ def project_record(
         for x in contents.standing.values()
         if (at := positions.get(x.row)) is not None and labels[at] is not None
     ]
+    entries += [
+        LabelEntry(at, contents.spelt(x.classes), Author.UNKNOWN)
+        for x in contents.others
+        if (at := positions.get(x.row)) is not None and labels[at] is None and x.classes
+    ]
     places = np.full(max(positions, default=0) + 1, -1)
     places[list(positions)] = list(positions.values())
     draws = []

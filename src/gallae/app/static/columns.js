@@ -59,7 +59,16 @@ const SEPARATORS = [
 ];
 
 /** @param {ImportEffects} effects */
-function sentences({ added, labelled, matched, updated, outdated, dropped, new_classes }) {
+function sentences({
+  added,
+  labelled,
+  matched,
+  updated,
+  outdated,
+  dropped,
+  disputed,
+  new_classes,
+}) {
   const names =
     new_classes.slice(0, NAMED_CLASSES).join(", ") +
     (new_classes.length > NAMED_CLASSES ? ", …" : "");
@@ -80,6 +89,11 @@ function sentences({ added, labelled, matched, updated, outdated, dropped, new_c
         rows: added,
         labelled,
       }),
+    disputed &&
+      Message(
+        "The coders differ on {count:,} {count:row|rows}, which {count:has|have} no label until you settle {count:it|them} on the Team screen.",
+        { count: disputed },
+      ),
     dropped &&
       Message(
         "{count:,} {count:label names|labels name} a class that you deleted, and {count:is|are} left out.",

@@ -181,7 +181,7 @@ export async function labelScreen(place) {
   }
 
   function finished() {
-    const { skipped } = state();
+    const { skipped, disputed } = state();
     const bringBack = async () => {
       await edit("unskip");
       show(await fetchCard());
@@ -189,7 +189,9 @@ export async function labelScreen(place) {
     const [advice, onward] = nextStep();
     const title = skipped
       ? Message("Only skipped rows are left")
-      : Message("Every row has a label");
+      : disputed
+        ? Message("Only rows in dispute are left")
+        : Message("Every row has a label");
     return element(
       "div",
       "card",
@@ -197,6 +199,7 @@ export async function labelScreen(place) {
         title,
         advice,
         skipped > 0 && button(Message("Bring back the skipped rows"), bringBack),
+        disputed > 0 && link("team", "button", Message("Rows to settle")),
         onward,
       ),
     );

@@ -204,6 +204,7 @@ export type ImportEffects = {
   updated: number;
   outdated: number;
   dropped: number;
+  disputed: number;
   new_classes: string[];
 };
 export type Imported = {
@@ -266,6 +267,7 @@ export type ProjectState = {
   rows: number;
   labelled: number;
   skipped: number;
+  disputed: number;
   files: FileView[];
   classes: ClassView[];
   coding: "one" | "themes" | "tones";

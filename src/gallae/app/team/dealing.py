@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
-from gallae.files.project.records import OWNER, ProjectContents, RowLabel
+from gallae.files.project.records import NO_PERSON, OWNER, ProjectContents, RowLabel
 from gallae.model.forecast import SAMPLE_ROWS
 
 #: The share of rows that go to two coders, until the owner sets another.
@@ -41,8 +41,9 @@ class LabelIndex:
         if not changed:
             new = [key for key, label in labels.items() if old.get(key) is not label]
             changed = [*old.keys() - labels.keys(), *sorted(new, key=lambda x: labels[x].version)]
-        for key in changed:
-            self._put(*key, labels.get(key))
+        for row, name in changed:
+            if not name.startswith(NO_PERSON):
+                self._put(row, name, labels.get((row, name)))
 
     def _put(self, row: int, name: str, label: RowLabel | None) -> None:
         own, people = self.own[name], self.labellers.pop(row, set())

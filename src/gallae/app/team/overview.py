@@ -35,8 +35,7 @@ def team_view(contents: ProjectContents, links: list[CoderLink], origin: str | N
         {link.name for link in links if people.get(link.name) == link.person},
         contents.flags,
     )
-    disputed = [row for row in contents.votes if row not in contents.standing]
-    cases = sorted({*disputed, *flags})
+    cases = sorted({*contents.disputed, *flags})
     return to.TeamView(
         origin=origin,
         overlap=contents.setting("overlap", USUAL_OVERLAP),
@@ -48,10 +47,10 @@ def team_view(contents: ProjectContents, links: list[CoderLink], origin: str | N
                 skipped=counts[name, True],
                 agreement=shares.get(name),
             )
-            for name in people
+            for name in dict.fromkeys([*people, *shares])
         ],
         agreement=_agreement_view(found) if found else None,
-        disputed=len(disputed),
+        disputed=len(contents.disputed),
         flagged=len(flags),
         cases=[_case(contents, row, flags.get(row, {})) for row in cases[:_CASES]],
     )

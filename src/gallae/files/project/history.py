@@ -1,6 +1,7 @@
 """A change as the records that it writes and replaces, and what the history may do with it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from gallae.files.project.records import (
@@ -49,6 +50,10 @@ class Edit:
         merged = {**getattr(self.start, table), **self.after.get(table, {})}
         return {key: record for key, record in merged.items() if record is not None}
 
+    def outcome(self) -> ProjectContents:
+        """The project with the labels that this change has written so far."""
+        return replace(self.start, labels=self.table("labels"))
+
     def put(self, record: Any) -> None:
         self.after.setdefault(_TABLE_OF[type(record)], {})[key_of(record)] = record
 
@@ -81,14 +86,14 @@ def is_independent(images: Images, later: Iterable[Images], now: ProjectContents
     return all(number in now.tree.classes for each in labels for number in each.classes or ())
 
 
-def sparing_coders(images: Images, now: ProjectContents) -> Images:
-    """What undoing a change may write. Coders' labels are in no history, and must stay."""
+def sparing_coders(change: int, images: Images, now: ProjectContents) -> Images:
+    """What undoing a change may write. Coders' own work is in no history, and must stay."""
     labels = {
         key: old
         for key, old in images.get("labels", {}).items()
         if key[1] == OWNER
         or key not in now.labels
-        or (old and old.version == now.labels[key].version)
+        or now.labels[key].version in (change, old and old.version)
     }
     classes = images.get("classes", {})
     gone = {n for n, old in classes.items() if old is None or old.removed}

@@ -13,6 +13,8 @@ from gallae.files.tables.tones import polarity, with_tone
 
 #: The name under which the project's owner labels. Other people and models have their own.
 OWNER = ""
+#: The names of those who are no people begin with this, as no person's name can.
+NO_PERSON = " "
 #: In place of a class, for a row that was read and has no theme.
 NO_THEME = -1
 _LATEST = 30
@@ -277,6 +279,11 @@ class ProjectContents:
         return found
 
     @cached_property
+    def others(self) -> list[RowLabel]:
+        """The labels that no person is known to have given. None of them is ever a row's label."""
+        return [x for x in self.labels.values() if x.author != "person"]
+
+    @cached_property
     def flags(self) -> dict[int, dict[str, str]]:
         """For each row that coders have flagged, each one's note."""
         found: dict[int, dict[str, str]] = {}
@@ -295,6 +302,11 @@ class ProjectContents:
         }
         own = (x for x in self.labels.values() if x.classes is not None and x.name == OWNER)
         return agreed | {x.row: x for x in own}
+
+    @cached_property
+    def disputed(self) -> set[int]:
+        """The rows on which coders differ, and which the owner has not settled."""
+        return self.votes.keys() - self.standing.keys()
 
     @cached_property
     def given(self) -> dict[int, int]:

@@ -195,7 +195,7 @@ class Project:
             if later and not is_independent(images, later.values(), contents):
                 raise BlockedUndo(Message("A later change rests on that one, so it stays."))
             self._run("DELETE FROM changes WHERE id = ?", number)
-            self._write(sparing_coders(images, contents))
+            self._write(sparing_coders(number, images, contents))
             if "files" in images:
                 self._drop_unused()
         return change
@@ -402,7 +402,7 @@ def summary(path: Path) -> tuple[int, int, set[str]]:
     with _explaining(path), closing(_connect(path)) as database:
         queries = (
             "SELECT sum(size) FROM files",
-            "SELECT count(DISTINCT row) FROM labels WHERE classes != 'null'",
+            "SELECT count(DISTINCT row) FROM labels WHERE classes != 'null' AND author = 'person'",
             "SELECT json_group_array(content) FROM files",
         )
         if _version(database, path) == 1:
