@@ -1,4 +1,5 @@
 import threading
+import time
 
 import pytest
 
@@ -21,6 +22,40 @@ def test_items_run_together_and_share_the_cores():
     with limit_threads(6):
         assert parallel_map(meet, range(3)) == [2, 2, 2]
         assert thread_count() == 6
+
+
+def test_a_core_that_has_run_out_of_items_joins_a_nested_map():
+    def inner(_):
+        # The idle core is taken up between items, so these wait a little for it.
+        helped.wait(0.01)
+        seen.add(threading.get_ident())
+        if len(seen) > 1:
+            helped.set()
+
+    helped, seen = threading.Event(), set()
+    with limit_threads(2):
+        parallel_map(lambda size: parallel_map(inner, range(size)), [3000, 0])
+    assert helped.is_set()
+
+
+@pytest.mark.parametrize(("threads", "inside", "most"), [(3, None, 3), (4, 1, 2)])
+def test_nested_maps_never_pass_the_limit(threads, inside, most):
+    running, counts = set(), []
+
+    def inner(_):
+        running.add(threading.get_ident())
+        time.sleep(0.001)
+        counts.append(len(running))
+        running.remove(threading.get_ident())
+
+    def outer(size):
+        with limit_threads(inside):
+            parallel_map(lambda _: parallel_map(inner, range(4)), range(size))
+
+    with limit_threads(threads):
+        parallel_map(outer, [20, 3])
+    assert len(counts) == 92
+    assert max(counts) <= most
 
 
 @pytest.mark.parametrize("kind", [IndexError, KeyboardInterrupt])

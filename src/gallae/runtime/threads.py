@@ -22,6 +22,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
+# Inside a map, this counts the cores that no item is using.
+_idle: ContextVar[threading.Semaphore | None] = ContextVar("idle cores", default=None)
 
 
 def thread_count() -> int:
@@ -40,11 +42,12 @@ def limit_threads(threads: int | None) -> Iterator[None]:
         raise GallaeValueError(
             Message("threads is {threads!r}. Give a whole number of 1 or more.", threads=threads)
         )
-    token = _limit.set(threads or _limit.get())
+    limit, idle = _limit.set(threads or _limit.get()), _idle.set(None if threads else _idle.get())
     try:
         yield
     finally:
-        _limit.reset(token)
+        _limit.reset(limit)
+        _idle.reset(idle)
 
 
 class _OneBlasThread(ContextDecorator):
@@ -75,34 +78,48 @@ one_blas_thread = _OneBlasThread()
 
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Apply ``function`` to each item on the pool, keeping order. Nested maps share the cores."""
+    """Apply ``function`` to each item on the pool, keeping order.
+
+    Nested maps share the cores: one that is left without an item joins a map inside another item.
+    """
     work = list(items)
-    if len(work) < 2 or (threads := thread_count()) < 2:
+    if len(work) < 2 or ((threads := thread_count()) < 2 and _idle.get() is None):
         return [function(item) for item in work]
-    workers = min(threads, len(work))
+    idle = _idle.get() or threading.Semaphore(threads - 1)
     waiting = deque(enumerate(work))
     results: dict[int, Result] = {}
     errors: dict[int, BaseException] = {}
+    helpers: list[threading.Thread] = []
+    # The last thread to finish finds no helper's core left here, and leaves its own to the caller.
+    borrowed = threading.Semaphore(0)
 
     def drain() -> None:
-        with limit_threads(threads // workers), suppress(IndexError):
+        _limit.set(max(threads // len(work), 1))
+        _idle.set(idle)
+        with suppress(IndexError):
             while True:
                 place, item = waiting.popleft()
                 try:
+                    if waiting and idle.acquire(blocking=False):
+                        borrowed.release()
+                        helper = threading.Thread(target=copy_context().run, args=(drain,))
+                        helper.start()
+                        helpers.append(helper)
                     check_cancelled()
                     results[place] = function(item)
                 except BaseException as error:
                     errors[place] = error
                     waiting.clear()
+        if borrowed.acquire(blocking=False):
+            idle.release()
 
     # The calling thread works too, since waking it for each result costs short jobs a fifth.
-    with ThreadPoolExecutor(workers - 1) as pool:
-        try:
-            for _ in range(workers - 1):
-                pool.submit(copy_context().run, drain)
-            drain()
-        finally:
-            waiting.clear()
+    try:
+        copy_context().run(drain)
+    finally:
+        waiting.clear()
+        for helper in helpers:
+            helper.join()
     if errors:
         raise errors[min(errors)]
     return [results[place] for place in range(len(work))]
