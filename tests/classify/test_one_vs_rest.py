@@ -30,7 +30,7 @@ def problem(fits):
 
 def lanes(panel, learner):
     for block, pairs in enumerate(panel.blocks):
-        weights, _, scores = panel.fit(block, learner)
+        ((weights, _, scores),) = panel.fit(block, [learner])
         for lane, (label, fit) in enumerate(zip(*pairs, strict=True)):
             yield label, fit, weights[:, lane], scores[:, lane]
 
@@ -109,10 +109,8 @@ def test_the_network_learns_an_exclusive_or_and_scores_as_its_formula_says(exclu
     # The third column occurs in held-out rows only.
     parts = [np.column_stack([np.eye(2)[first], np.arange(600) >= 500]), np.eye(2)[second]]
     members, trains = np.eye(2, dtype=bool)[first ^ second], np.arange(600) < 500
-    bags = TermBags([rows_of(part) for part in parts], [1, 1])
-    network, scores = bags.fit(
-        members, exclusive, trains, np.arange(500, 600), NetworkSettings(gap=1)
-    )
+    bags = TermBags([rows_of(part) for part in parts], [1, 1], trains[:, None])
+    network, scores = bags.fit(members, exclusive, 0, NetworkSettings(gap=1))
     assert scores.argmax(axis=1).tolist() == (first ^ second)[500:].tolist()
     assert not network.vectors[0][2].any()
     hidden = network.hidden_bias + network.vectors[0][first] + network.vectors[1][second]

@@ -9,6 +9,7 @@ import numpy as np
 
 from gallae.classify.decision import probabilities_of
 from gallae.runtime.kernels import kernel
+from gallae.runtime.threads import parallel_map
 
 # Classes less likely than this add nothing that matters to the curvature.
 _NEGLIGIBLE = 1e-4
@@ -16,6 +17,9 @@ _STEPS = 30
 # Up to this many scores, NumPy is quick enough, which spares a first training one kernel.
 _FEW_SCORES = 64_000
 _BLOCK = 2048
+# The rows are cut into the same parts on any number of threads, so that sums round alike.
+_SCORES_A_PART, _MOST_PARTS = 200_000, 8
+_MANY_ROWS = 6_000
 
 
 class Blend(NamedTuple):
@@ -135,18 +139,29 @@ def fit_blend(
     bounded = np.arange(len(centre)) < learners
     few = len(scores) * max(learners, scores.shape[2]) * scores.shape[2] <= _FEW_SCORES
     derivatives = _derivatives_at_once if few else _derivatives
+    parts = np.array_split(
+        rows, min(len(rows) * scores[:1].size // _SCORES_A_PART + 1, _MOST_PARTS)
+    )
+    if start is None and len(rows) > _MANY_ROWS:
+        # A sample brings the weights near. It says too little of the biases of many classes.
+        sample = np.random.default_rng(0).choice(rows, len(rows) // 8)
+        start = prior._replace(weights=fit_blend(scores, targets, sample, prior, stiffness).weights)
 
     def measure(point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        gradient, lower = springs * (point - centre), np.diag(springs)
-        loss = 0.5 * gradient @ (point - centre)
-        loss += derivatives(scores, targets, rows, point, gradient, lower)
-        return loss, gradient, lower + np.tril(lower, -1).T
+        def of_part(own: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+            gradient, lower = np.zeros(len(point)), np.zeros((len(point), len(point)))
+            return derivatives(scores, targets, own, point, gradient, lower), gradient, lower
+
+        loss, gradient, lower = map(sum, zip(*parallel_map(of_part, parts), strict=True))
+        pull = springs * (point - centre)
+        hessian = lower + np.tril(lower, -1).T + np.diag(springs)
+        return loss + 0.5 * pull @ (point - centre), gradient + pull, hessian
 
     point = np.concatenate(start or prior)
     loss, gradient, hessian = measure(point)
     for _ in range(_STEPS):
         step = _newton_step(point, gradient, hessian, bounded)
-        if -gradient @ step < 0.02 + 1e-5 * loss:
+        if -gradient @ step < 0.02 + 1e-3 * loss:
             point = point + step
             break
         while (trial := measure(point + step))[0] > loss and np.abs(step).max() > 1e-6:

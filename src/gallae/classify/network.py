@@ -3,7 +3,7 @@
 ``parts[p]`` holds the addresses of a matrix's indptr and indices, its number of entries and its
 first term. Its terms count ``scales[p, row]`` times each.
 ``vectors[term]`` is the term's vector and ``speeds[term]`` its sum of squared gradients,
-which is negative for a term that this fit must not use.
+which is infinite for a term that this fit must not use.
 """
 
 from dataclasses import dataclass
@@ -11,21 +11,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gallae.classify.rows import Rows
+from gallae.classify.one_vs_rest import KnownTerms
+from gallae.classify.rows import Rows, lane_blocks
 from gallae.runtime.kernels import kernel
 from gallae.runtime.lanes import (
     LANES,
+    WIDE,
     aligned_zeros,
     array_at,
     load,
+    load_wide,
     maximum,
     prefetch,
     spread,
     store,
     total,
 )
+from gallae.runtime.threads import parallel_map
 
-_AHEAD = 8
 # The labels' weights are shared by all rows, so they move more slowly than a term's vector.
 _TOP_RATE = 0.3
 # The exponential of anything less counts as 0.
@@ -34,7 +37,7 @@ _NEGLIGIBLE = -14
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """``width`` is a multiple of 8. Each pass sees one in ``gap`` of a row's terms."""
+    """``width`` is a multiple of 16. Each pass sees one in ``gap`` of a row's terms."""
 
     width: int = 32
     passes: int = 8
@@ -52,44 +55,53 @@ class NetworkWeights(NamedTuple):
 
 
 class TermBags:
-    """Several matrices of presence over the same rows, each with its own ``min_df``."""
+    """Several matrices of presence over the same rows, each with its own ``min_df``.
 
-    def __init__(self, parts: list[Rows], min_dfs: list[int]) -> None:
-        self.parts, self.min_dfs = parts, min_dfs
+    ``trains[row, fit]`` says which rows each fit learns from.
+    """
+
+    def __init__(self, parts: list[Rows], min_dfs: list[int], trains: np.ndarray) -> None:
+        self.parts, self.trains = parts, trains
         self.firsts = np.cumsum([0, *(part.terms for part in parts)])
         self.longest = int(np.diff(sum(part.indptr for part in parts)).max(initial=0))
+        self.known = np.empty((trains.shape[1], self.firsts[-1]), bool)
+        self.scales = np.empty((trains.shape[1], len(parts), len(trains)), np.float32)
+
+        def know(part: int) -> None:
+            for fits in lane_blocks(trains.shape[1]):
+                found = KnownTerms.of(parts[part], trains[:, fits], min_dfs[part])
+                self.known[fits, self.firsts[part] : self.firsts[part + 1]] = found.known.T
+                self.scales[fits, part] = found.row_scales.T
+
+        parallel_map(know, range(len(parts)))
 
     def fit(
         self,
         members: np.ndarray,
         exclusive: bool,
-        trains: np.ndarray,
-        scored: np.ndarray,
+        fit: int,
         shape: NetworkSettings,
         row_weights: np.ndarray | None = None,
     ) -> tuple[NetworkWeights, np.ndarray]:
-        """Learn from the rows where ``trains`` is true, and score the rows ``scored``.
+        """Learn from one fit's rows, and score the others.
 
         A pass visits a row as often as its weight says, rounded at random.
         """
-        lanes = np.repeat(trains.astype(np.float32)[:, None], LANES, axis=1)
-        scales, speeds = np.empty((len(self.parts), len(trains)), np.float32), []
-        for number, (part, least) in enumerate(zip(self.parts, self.min_dfs, strict=True)):
-            known = part.totals(lanes) >= least
-            scales[number] = np.maximum(part.times(known)[:, 0], 1) ** -0.5
-            speeds.append(np.where(known[:, 0], np.float32(1e-4), np.float32(-1)))
+        trains, scales = self.trains[:, fit], self.scales[fit]
+        speeds = np.where(self.known[fit], np.float32(1e-4), np.float32(np.inf))
         random = np.random.default_rng(shape.seed)
         vectors = aligned_zeros(self.firsts[-1], shape.width)
-        top = random.standard_normal((members.shape[1] + 1, shape.width), np.float32)
+        top = aligned_zeros(members.shape[1] + 1, shape.width)
+        random.standard_normal(dtype=np.float32, out=top)
         top *= shape.width**-0.5
         top[-1] = 0.05
-        weights = vectors, np.concatenate(speeds), top, np.ones(len(top), np.float32)
+        weights = vectors, speeds, top, np.ones(len(top), np.float32)
         # The parts are the largest thing in memory, so the kernel reads them where they lie.
         places = [(part.indptr.ctypes.data, part.indices.ctypes.data) for part in self.parts]
         sizes = [len(part.indices) for part in self.parts]
         parts = np.column_stack([places, sizes, self.firsts[:-1]]).astype(np.int64, order="C")
-        terms = np.empty(self.longest + 1, np.int64)
-        work = np.empty((4, max(len(terms), *top.shape)), np.float32)
+        terms = np.empty((2, self.longest + 1), np.int64)
+        work = aligned_zeros(6, (max(self.longest, *top.shape) // WIDE + 1) * WIDE)
 
         def run(order: np.ndarray, rate: float, gap: int) -> np.ndarray:
             scores = np.empty((len(order), members.shape[1]), np.float32)
@@ -105,20 +117,7 @@ class TermBags:
                 rows = np.repeat(rows, visits.astype(np.int64))
             run(random.permutation(rows), shape.rate * slowing, shape.gap)
         network = NetworkWeights(np.split(vectors, self.firsts[1:-1]), top[-1], top[:-1])
-        return network, run(scored, 0.0, 1)
-
-
-@kernel
-def _add_up(
-    terms: np.ndarray, factors: np.ndarray, vectors: np.ndarray, hidden: np.ndarray
-) -> None:
-    size, width = len(terms), vectors.shape[1]
-    for at in range(size):
-        for line in range(0, width, 16):
-            prefetch(vectors, terms[min(at + _AHEAD, size - 1)] * width + line)
-        for unit in range(0, width, LANES):
-            vector = load(vectors, terms[at] * width + unit)
-            store(hidden, unit, load(hidden, unit) + vector * factors[at])
+        return network, run(np.flatnonzero(~trains), 0.0, 1)
 
 
 @kernel
@@ -154,49 +153,58 @@ def pass_over(
     for a whole vector.
     """
     width, labels = vectors.shape[1], len(top) - 1
-    last = len(order) - 1
-    hidden, error, chances, factors = work[0], work[1], work[2], work[3]
-    for turn in range(len(order)):
-        row, size = order[turn], 0
-        # Rows come in random order, so each one's place and then its terms are fetched ahead.
-        coming, later = order[min(turn + 1, last)], order[min(turn + 2, last)]
-        prefetch(members, coming * labels)
+    last, drawn = len(order) - 1, 0
+    hidden, error, chances, steps, factors = work[0], work[1], work[2], work[3], work[4:]
+    halves = np.empty(WIDE, np.float32)
+    # Each turn draws the next row's terms, whose vectors then arrive while this row is learnt.
+    for turn in range(-1 if len(order) else 0, len(order)):
+        now, after, size, drawn = turn & 1, 1 - (turn & 1), drawn, 0
+        row, coming = order[min(turn + 1, last)], order[min(turn + 2, last)]
+        prefetch(members, row * labels)
         for part in range(len(parts)):
             indptr = array_at(parts[part, 0], (len(members) + 1,), np.int64)
             indices = array_at(parts[part, 1], (parts[part, 2],), np.int32)
-            prefetch(indptr, later)
+            prefetch(indptr, order[min(turn + 3, last)])
             prefetch(scales, part * len(members) + coming)
             for at in range(indptr[coming], indptr[coming + 1] + 15, 16):
                 prefetch(indices, at)
-            for first in range(indptr[row], indptr[row + 1], gap):
+            stop, factor = indptr[row + 1], scales[part, row] * gap
+            for first in range(indptr[row], stop, gap):
                 state = (state * 1664525 + 1013904223) & 0xFFFFFFFF
                 at = first + (state * gap >> 32)
-                if at < indptr[row + 1]:
-                    terms[size] = parts[part, 3] + indices[at]
-                    factors[size] = scales[part, row] * gap
-                    prefetch(speeds, terms[size])
-                    prefetch(vectors, terms[size] * width)
-                    size += 1
-        for unit in range(width):
-            hidden[unit], error[unit] = top[labels, unit], 0
-        _add_up(terms[:size], factors, vectors, hidden)
-        for unit in range(0, width, LANES):
-            store(hidden, unit, maximum(load(hidden, unit), 0))
+                term = parts[part, 3] + indices[np.uint64(min(at, stop - 1))]
+                terms[after, np.uint64(drawn)], factors[after, np.uint64(drawn)] = term, factor
+                drawn += at < stop
+        if turn < 0:
+            continue
+        row = order[turn]
+        for unit in range(0, width, WIDE):
+            result = load_wide(top, labels * width + unit)
+            for at in range(max(size, drawn)):
+                if at < drawn:
+                    prefetch(vectors, terms[after, at] * width + unit)
+                    prefetch(speeds, terms[after, at])
+                if at < size:
+                    vector = load_wide(vectors, terms[now, at] * width + unit)
+                    result = result + vector * factors[now, at]
+            store(hidden, unit, maximum(result, 0))
         largest = -np.inf
         for label in range(labels):
-            result = spread(0)
-            for unit in range(0, width, LANES):
-                result = result + load(hidden, unit) * load(top, label * width + unit)
-            scores[turn, label] = total(result)
-            if scores[turn, label] > largest:
-                largest = scores[turn, label]
+            result = load_wide(hidden, 0) * load_wide(top, label * width)
+            for unit in range(WIDE, width, WIDE):
+                result = result + load_wide(hidden, unit) * load_wide(top, label * width + unit)
+            store(halves, 0, result)
+            scores[turn, label] = total(load(halves, 0) + load(halves, LANES))
+            largest = max(largest, scores[turn, label])
         if rate == 0:
             continue
         mass, activity = 0.0, _mean_square(hidden, width)
         for label in range(labels):
             power = scores[turn, label] - largest if exclusive else -scores[turn, label]
-            chances[label] = np.exp(power) if power > _NEGLIGIBLE else 0
+            chances[label] = np.exp(np.float32(power)) if power > _NEGLIGIBLE else 0
             mass += chances[label]
+        for unit in range(width):
+            error[unit] = 0
         for label in range(labels):
             miss = members[row, label] - (
                 chances[label] / mass if exclusive else 1 / (1 + chances[label])
@@ -204,24 +212,27 @@ def pass_over(
             if abs(miss) > 1e-3:
                 top_speeds[label] += miss * miss * activity
                 step = _TOP_RATE * rate * miss / np.sqrt(top_speeds[label])
-                for unit in range(0, width, LANES):
-                    weights = load(top, label * width + unit)
-                    store(error, unit, load(error, unit) + weights * miss)
-                    store(top, label * width + unit, weights + load(hidden, unit) * step)
+                for unit in range(0, width, WIDE):
+                    weights = load_wide(top, label * width + unit)
+                    store(error, unit, load_wide(error, unit) + weights * miss)
+                    store(top, label * width + unit, weights + load_wide(hidden, unit) * step)
         for unit in range(width):
             error[unit] *= hidden[unit] > 0
-        energy = _mean_square(error, width)
+        energy = np.float32(_mean_square(error, width))
         if energy == 0:
             continue
         top_speeds[labels] += energy
         step = rate / np.sqrt(top_speeds[labels])
-        for unit in range(0, width, LANES):
+        for unit in range(0, width, WIDE):
             place = labels * width + unit
-            store(top, place, load(top, place) + load(error, unit) * step)
+            store(top, place, load_wide(top, place) + load_wide(error, unit) * step)
         for at in range(size):
-            if speeds[terms[at]] > 0:
-                speeds[terms[at]] += energy * factors[at] ** 2
-                step = rate * factors[at] / np.sqrt(speeds[terms[at]])
-                for unit in range(0, width, LANES):
-                    place = terms[at] * width + unit
-                    store(vectors, place, load(vectors, place) + load(error, unit) * step)
+            term, factor = np.uint64(terms[now, at]), factors[now, at]
+            speeds[term] = steps[at] = speeds[term] + energy * factor * factor
+        for at in range(size):
+            steps[at] = np.float32(rate) * factors[now, at] / np.sqrt(steps[at])
+        for unit in range(0, width, WIDE):
+            result = load_wide(error, unit)
+            for at in range(size):
+                place = terms[now, at] * width + unit
+                store(vectors, place, load_wide(vectors, place) + result * steps[at])

@@ -5,6 +5,7 @@ its weights and its row lengths from its own training rows.
 """
 
 import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,8 @@ import numpy as np
 from gallae.classify.rows import Rows
 from gallae.classify.svm import solve
 from gallae.runtime.lanes import LANES
+
+_RUN = 256
 
 
 @dataclass(frozen=True)
@@ -27,13 +30,29 @@ class LinearSettings:
     seed: int = 0
 
 
-class _Known(NamedTuple):
-    """What a block of lanes knows of the terms before it looks at any label."""
+class KnownTerms(NamedTuple):
+    """What eight fits know of the terms before they look at any label.
+
+    ``known`` and ``frequencies`` are ``[term, lane]``. ``counted`` is how much each row counts in
+    each lane, and ``row_scales`` is one over the root of its number of known terms.
+    """
 
     known: np.ndarray
     frequencies: np.ndarray
+    counted: np.ndarray
     row_scales: np.ndarray
-    trains: np.ndarray
+
+    @classmethod
+    def of(
+        cls, rows: Rows, trains: np.ndarray, min_df: int, weights: np.ndarray | None = None
+    ) -> "KnownTerms":
+        counted = np.ascontiguousarray(trains, np.float32)
+        frequencies = rows.totals(counted)
+        known = (frequencies >= min_df).astype(np.float32)
+        if weights is not None:
+            frequencies = rows.totals(counted := counted * weights.astype(np.float32)[:, None])
+        frequencies *= known
+        return cls(known, frequencies, counted, 1 / np.sqrt(np.maximum(rows.times(known), 1)))
 
 
 class OneVsRest:
@@ -54,8 +73,8 @@ class OneVsRest:
     ) -> None:
         self.rows, self.trains, self.members = rows, trains, members
         self.complement, self.tuning = complement, tuning
-        self.weights = None if weights is None else weights.astype(np.float32)[:, None]
-        self._shared: _Known | None = None
+        self.weights = weights
+        self._shared: tuple[KnownTerms, np.ndarray] | None = None
         self._lock = threading.Lock()
 
     @cached_property
@@ -67,7 +86,7 @@ class OneVsRest:
         problems = np.minimum(lanes // width, self.members.shape[1] - 1)
         return list(zip(problems, np.minimum(lanes % width, fits - 1), strict=True))
 
-    def _base(self, fits: np.ndarray) -> _Known:
+    def _base(self, fits: np.ndarray) -> tuple[KnownTerms, np.ndarray]:
         """With up to eight fits, all blocks know the same, so the first to ask works it out."""
         if self.trains.shape[1] > LANES:
             return self._know(fits)
@@ -79,60 +98,51 @@ class OneVsRest:
         """Free what the blocks shared, once all are fitted."""
         self._shared = None
 
-    def _know(self, fits: np.ndarray) -> _Known:
-        trains = self.trains[:, fits]
-        frequencies = self.rows.totals(trains)
-        known = (frequencies >= self.tuning.min_df).astype(np.float32)
-        if self.weights is not None:
-            frequencies = self.rows.totals(trains := trains * self.weights)
-        frequencies *= known
-        return _Known(known, frequencies, np.maximum(self.rows.times(known), 1) ** -0.5, trains)
+    def _know(self, fits: np.ndarray) -> tuple[KnownTerms, np.ndarray]:
+        """Also gives the part that each term has in the mean training row's squared length."""
+        base = KnownTerms.of(self.rows, self.trains[:, fits], self.tuning.min_df, self.weights)
+        shares = base.counted / np.maximum(_column_sums(base.counted), 1)
+        return base, self.rows.totals(shares * base.row_scales**2)
 
-    def fit(self, block: int, learner: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return ``weights[term, lane]``, ``bias[lane]`` and every row's ``scores[row, lane]``."""
+    def fit(self, block: int, learners: Iterable[str]) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each learner, ``weights[term, lane]``, ``bias[lane]`` and ``scores[row, lane]``."""
         problems, fits = self.blocks[block]
-        base, members = self._base(fits), self.members[:, problems]
-        if learner == "svm":
-            rows = base.trains.sum(axis=0, dtype=np.float32)
-            squares = np.log((rows + 1) / (base.frequencies + 1)) + 1
-            weights, bias = self._svm(base, members, squares * squares * base.known)
-        else:
-            inside = self.rows.totals(members * base.trains) * base.known
-            outside = base.frequencies - inside
-            if self.weights is not None:
-                np.maximum(outside, 0, out=outside)
-            if learner == "nbsvm":
-                ratios = log_count_ratios(inside, outside, self.tuning.ratio_smoothing, base.known)
-                del inside, outside
-                weights, bias = self._svm(base, members, np.abs(ratios, out=ratios))
-            else:
+        (base, presence), members = self._base(fits), self.members.take(problems, axis=1)
+        inside = self.rows.totals(members * base.counted)
+        inside *= base.known
+        outside = np.maximum(base.frequencies - inside, 0)
+        for learner in learners:
+            if learner == "nb":
                 above = base.frequencies if self.complement else inside
                 weights = log_count_ratios(above, outside, self.tuning.bayes_smoothing, base.known)
                 bias = np.zeros(LANES, np.float32)
-        return weights, bias, self.rows.times(weights) * base.row_scales + bias
-
-    def _svm(
-        self, base: _Known, members: np.ndarray, squares: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        lengths = self.rows.times(squares) * base.row_scales**2
-        # Scaled so that the mean training row has length 1, which lets one C suit every view.
-        mean = _column_sums(lengths * base.trains) / np.maximum(base.trains.sum(0, np.float32), 1)
-        mean = np.maximum(mean, 1e-6)
-        return solve(
-            self.rows,
-            np.where(members, base.row_scales, -base.row_scales),
-            base.trains * np.float32(self.tuning.C),
-            np.divide(squares, mean, out=squares),
-            lengths / mean,
-            bias_scale=0.5,
-            tolerance=self.tuning.tolerance,
-            passes=self.tuning.passes,
-            seed=self.tuning.seed,
-        )
+            else:
+                if learner == "svm":
+                    rarity = np.log((_column_sums(base.counted) + 1) / (base.frequencies + 1)) + 1
+                    squares = rarity * rarity * base.known
+                else:
+                    smoothing = self.tuning.ratio_smoothing
+                    squares = np.abs(log_count_ratios(inside, outside, smoothing, base.known))
+                # The mean training row gets length 1, which lets one C suit every view.
+                squares /= np.maximum(_column_sums(squares * presence), 1e-6)
+                weights, bias = solve(
+                    self.rows,
+                    np.where(members, base.row_scales, -base.row_scales),
+                    base.counted * np.float32(self.tuning.C),
+                    squares,
+                    bias_scale=0.5,
+                    tolerance=self.tuning.tolerance,
+                    passes=self.tuning.passes,
+                    seed=self.tuning.seed,
+                )
+            yield weights, bias, self.rows.times(weights) * base.row_scales + bias
 
 
 def _column_sums(table: np.ndarray) -> np.ndarray:
-    return np.einsum("tl->l", table, dtype=np.float64).astype(table.dtype)
+    """NumPy is slow at short rows, so they are first added up as runs of rows, side by side."""
+    width, whole = table.shape[1], len(table) // _RUN * _RUN
+    runs = table[:whole].reshape(-1, _RUN * width).sum(axis=0).reshape(_RUN, width)
+    return np.vstack([runs, table[whole:]]).sum(axis=0, dtype=np.float64).astype(table.dtype)
 
 
 def log_count_ratios(

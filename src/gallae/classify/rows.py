@@ -13,7 +13,6 @@ from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.lanes import LANES, aligned_zeros, load, prefetch, spread, store, total
 
 _AHEAD = 24
-_ONE = np.float32(1)
 
 
 class Rows(NamedTuple):
@@ -35,54 +34,55 @@ class Rows(NamedTuple):
             terms,
         )
 
+    @property
+    def arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """A kernel that gets None for the values is compiled without them, which is quicker."""
+        return self.indptr, self.indices, self.values if len(self.values) else None
+
     def times(self, table: np.ndarray) -> np.ndarray:
-        """Multiply by ``table[term, lane]``, giving ``[row, lane]``."""
+        """Multiply rows of presence by ``table[term, lane]``, giving ``[row, lane]``."""
         table = np.ascontiguousarray(table, np.float32)
-        return self._ones() @ table if self._is_small(sum_rows) else sum_rows(*self[:3], table)
+        return self._ones() @ table if self._is_small(sum_rows) else sum_rows(*self[:2], table)
 
     def totals(self, factors: np.ndarray) -> np.ndarray:
-        """Add up the rows, each times ``factors[row, lane]``, giving ``[term, lane]``."""
+        """Add up rows of presence, each times ``factors[row, lane]``, giving ``[term, lane]``."""
         factors = np.ascontiguousarray(factors, np.float32)
         if self._is_small(sum_columns):
             return self._ones().T @ factors
         table = aligned_zeros(self.terms, LANES)
-        sum_columns(*self[:3], factors, table)
+        sum_columns(*self[:2], factors, table)
         return table
 
     def _is_small(self, product: Any) -> bool:
-        # SciPy adds in the kernels' order, but on some CPUs it rounds a product differently.
-        return not len(self.values) and not worth_compiling(product, len(self.indices))
+        # SciPy adds in the kernels' order, and so gives the same bits.
+        return not worth_compiling(product, len(self.indices))
 
     def _ones(self) -> Any:
         return Counts(self.values, self.indices, self.indptr).matrix(self.terms)
 
 
+def lane_blocks(columns: int) -> list[np.ndarray]:
+    """The columns by eights. The last one fills the lanes that are left."""
+    return [np.minimum(np.arange(i, i + LANES), columns - 1) for i in range(0, columns, LANES)]
+
+
 @kernel(pace=1e-8)
-def sum_rows(
-    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, table: np.ndarray
-) -> np.ndarray:
-    """For each row, the sum of ``value * table[term]``."""
+def sum_rows(indptr: np.ndarray, indices: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """For each row, the sum of ``table[term]``."""
     sums = np.empty((len(indptr) - 1, LANES), np.float32)
-    last = len(indices) - 1
     for row in range(len(sums)):
         result = spread(0)
         for at in range(indptr[row], indptr[row + 1]):
-            prefetch(table, indices[np.uint64(min(at + _AHEAD, last))] * LANES)
-            value = values[np.uint64(at)] if len(values) else _ONE
-            result = result + load(table, indices[np.uint64(at)] * LANES) * value
+            result = result + load(table, indices[np.uint64(at)] * LANES)
         store(sums, row * LANES, result)
     return sums
 
 
 @kernel(pace=1e-8)
 def sum_columns(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    values: np.ndarray,
-    factors: np.ndarray,
-    table: np.ndarray,
+    indptr: np.ndarray, indices: np.ndarray, factors: np.ndarray, table: np.ndarray
 ) -> None:
-    """Add ``value * factors[row]`` to ``table[term]``, for every entry."""
+    """Add ``factors[row]`` to ``table[term]``, for every entry."""
     last = len(indices) - 1
     for row in range(len(indptr) - 1):
         factor = load(factors, row * LANES)
@@ -91,5 +91,4 @@ def sum_columns(
         for at in range(indptr[row], indptr[row + 1]):
             prefetch(table, indices[np.uint64(min(at + _AHEAD, last))] * LANES)
             place = indices[np.uint64(at)] * LANES
-            value = values[np.uint64(at)] if len(values) else _ONE
-            store(table, place, load(table, place) + factor * value)
+            store(table, place, load(table, place) + factor)

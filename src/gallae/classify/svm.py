@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gallae.classify.rows import Rows
+from gallae.classify.rows import Rows, lane_blocks
 from gallae.runtime.kernels import kernel
 from gallae.runtime.lanes import LANES, aligned_zeros, load, maximum, prefetch, spread, store, total
 from gallae.runtime.threads import parallel_map
@@ -23,7 +23,6 @@ def solve(
     signed_scales: np.ndarray,
     costs: np.ndarray,
     term_squares: np.ndarray | float,
-    row_squares: np.ndarray,
     *,
     bias_scale: float,
     tolerance: float,
@@ -33,33 +32,29 @@ def solve(
     """Fit eight machines. Returns ``weights[term, lane]`` and ``bias[lane]``.
 
     In each lane, entry (row, term) is ``value * sqrt(term_squares[term]) * |signed_scales[row]|``,
-    a row belongs to the class if its scale is above 0, and ``row_squares[row]`` is its squared
-    length. No row's scale may be 0. The weights include the terms' scales.
+    and a row belongs to the class if its scale is above 0. No row's scale may be 0. The weights
+    include the terms' scales.
     A row with cost 0 takes no part. Descent stops when, in every lane, the projected gradient's
     root mean square over the support vectors is below ``tolerance``.
     """
-    count = len(costs)
-    state = aligned_zeros(count, 4, LANES)
-    used = costs > 0
-    state[:, 0] = signed_scales
-    state[:, 1] = 0.5 / np.where(used, costs, 1)
-    state[:, 2] = used / (row_squares + np.float32(bias_scale**2) + state[:, 1])
+    scales, costs = (np.ascontiguousarray(each, np.float32) for each in (signed_scales, costs))
+    state = scales, costs, aligned_zeros(len(costs), LANES)
     table = aligned_zeros(rows.terms, 2, LANES)
     table[:, 1] = term_squares
     bias = np.zeros(LANES, np.float32)
-    everyone = np.flatnonzero(used.any(axis=1))
-    unsettled = np.ones(count, np.bool_)
+    unsettled = np.ones(len(costs), np.bool_)
     random = np.random.default_rng(seed)
     complete = True
     for number in range(1, passes + 1):
-        order = random.permutation(everyone if complete else everyone[unsettled[everyone]])
-        change = sweep(*rows[:3], order, state, table, bias, bias_scale**2, unsettled)
-        supports = np.count_nonzero(state[:, 3], axis=0)
+        order = random.permutation(len(costs) if complete else np.flatnonzero(unsettled))
+        change, supports = sweep(*rows.arrays, order, *state, table, bias, bias_scale**2, unsettled)
         converged = bool(np.all(change <= tolerance**2 * supports))
         if converged and complete:
             break
         complete = converged or number % _REVISIT == 0 or number == 1
-    return np.ascontiguousarray(table[:, 0]), bias
+    weights = aligned_zeros(rows.terms, LANES)
+    weights[:] = table[:, 0]
+    return weights, bias
 
 
 def fit_svm(
@@ -82,31 +77,25 @@ def fit_svm(
     """
     rows = Rows.from_csr(matrix.data, matrix.indices, matrix.indptr, matrix.shape[1])
     weights = np.ones(len(targets)) if sample_weight is None else np.asarray(sample_weight)
-    squared = rows._replace(values=rows.values**2)
     coef = np.empty((rows.terms, n_classes), np.float32)
     intercept = np.empty(n_classes, np.float32)
 
-    def fit_block(first: int) -> None:
-        classes = np.minimum(np.arange(first, first + LANES), n_classes - 1)
+    def fit_block(classes: np.ndarray) -> None:
         members = targets[:, classes] > 0 if targets.ndim == 2 else targets[:, None] == classes
         own = 1.0 if class_weight is None else class_weight[classes]
         costs = C * weights[:, None] * np.where(members, own, 1.0)
-        squares = np.ones((rows.terms, LANES), np.float32)
-        if term_scales is not None:
-            squares *= term_scales[:, classes] ** 2
         coef[:, classes], intercept[classes] = solve(
             rows,
             np.where(members, 1, -1),
             costs,
-            squares,
-            squared.times(squares),
+            1.0 if term_scales is None else term_scales[:, classes] ** 2,
             bias_scale=1.0,
             tolerance=tolerance,
             passes=_MOST_PASSES,
             seed=seed,
         )
 
-    parallel_map(fit_block, range(0, n_classes, LANES))
+    parallel_map(fit_block, lane_blocks(n_classes))
     return coef, intercept
 
 
@@ -114,9 +103,11 @@ def fit_svm(
 def sweep(
     indptr: np.ndarray,
     indices: np.ndarray,
-    values: np.ndarray,
+    values: np.ndarray | None,
     order: np.ndarray,
-    state: np.ndarray,
+    scales: np.ndarray,
+    costs: np.ndarray,
+    duals: np.ndarray,
     table: np.ndarray,
     bias: np.ndarray,
     bias_scale: float,
@@ -124,53 +115,58 @@ def sweep(
 ) -> np.ndarray:
     """One pass of dual coordinate descent on the squared hinge loss (Hsieh et al., 2008).
 
-    ``state[row]`` holds the row's scale times its sign, the loss's curvature, the step size and
-    the dual variable. ``table[term]`` holds its weight, already multiplied by its scale, and that
-    scale squared. ``slack[row]`` becomes 1 if the row is a support vector, or nearly one, in some
-    lane. Returns each lane's sum of squared projected gradients.
+    ``scales[row]`` is the row's scale times its sign. ``table[term]`` holds its weight, already
+    multiplied by its scale, and that scale squared. ``slack[row]`` becomes 1 if the row is a
+    support vector, or nearly one, in some lane. Returns each lane's sum of squared projected
+    gradients, and its number of support vectors among these rows.
     """
-    change = spread(0)
+    change, supports = spread(0), spread(0)
     last = len(order) - 1
     for turn in range(len(order)):
-        row, coming, later = order[turn], order[min(turn + 1, last)], order[min(turn + 2, last)]
-        prefetch(indptr, order[min(turn + 3, last)])
-        prefetch(state, coming * 4 * LANES)
-        prefetch(state, (coming * 4 + 2) * LANES)
-        for at in range(indptr[later], indptr[later + 1], 16):
+        row, coming, later = order[turn], order[min(turn + 1, last)], order[min(turn + 4, last)]
+        prefetch(indptr, order[min(turn + 8, last)])
+        for lane in range(0, LANES, LANES - 1):
+            prefetch(scales, later * LANES + lane)
+            prefetch(costs, later * LANES + lane)
+        prefetch(duals, later * LANES)
+        for at in range(indptr[later], indptr[later + 1] + 15, 16):
             prefetch(indices, at)
-            if len(values):
+            if values is not None:
                 prefetch(values, at)
         # The next row's weights are fetched while this row's are added up.
         ahead, stop = indptr[coming], indptr[coming + 1]
-        result = spread(0)
+        result, length = spread(0), spread(0)
         for at in range(indptr[row], indptr[row + 1]):
             if ahead < stop:
                 prefetch(table, indices[np.uint64(ahead)] * 2 * LANES)
                 ahead += 1
-            value = values[np.uint64(at)] if len(values) else _ONE
-            result = result + load(table, indices[np.uint64(at)] * 2 * LANES) * value
+            place = indices[np.uint64(at)] * 2 * LANES
+            value = _ONE if values is None else values[np.uint64(at)]
+            result = result + load(table, place) * value
+            length = length + load(table, place + LANES) * (value * value)
         for at in range(ahead, stop):
             prefetch(table, indices[np.uint64(at)] * 2 * LANES)
-        scale = load(state, row * 4 * LANES)
-        sign = scale / maximum(scale, 0 - scale)
-        step = load(state, (row * 4 + 2) * LANES)
-        dual = load(state, (row * 4 + 3) * LANES)
+        scale, cost = load(scales, row * LANES), 2 * load(costs, row * LANES)
+        sign, dual = scale / maximum(scale, 0 - scale), load(duals, row * LANES)
         margin = result * scale + load(bias, 0) * sign
-        gradient = margin - 1 + dual * load(state, (row * 4 + 1) * LANES)
-        updated = maximum(dual - gradient * step, 0)
-        slack[row] = total(updated + maximum(0.1 - gradient, 0) * step) > 0
+        # The curvature and the gradient are both multiplied by the cost, which may be 0.
+        curvature = cost * (length * scale * scale + bias_scale) + 1
+        updated = maximum(dual - (cost * (margin - 1) + dual) / curvature, 0)
+        supports = supports + updated / maximum(updated, 1e-30)
+        slack[row] = total(updated + maximum(1.1 - margin, 0) * cost) > 0
         move = updated - dual
         if total(move * move) == 0:
             continue
-        store(state, (row * 4 + 3) * LANES, updated)
-        projected = move / maximum(step, 1e-30)
+        store(duals, row * LANES, updated)
+        projected = move * curvature / maximum(cost, 1e-30)
         change = change + projected * projected
         store(bias, 0, load(bias, 0) + move * sign * bias_scale)
         move = move * scale
         for at in range(indptr[row], indptr[row + 1]):
             place = indices[np.uint64(at)] * 2 * LANES
-            value = values[np.uint64(at)] if len(values) else _ONE
+            value = _ONE if values is None else values[np.uint64(at)]
             store(table, place, load(table, place) + load(table, place + LANES) * move * value)
-    changes = np.empty(LANES, np.float32)
-    store(changes, 0, change)
-    return changes
+    totals = np.empty((2, LANES), np.float32)
+    store(totals, 0, change)
+    store(totals, LANES, supports)
+    return totals

@@ -178,13 +178,16 @@ def _adapted(
     table: WordTable, pooled: np.ndarray, owners: np.ndarray, rows: np.ndarray
 ) -> WordTable:
     """``owners`` and ``rows`` pair each text, in order, with each distinct form that it has."""
+    from scipy import sparse  # a model predicts without it
+
     step = len(pooled) // _MOST_CONTEXTS + 1
     heard = (owners % step == 0) & (table.scales[rows] > 0)
-    used, places, counts = np.unique(rows[heard], return_inverse=True, return_counts=True)
-    contexts = np.zeros((len(used), table.dimensions), np.float32)
-    ends = np.searchsorted(owners[heard], np.arange(0, len(pooled), step), "right").tolist()
-    for vector, start, stop in zip(pooled[::step], [0, *ends], ends, strict=False):
-        contexts[places[start:stop]] += vector
+    owners, rows = owners[heard], rows[heard]
+    counts = np.bincount(rows, minlength=len(table))
+    places, used = np.cumsum(counts > 0) - 1, np.flatnonzero(counts)
+    starts, counts = np.searchsorted(owners, np.arange(len(pooled) + 1)), counts[used]
+    uses = np.ones(len(rows), np.float32), places[rows], starts
+    contexts = sparse.csc_matrix(uses, (len(used), len(pooled))) @ pooled
     contexts *= (_CONTEXT_WEIGHT / (counts + _CONTEXT_DOUBT)).astype(np.float32)[:, None]
     return table.with_vectors(used, table.vectors(used) + contexts)
 

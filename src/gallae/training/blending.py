@@ -114,7 +114,7 @@ class Calibrator:
     def _fit(self, rows: np.ndarray) -> Blend:
         scores, targets, scale_only = self.scores, self._truth, self.scale_only
         _, learners, labels = scores.shape
-        sample = scores[rows[sample_rows(len(rows), 200_000 // labels)]]
+        sample = scores[rows[sample_rows(len(rows), min(200_000 // labels, 4_000))]]
         spread = np.sqrt(sample.var(axis=2).mean(axis=0, dtype=np.float64)) if len(rows) else 1.0
         spread = np.maximum(spread, np.full(learners, 0.01))
         raw, trust = ~np.isnan(self.trust), np.nan_to_num(self.trust)

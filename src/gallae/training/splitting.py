@@ -45,6 +45,11 @@ class Split(NamedTuple):
         """The rows that learners score, in order."""
         return np.flatnonzero(self.folds != TRAIN_ONLY)
 
+    @property
+    def trains(self) -> np.ndarray:
+        """Whether ``[row, fit]`` is learnt from. Each fit leaves out a fold, and the last none."""
+        return self.folds[:, None] != np.arange(self.size + 1)
+
     def each_fold(self, rows: np.ndarray | None = None) -> list[Fold]:
         """``rows`` are the numbers of the rows that were split, if those are not all."""
         rows = np.arange(len(self.folds)) if rows is None else rows

@@ -54,15 +54,17 @@ class ViewCounts(NamedTuple):
 
 
 def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
-    learnt = []
-    for view, _ in recipe.parts:
+    read = []
+    for view in recipe.views:
         progress(Message("Counting {features}", features=view.name))
-        texts = view.read(dataset.batch)
+        read.append((view.ngrams, view.read(dataset.batch)))
         _make_room(dataset)
-        learnt.append(learn_vocabulary(view.ngrams, texts, recipe.tuning.min_df))
+    learnt = parallel_map(lambda each: learn_vocabulary(*each, recipe.tuning.min_df), read)
+    del read
     counted = []
     for (view, _), most in zip(recipe.parts, _shares(learnt, recipe.most_terms), strict=True):
         terms, min_df = _commonest(learnt.pop(0), most, recipe.tuning.min_df)
+        progress(Message("Counting {features}", features=view.name))
         _, indices, indptr = terms.count(presence=True)
         vocabulary = terms.vocabulary
         counted.append(
@@ -164,7 +166,7 @@ class _LinearFits:
     ) -> None:
         self.labels = dataset.labels
         members = dataset.members[:, self.labels.problems[0] :]
-        trains = split.folds[:, None] != np.arange(split.size + 1)
+        trains = split.trains
         complement = self.labels.many_exclusive
         self.solvers = [
             OneVsRest(
@@ -182,10 +184,10 @@ class _LinearFits:
             learner_name(NAMES[name], counted[view].view.name) for view, name in self.learners
         ]
         self._finished = [count(1) for _ in counted]
-        self._tasks = [len(part.learners) * len(self.solvers[0].blocks) for part in recipe.parts]
-        self.held, problems = split.held, members.shape[1]
-        self.places = [np.flatnonzero(split.folds[self.held] == fold) for fold in range(split.size)]
-        self._scores = np.empty((problems, len(self.learners), len(self.held)), np.float32)
+        held, problems = split.held, members.shape[1]
+        self.places = [np.flatnonzero(split.folds[held] == fold) for fold in range(split.size)]
+        self.held = [held[places] for places in self.places]
+        self._scores = np.empty((problems, len(self.learners), len(held)), np.float32)
         self._weights = [
             np.empty((problems, counted[v].rows.terms), np.float32) for v, _ in self.learners
         ]
@@ -194,22 +196,24 @@ class _LinearFits:
 
     def tasks(self) -> list[Callable[[], None]]:
         """View by view, so that few are in memory, and the longest first, to finish together."""
-        sizes = [-len(self.solvers[view].rows.indices) for view, _ in self.learners]
-        blocks, order = len(self.solvers[0].blocks), np.argsort(sizes, kind="stable")
-        return [partial(self._fit, n, block) for n in order for block in range(blocks)]
+        views = sorted(
+            {view for view, _ in self.learners}, key=lambda v: -len(self.solvers[v].rows.indices)
+        )
+        blocks = range(len(self.solvers[0].blocks))
+        return [partial(self._fit, view, block) for view in views for block in blocks]
 
-    def _fit(self, number: int, block: int) -> None:
-        view, name = self.learners[number]
-        table, bias, scores = self.solvers[view].fit(block, name)
-        if next(self._finished[view]) == self._tasks[view]:
-            self.solvers[view].forget()
-        for lane, (problem, fold) in enumerate(zip(*self.solvers[view].blocks[block], strict=True)):
-            if fold == len(self.places):
-                self._weights[number][problem] = table[:, lane]
-                self._biases[number, problem] = bias[lane]
-            else:
-                places = self.places[fold]
-                self._scores[problem, number, places] = scores[self.held[places], lane]
+    def _fit(self, view: int, block: int) -> None:
+        solver = self.solvers[view]
+        own = {number: name for number, (owner, name) in enumerate(self.learners) if owner == view}
+        for number, (table, bias, scores) in zip(own, solver.fit(block, own.values()), strict=True):
+            for lane, (problem, fold) in enumerate(zip(*solver.blocks[block], strict=True)):
+                if fold == len(self.places):
+                    self._weights[number][problem] = table[:, lane]
+                    self._biases[number, problem] = bias[lane]
+                else:
+                    self._scores[problem, number, self.places[fold]] = scores[self.held[fold], lane]
+        if next(self._finished[view]) == len(solver.blocks):
+            solver.forget()
 
     def _by_label(self, by_problem: np.ndarray) -> np.ndarray:
         return self.labels.by_label(by_problem, 0)
@@ -233,7 +237,8 @@ class _NetworkFits:
     def __init__(
         self, dataset: Dataset, counted: list[ViewCounts], shape: NetworkSettings, split: Split
     ) -> None:
-        self.bags = TermBags([each.rows for each in counted], [each.min_df for each in counted])
+        parts, min_dfs = [each.rows for each in counted], [each.min_df for each in counted]
+        self.bags = TermBags(parts, min_dfs, split.trains)
         self.members, self.exclusive = dataset.members, not dataset.labels.multilabel
         self.shape, self.split, self.weights = shape, split, dataset.weights
         self.scores = np.empty((len(split.held), 1, len(dataset.labels)), np.float32)
@@ -246,11 +251,10 @@ class _NetworkFits:
         return [partial(self._fit, fold) for fold in folds]
 
     def _fit(self, fold: int) -> None:
-        inside = self.split.folds == fold
         network, scores = self.bags.fit(
-            self.members, self.exclusive, ~inside, np.flatnonzero(inside), self.shape, self.weights
+            self.members, self.exclusive, fold, self.shape, self.weights
         )
-        self.scores[inside[self.split.held], 0] = scores
+        self.scores[self.split.folds[self.split.held] == fold, 0] = scores
         if fold == self.split.size:
             self.final = network
 

@@ -14,6 +14,7 @@ from gallae.model.scorers import Scorer
 from gallae.model.word_vectors import WORD_VECTORS, WordVectorScorer
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import check_cancelled, progress
+from gallae.runtime.threads import parallel_map
 from gallae.text.packing import join
 from gallae.training.blending import Calibrator
 from gallae.training.dataset import Dataset
@@ -129,13 +130,15 @@ def _fit_folds(dataset: Dataset, split: Split, pooled: PooledRows) -> list[np.nd
     weights = np.ones(len(members)) if dataset.weights is None else dataset.weights[pooled.rows]
     exclusive, folds = not dataset.labels.multilabel, split.folds[pooled.rows]
     guessed = pooled.unlabelled[: _SELF_TRAINING_ROWS * exclusive]
-    whole, fits = ClassSums.of(pooled.labelled, members, weights), []
-    for fold in range(split.size + 1):
+    whole = ClassSums.of(pooled.labelled, members, weights)
+
+    def fit(fold: int) -> np.ndarray:
         check_cancelled()
         out = folds == fold
         sums = whole.without(ClassSums.of(pooled.labelled[out], members[out], weights[out]))
-        fits.append(np.stack([prototypes(sums, guessed), discriminants(sums, exclusive)]))
-    return fits
+        return np.stack([prototypes(sums, guessed), discriminants(sums, exclusive)])
+
+    return parallel_map(fit, range(split.size + 1))
 
 
 def _gain(dataset: Dataset, rows: np.ndarray, others: np.ndarray, own: np.ndarray) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gallae.classify.one_vs_rest import LinearSettings, log_count_ratios
-from gallae.classify.rows import Rows
+from gallae.classify.rows import Rows, lane_blocks
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.scorers import Scorer
 from gallae.model.views import View
@@ -23,7 +23,7 @@ from gallae.training.options import Options
 from gallae.training.recipe import Profile, Recipe, ViewLearners, choose_recipe
 from gallae.training.streaming.corpus import Shard, ShardedRows
 from gallae.training.streaming.engine import Engine, Handle
-from gallae.training.streaming.solvers import Machines, ShardRows, descend, lane_blocks, row_scales
+from gallae.training.streaming.solvers import Machines, ShardRows, descend, row_scales
 from gallae.training.streaming.terms import Tally, merge_tallies, tally_shard
 
 # The vocabulary comes from this much text. Terms that it lacks are too rare to earn a place.

@@ -14,7 +14,7 @@ import numpy as np
 
 from gallae.classify import svm
 from gallae.classify.logistic import sweep
-from gallae.classify.rows import Rows
+from gallae.classify.rows import Rows, lane_blocks
 from gallae.runtime.lanes import LANES, aligned_zeros
 from gallae.runtime.threads import parallel_map
 from gallae.training.streaming.engine import Engine, Handle
@@ -103,11 +103,6 @@ def row_scales(rows: Rows) -> np.ndarray:
     return np.maximum(np.diff(rows.indptr), 1).astype(np.float32)[:, None] ** -0.5
 
 
-def lane_blocks(columns: int) -> list[np.ndarray]:
-    """The columns by eights. The last one fills the lanes that are left."""
-    return [np.minimum(np.arange(i, i + LANES), columns - 1) for i in range(0, columns, LANES)]
-
-
 @dataclass(frozen=True, eq=False)
 class Machines:
     """Machine ``m`` sets the label ``problems[m]`` against the rest, as ``classify.svm`` does.
@@ -130,35 +125,29 @@ class Machines:
     ) -> SolverStep:
         rows, count = block.rows, len(block.truth)
         scales, order = row_scales(rows), np.random.default_rng(seed).permutation(count)
-        # Each row's squared length and dual variable.
-        next_state = np.empty((2, count, len(self.problems)), np.float32)
+        next_state = np.empty((count, len(self.problems)), np.float32)
         moved, excess = np.empty_like(weights), np.empty(len(self.problems))
         bias_square = chains * self.bias_scale**2
 
         def sweep(lanes: np.ndarray) -> None:
             own = slice(lanes[0], lanes[-1] + 1)
             width = own.stop - own.start
-            if state is None:
-                squared = rows._replace(values=rows.values**2)
-                lengths, duals = squared.times(self.squares[:, lanes]) * scales**2, 0
-            else:
-                lengths, duals = state[:, :, lanes]
             members = block.members(self.problems[lanes])
-            costs = np.where(members, self.costs[1, lanes], self.costs[0, lanes])
-            work = aligned_zeros(count, 4, LANES)
-            work[:, 0] = np.where(members, scales, -scales)
-            work[:, 1] = 0.5 / np.where(costs > 0, costs, 1)
-            work[:, 2] = (costs > 0) / (chains * lengths + bias_square + work[:, 1])
-            work[:, 2, width:] = 0
-            work[:, 3] = duals
+            work = np.empty((3, count, LANES), np.float32)
+            signed, costs, duals = work
+            signed[:] = np.where(members, scales, -scales)
+            costs[:] = np.where(members, self.costs[1, lanes], self.costs[0, lanes])
+            duals[:] = 0 if state is None else state[:, lanes]
+            work[1:, :, width:] = 0
             table = aligned_zeros(rows.terms, 2, LANES)
             table[:, 0, :width] = weights[:-1, own]
             np.multiply(self.squares[:, own], chains, out=table[:, 1, :width])
             bias, slack = weights[-1, lanes], np.empty(count, np.bool_)
-            change = svm.sweep(*rows[:3], order, work, table, bias, bias_square, slack)
-            next_state[0, :, own], next_state[1, :, own] = lengths[:, :width], work[:, 3, :width]
+            change, supports = svm.sweep(
+                *rows.arrays, order, *work, table, bias, bias_square, slack
+            )
+            next_state[:, own] = duals[:, :width]
             moved[:-1, own], moved[-1, own] = table[:, 0, :width], bias[:width]
-            supports = np.count_nonzero(work[:, 3], axis=0)
             excess[own] = (change - self.tolerance**2 * supports)[:width]
 
         parallel_map(sweep, lane_blocks(len(self.problems)))
