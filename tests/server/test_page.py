@@ -71,8 +71,8 @@ def test_the_page_shows_only_answers_that_it_can_stand_by(serving, browser):
     held = []
     with browser.new_page(locale="en-US") as page:
 
-        def answer(confidence):
-            row = {"predicted": "a", "confidence": confidence, "needs_review": False}
+        def answer(confidence, review):
+            row = {"predicted": "a", "confidence": confidence, "needs_review": review}
             row["explanation"] = {"label": "a", "parts": [], "neighbors": []}
             with page.expect_request("**/explain"):
                 page.click("button")
@@ -84,8 +84,9 @@ def test_the_page_shows_only_answers_that_it_can_stand_by(serving, browser):
         classify(page, "  ")
         expect(page.locator("#result")).to_have_text("Type or paste a text first.")
         page.fill("#text", "ㅋㅋㅋㅋㅋㅋ")
-        answer(0.32)
-        expect(page.locator("#review")).to_be_visible()
-        answer(1.0)
+        answer(1.0, review=True)
         expect(page.locator("#confidence")).to_have_text("99.9%")
+        expect(page.locator("#review")).to_be_visible()
+        answer(0.32, review=False)
+        expect(page.locator("#confidence")).to_contain_text("32")
         expect(page.locator("#review")).to_be_hidden()

@@ -79,8 +79,6 @@ function shares({ parts, neighbors }) {
 
 /** @param {string} text @param {Answer} found */
 function answer(text, { predicted, confidence, needs_review, sure_label, explanation }) {
-  // A model without a threshold marks only unfamiliar texts, but a reader needs the warning too.
-  const doubtful = needs_review || confidence < 0.5;
   return element(
     "div",
     "answer",
@@ -92,7 +90,8 @@ function answer(text, { predicted, confidence, needs_review, sure_label, explana
         { id: "label", class: "label" },
         [predicted].flat().join(", ") || Message("(no label)"),
       ),
-      doubtful && element("span", { id: "review", class: "badge review" }, Message("Needs review")),
+      needs_review &&
+        element("span", { id: "review", class: "badge review" }, Message("Needs review")),
       element(
         "p",
         "confidence",
