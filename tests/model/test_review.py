@@ -9,7 +9,8 @@ import pytest
 
 import gallae
 from gallae.classify.decision import Decision, FitBar
-from gallae.server.answering import ServerMetrics, WatchedModel
+from gallae.server.answering import Answerer
+from gallae.server.supervisor import Supervisor
 
 OFF_TOPIC = [
     "I want to kill myself",
@@ -67,7 +68,8 @@ def test_every_door_takes_a_floor(model, english, cli, tmp_path):
 
     rows = english.texts[:300], english.labels[:300]
     trained = gallae.TextClassifier(min_confidence=0.8).fit(*rows).model_
-    served = WatchedModel(path, ServerMetrics(), 0.8).current.model
+    Supervisor(path).start([answerer := Answerer(0.8)])
+    served = answerer.current.model
     for each in (trained, served, gallae.load(path, min_confidence=0.8)):
         assert marked(each, texts).tolist() == wanted
     with (tmp_path / "new.csv").open("w", newline="", encoding="utf-8") as file:

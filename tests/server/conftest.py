@@ -6,10 +6,10 @@ import httpx
 import pytest
 
 import gallae
-from gallae.server.access import Access, RequestLimits
-from gallae.server.answering import ServerMetrics, WatchedModel
-from gallae.server.app import make_app
-from gallae.server.transport import make_server
+from gallae.server.access import Access, RequestLimits, ServerSettings
+from gallae.server.answering import Answerer
+from gallae.server.routes import make_worker_server
+from gallae.server.supervisor import Supervisor
 
 
 @pytest.fixture(scope="session")
@@ -46,13 +46,14 @@ def model_files(tickets, tmp_path_factory):
 
 @pytest.fixture
 def serving(model_files):
-    """Serve on a free loopback port, in a thread. Returns a client, which has ``watched`` too."""
+    """Serve on a free loopback port, in a thread. The client has the server's parts too."""
     with ExitStack() as stack:
 
         def start(model="plain", token=None, **limits):
-            metrics = ServerMetrics()
-            watched = WatchedModel(model_files.get(model, model), metrics)
-            server = make_server(make_app(watched, metrics, Access(token), RequestLimits(**limits)))
+            supervisor, answerer = Supervisor(model_files.get(model, model)), Answerer()
+            supervisor.start([answerer])
+            settings = ServerSettings(Access(token), RequestLimits(**limits))
+            server = make_worker_server(answerer, supervisor.scrape, settings)
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             thread = threading.Thread(target=server.run, args=[[listener]])
             thread.start()
@@ -60,7 +61,7 @@ def serving(model_files):
             stack.callback(setattr, server, "should_exit", True)
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
             client = stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
-            client.watched = watched
+            client.supervisor, client.answerer = supervisor, answerer
             return client
 
         yield start

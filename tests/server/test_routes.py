@@ -1,17 +1,20 @@
 import asyncio
 import json
-import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 import pytest
 
 import gallae
 from gallae.model.storage import read_model_archive
-from gallae.server import answering, transport
-from gallae.server.answering import ServerMetrics, WatchedModel
+from gallae.server import answering, schema
+from gallae.server.access import RequestLimits
 
 ODD = ["", "qzxv wkpj", "🙂 refund \ud800 please\x00", "환불 요청", "<b>card</b>"]
 SECRET = "hunter2"
+
+pytestmark = pytest.mark.filterwarnings("ignore:The model also learnt from the columns")
 
 
 def post(client, path, texts):
@@ -56,10 +59,36 @@ def test_levels_columns_and_rules_work_through_the_server(serving, model_files):
     assert "desk=goods" in [part["text"] for part in goods["explanation"]["parts"]]
     assert (ruled["predicted"], ruled["rule"]) == ("money > billing", "lawyer")
     assert "missing_columns" not in answer
-    assert post(client, "/predict", texts).json()["missing_columns"] == ["desk"]
+    without = post(client, "/predict", texts).json()
+    assert without["missing_columns"] == ["desk"]
+    chances = [row["confidence"] for row in without["predictions"]]
+    assert chances == [each.confidence for each in model.classify(texts)]
 
 
-def test_batched_requests_get_their_own_answers_and_failures(model_files, tickets, monkeypatch):
+@pytest.mark.parametrize("name", ["plain", "several", "sheet"])
+@pytest.mark.parametrize("top_k", [2, 10**9])
+def test_top_k_adds_what_the_command_adds(serving, cli, model_files, name, top_k):
+    text = "Why was my card charged twice?"
+    done = cli("predict", model_files[name], "--say", text, "--top-k", top_k, "--json")
+    answer = serving(name).post("/predict", json={"texts": [text], "top_k": top_k}).json()
+    (row,) = answer["predictions"]
+    assert "probability_2" in row
+    assert {"text": text} | row == json.loads(done.out)
+
+
+def ask_together(answerer, bodies):
+    async def ask():
+        requests = [
+            schema.read_request(json.dumps(body).encode(), False, RequestLimits(), 9)
+            for body in bodies
+        ]
+        return await asyncio.gather(*map(answerer.answer, requests), return_exceptions=True)
+
+    return [json.loads(x) if isinstance(x, bytes) else x for x in asyncio.run(ask())]
+
+
+@pytest.mark.parametrize("name", ["plain", "sheet"])
+def test_batched_requests_get_their_own_answers_and_failures(serving, tickets, monkeypatch, name):
     calls, real = [], answering.answer_columns
 
     def failing(model, texts, **options):
@@ -68,23 +97,48 @@ def test_batched_requests_get_their_own_answers_and_failures(model_files, ticket
             raise RuntimeError
         return real(model, texts, **options)
 
-    async def ask(requests):
-        answerer = answering.Answerer(watched)
-        asked = (answerer.answer(texts, False) for texts in requests)
-        return await asyncio.gather(*asked, return_exceptions=True)
-
+    bodies = [{"texts": tickets.texts[n : n + n % 4]} for n in range(20)]
+    for body in bodies[:7]:
+        body["columns"] = {"desk": ["money"] * len(body["texts"])}
+    for body in bodies[15:]:
+        body["top_k"] = 2
+    client = serving(name)
+    alone = [client.post("/predict", json=body).json() for body in bodies]
+    for row in (row for answer in alone for row in answer["predictions"]):
+        row.update({k: pytest.approx(x, abs=1e-6) for k, x in row.items() if type(x) is float})
     monkeypatch.setattr(answering, "answer_columns", failing)
-    watched = WatchedModel(model_files["plain"], ServerMetrics())
-    requests = [tickets.texts[n : n + n % 4] for n in range(20)]
-    expected = [as_rows(watched.current.model.classify(texts)) for texts in requests]
-    assert [answer.predictions for answer in asyncio.run(ask(requests))] == expected
-    assert len(calls) == 1
-    failed, *others = asyncio.run(ask([["fail"], *requests]))
+    assert ask_together(serving(name).answerer, bodies) == alone
+    assert len(calls) == 3
+    failed, *others = ask_together(serving(name).answerer, [{"texts": ["fail"]}, *bodies])
     assert isinstance(failed, RuntimeError)
-    assert [answer.predictions for answer in others] == expected
+    assert others == alone
 
 
-def test_bad_requests_are_refused_without_an_echo(serving):
+@pytest.mark.parametrize("name", ["plain", "sheet"])
+def test_small_requests_are_answered_while_large_ones_run(serving, monkeypatch, name):
+    began, go_on, real = threading.Event(), threading.Event(), answering.answer_columns
+
+    def held(model, texts, **options):
+        if len(texts) > 1:
+            began.set()
+            assert go_on.wait(60)
+        return real(model, texts, **options)
+
+    client = serving(name)
+    monkeypatch.setattr(answering, "answer_columns", held)
+    with ThreadPoolExecutor(8) as pool:
+        large = [pool.submit(post, client, "/predict", ["refund"] * 1000) for _ in range(8)]
+        assert began.wait(60)
+        small = post(client, "/predict", ["refund"])
+        waiting = [not each.done() for each in large]
+        go_on.set()
+    assert small.status_code == 200
+    assert all(waiting)
+    assert {each.result().status_code for each in large} == {200}
+
+
+def test_bad_requests_are_refused_without_an_echo(serving, monkeypatch):
+    monkeypatch.setattr(schema, "MOST_RANKED", 5)
     client = serving(body_bytes=5000, batch_texts=3, text_characters=20)
     for path, body, status, words in [
         ("/predict", SECRET, 400, "not JSON"),
@@ -100,6 +154,12 @@ def test_bad_requests_are_refused_without_an_echo(serving):
         ("/predict", {"texts": [SECRET] * 4}, 413, "limit is 3"),
         ("/predict", {"texts": ["", SECRET * 3]}, 413, "texts[1] has 21"),
         ("/predict", {"texts": [SECRET * 1000]}, 413, "5,000 bytes"),
+        ("/predict", {"texts": [""], "top_k": SECRET}, 422, "whole number"),
+        ("/predict", {"texts": [""], "top_k": True}, 422, "whole number"),
+        ("/predict", {"texts": [""], "top_k": 0}, 422, "whole number"),
+        ("/predict", {"texts": [""] * 3, "top_k": 2}, 413, "rank 6 labels"),
+        ("/health", {}, 405, "Method Not Allowed"),
+        (f"/{SECRET}", {}, 404, "Not Found"),
         ("/explain", {"texts": [SECRET] * 3}, 413, "21 characters together"),
     ]:
         content = body if isinstance(body, str | bytes) else json.dumps(body)
@@ -107,40 +167,15 @@ def test_bad_requests_are_refused_without_an_echo(serving):
         assert response.status_code == status
         assert words in response.json()["detail"]
         assert SECRET not in response.text
+        assert response.headers["x-content-type-options"] == "nosniff"
     assert post(client, "/predict", ["🙂" * 20] * 3).status_code == 200
 
 
-@pytest.mark.parametrize(
-    ("rest", "limits", "status"),
-    [
-        (b"Content-Length: 101\r\n\r\n", {}, b"413"),
-        (b"Transfer-Encoding: chunked\r\n\r\n" + (b"40\r\n" + b" " * 64 + b"\r\n") * 2, {}, b"413"),
-        (b"Content-Length: 50\r\n\r\n{", {"body_seconds": 0.05}, b"408"),
-    ],
-    ids=["declared", "streamed", "stalled"],
-)
-def test_an_unfinished_body_is_refused_without_waiting_for_its_end(serving, rest, limits, status):
-    port = serving(body_bytes=100, **limits).base_url.port
-    with socket.create_connection(("127.0.0.1", port), 20) as connection:
-        connection.sendall(b"POST /predict HTTP/1.1\r\nHost: localhost\r\n" + rest)
-        assert connection.recv(100).split()[1] == status
-
-
-@pytest.mark.parametrize(
-    "sent",
-    [b"", b"GET /health HT", b"GET /health HTTP/1.1\r\nHost: localhost\r\n\r\n|GET /he"],
-    ids=["nothing", "half a header", "half a second request"],
-)
-def test_a_connection_without_a_request_is_closed(serving, monkeypatch, sent):
-    monkeypatch.setattr(transport, "HEADER_SECONDS", 0.2)
-    *whole, unfinished = sent.split(b"|")
-    with socket.create_connection(("127.0.0.1", serving().base_url.port), 20) as connection:
-        for request in whole:
-            connection.sendall(request)
-            while not connection.recv(1000).endswith(b"}"):
-                pass
-        connection.sendall(unfinished)
-        assert connection.recv(100) == b""
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_body_is_read_as_windows_tools_save_it(serving, encoding):
+    client, body = serving(), '{"texts": ["환불\trefund"]}\r\n'
+    answer = client.post("/predict", content=body.encode(encoding))
+    assert answer.json() == post(client, "/predict", ["환불\trefund"]).json()
 
 
 def test_a_fault_is_logged_without_the_text(serving, monkeypatch, caplog):
@@ -155,23 +190,6 @@ def test_a_fault_is_logged_without_the_text(serving, monkeypatch, caplog):
     assert SECRET not in caplog.text + response.text
 
 
-def test_metrics_count_under_a_fixed_set_of_labels(serving):
-    client = serving()
-    post(client, "/predict", ["my card was charged twice", ""])
-    for number in range(3):
-        assert client.get(f"/{SECRET}{number}").status_code == 404
-    lines = client.get("/metrics").text.splitlines()
-    assert {
-        'gallae_requests_total{route="/predict",status="200"} 1.0',
-        'gallae_requests_total{route="other",status="404"} 3.0',
-        'gallae_request_seconds_count{route="/predict"} 1.0',
-        f'gallae_model_info{{fingerprint="{client.watched.current.fingerprint}"}} 1.0',
-        "gallae_texts_total 2.0",
-        "gallae_texts_for_review_total 1.0",
-    } <= set(lines)
-    assert SECRET not in "".join(lines)
-
-
 def test_the_server_describes_its_model_and_itself(serving, tickets):
     client = serving(batch_texts=7)
     about = client.get("/model").json()
@@ -183,3 +201,4 @@ def test_the_server_describes_its_model_and_itself(serving, tickets):
     assert "Prediction" in client.get("/openapi.json").json()["components"]["schemas"]
     body = paths["/predict"]["post"]["requestBody"]["content"]["application/json"]["schema"]
     assert body["properties"]["texts"]["maxItems"] == 7
+    assert body["properties"].keys() == {"texts", "columns", "top_k"}

@@ -11,8 +11,8 @@ from gallae.cli.inputs import ModelFile
 from gallae.model.batch import LONGEST_TEXT
 from gallae.runtime.extras import require_extra
 from gallae.runtime.messages import Message
-from gallae.runtime.threads import limit_threads
-from gallae.server.access import RequestLimits
+from gallae.runtime.threads import limit_threads, thread_count
+from gallae.server.access import RequestLimits, ServerSettings, listen
 
 app = new_app()
 _USUAL = RequestLimits()
@@ -53,15 +53,24 @@ def serve(
             help=Message("Mark for review any row under this confidence."),
         ),
     ] = None,
+    workers: Annotated[
+        int,
+        Option(min=1, max=60, metavar="N", help=Message("Processes that answer requests.")),
+    ] = 1,
     threads: Threads = None,
 ) -> None:
     require_extra("serve", "gallae serve", "prometheus_client")
-    from gallae.server import app as server
+    from gallae.server import serving
+    from gallae.server.transport import log
 
     handler = _Notes()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    server.log.handlers, server.log.propagate = [handler], False
-    server.log.setLevel(logging.INFO)
-    with limit_threads(threads):
-        limits = RequestLimits(max_body, max_batch, max_text)
-        server.serve(model_file, host, port, no_auth, limits, min_confidence)
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+    limits = RequestLimits(max_body, max_batch, max_text)
+    threads = threads or max(thread_count() // workers, 1)
+    # The port opens before the model loads, so that a clash is reported early.
+    listener, access = listen(host, port, no_auth)
+    with listener, limit_threads(threads):
+        settings = ServerSettings(access, limits, min_confidence, workers, threads)
+        serving.serve(model_file, listener, settings)

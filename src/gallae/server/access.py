@@ -7,6 +7,7 @@ import os
 import re
 import socket
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gallae.runtime.errors import GallaeError, GallaeValueError
@@ -34,8 +35,7 @@ class Access:
         """A web page can point its own name at this machine, and only Host gives that away."""
         if self.token or not self.loopback:
             return True
-        found = _HOST.fullmatch(header.lower())
-        return found is not None and _is_loopback(found[1] or found[2])
+        return _names_loopback(header)
 
     def accepts_authorization(self, header: str) -> bool:
         if not self.token:
@@ -44,6 +44,22 @@ class Access:
         # Digests are of one length, so the time taken doesn't tell the token's.
         digests = [hashlib.sha256(each.encode()).digest() for each in (given.strip(), self.token)]
         return hmac.compare_digest(*digests) and scheme.lower() == "bearer"
+
+
+class ServerSettings(NamedTuple):
+    """``threads`` is for each worker."""
+
+    access: Access = Access()
+    limits: RequestLimits = RequestLimits()
+    min_confidence: float | None = None
+    workers: int = 1
+    threads: int | None = None
+
+
+@lru_cache(maxsize=16)
+def _names_loopback(header: str) -> bool:
+    found = _HOST.fullmatch(header.lower())
+    return found is not None and _is_loopback(found[1] or found[2])
 
 
 def _is_loopback(name: str) -> bool:

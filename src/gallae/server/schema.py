@@ -2,19 +2,38 @@
 anything that the request held.
 """
 
-from typing import Any
+import json
+from typing import Any, NamedTuple
 
-from fastapi import HTTPException, Request
+from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
-from gallae.files.decoding import parse_json
 from gallae.model.explanation import Explanation
 from gallae.server.access import RequestLimits
-from gallae.server.transport import read_body
 
 Label = str | int | float | bool
 _MISSING: Any = Field([], description="Columns that the model reads and the request lacks, if any.")
 _SHAPE = 'Send a JSON object such as {"texts": ["first text", "second text"]}.'
+# Python's parser carries a lone surrogate, as the library does. The quicker ones refuse it.
+_DECODER = json.JSONDecoder(strict=False)
+_KEYS = {"texts", "columns", "top_k"}
+# The most ranked labels in one answer, and the characters that take as long as one of them.
+MOST_RANKED = 200_000
+_RANK_SIZE = 10
+
+
+class CheckedRequest(NamedTuple):
+    """Its ``size`` is about the work that it takes, in characters."""
+
+    texts: list[str]
+    columns: dict[str, list[Any]]
+    top_k: int | None
+    explain: bool
+    size: int
+
+    def is_like(self, other: "CheckedRequest") -> bool:
+        """Whether one call to the model can answer both."""
+        return self.top_k == other.top_k and self.columns.keys() == other.columns.keys()
 
 
 class ServedPrediction(BaseModel):
@@ -26,7 +45,7 @@ class ServedPrediction(BaseModel):
         extra="allow",
         json_schema_extra={
             "description": "Levels add `predicted_<LEVEL>`, `confidence_<LEVEL>` and `sure_label`, "
-            "and rules add `rule`."
+            "rules add `rule`, and `top_k` adds `label_<RANK>` and `probability_<RANK>`."
         },
     )
 
@@ -82,6 +101,7 @@ def request_body(limits: RequestLimits) -> dict[str, Any]:
         "properties": {
             "texts": {"type": "array", "items": text, "maxItems": limits.batch_texts},
             "columns": {"type": "object", "additionalProperties": cells},
+            "top_k": {"type": ["integer", "null"], "minimum": 1},
         },
         "required": ["texts"],
         "additionalProperties": False,
@@ -89,19 +109,37 @@ def request_body(limits: RequestLimits) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
 
 
-async def read_rows(request: Request, limits: RequestLimits) -> tuple[list[str], dict[str, Any]]:
-    """The texts, and a value for each in any other columns."""
-    body = await read_body(request, limits.body_bytes, limits.body_seconds)
+def read_request(
+    body: bytes, explain: bool, limits: RequestLimits, label_count: int
+) -> CheckedRequest:
     try:
-        # Python's parser carries a lone surrogate, as the library does. Pydantic's refuses it.
-        found = parse_json(body)
+        found = _DECODER.decode(body.decode(json.detect_encoding(body), "surrogatepass"))
     except (ValueError, RecursionError):
         raise HTTPException(400, f"The body is not JSON in UTF-8. {_SHAPE}") from None
-    if not isinstance(found, dict) or found.keys() - {"columns"} != {"texts"}:
+    if not (isinstance(found, dict) and "texts" in found and found.keys() <= _KEYS):
         raise HTTPException(
-            422, f'The body must have the key "texts", and no other but "columns". {_SHAPE}'
+            422,
+            f'The body must have the key "texts", and no other but "columns" and "top_k". {_SHAPE}',
         )
-    if not isinstance(texts := found["texts"], list):
+    texts = _checked_texts(found["texts"], limits)
+    size = sum(map(len, texts))
+    # An explanation is many times as large as its text.
+    if explain and size > limits.text_characters:
+        raise HTTPException(
+            413,
+            f"The texts have {size:,} characters together, and the limit for explaining is "
+            f"{limits.text_characters:,}. Send them in several requests.",
+        )
+    if columns := _checked_columns(found["columns"], texts, limits) if "columns" in found else {}:
+        size = len(body)
+    if (top_k := found.get("top_k")) is not None:
+        top_k = _checked_top_k(top_k, len(texts), label_count)
+    ranks = len(texts) * (1 + min(top_k or 0, label_count))
+    return CheckedRequest(texts, columns, top_k, explain, size + _RANK_SIZE * ranks)
+
+
+def _checked_texts(texts: Any, limits: RequestLimits) -> list[str]:
+    if not isinstance(texts, list):
         raise HTTPException(422, f'"texts" is not a list. {_SHAPE}')
     if len(texts) > limits.batch_texts:
         raise HTTPException(
@@ -118,17 +156,17 @@ async def read_rows(request: Request, limits: RequestLimits) -> tuple[list[str],
                 f"texts[{number}] has {len(text):,} characters, and the limit is "
                 f"{limits.text_characters:,}. Split it into parts.",
             )
-    return texts, _checked_columns(found.get("columns", {}), len(texts), limits)
+    return texts
 
 
-def _checked_columns(columns: Any, rows: int, limits: RequestLimits) -> dict[str, Any]:
+def _checked_columns(columns: Any, texts: list[str], limits: RequestLimits) -> dict[str, Any]:
     def fits(cell: Any) -> bool:
         if isinstance(cell, str):
             return len(cell) <= limits.text_characters
         return cell is None or (isinstance(cell, int | float) and abs(cell) < 1e300)
 
     if not isinstance(columns, dict) or not all(
-        isinstance(cells, list) and len(cells) == rows and all(map(fits, cells))
+        isinstance(cells, list) and len(cells) == len(texts) and all(map(fits, cells))
         for cells in columns.values()
     ):
         raise HTTPException(
@@ -139,11 +177,13 @@ def _checked_columns(columns: Any, rows: int, limits: RequestLimits) -> dict[str
     return columns
 
 
-def check_explainable(texts: list[str], limits: RequestLimits) -> None:
-    """An explanation is many times as large as its text."""
-    if (total := sum(map(len, texts))) > limits.text_characters:
+def _checked_top_k(top_k: Any, rows: int, label_count: int) -> int:
+    if type(top_k) is not int or top_k < 1:
+        raise HTTPException(422, '"top_k" must be a whole number of 1 or more.')
+    if (ranked := rows * min(top_k, label_count)) > MOST_RANKED:
         raise HTTPException(
             413,
-            f"The texts have {total:,} characters together, and the limit for explaining is "
-            f"{limits.text_characters:,}. Send them in several requests.",
+            f"The answer would rank {ranked:,} labels, and the limit is {MOST_RANKED:,}. Lower "
+            '"top_k", or send the texts in several requests.',
         )
+    return top_k

@@ -5,14 +5,16 @@ import json
 import logging
 import re
 import traceback
+from contextlib import nullcontext
 from importlib.resources import files
-from typing import Any
+from typing import Any, Literal
 
+import httptools
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
-from starlette.requests import ClientDisconnect
-from uvicorn.protocols.http.auto import AutoHTTPProtocol
+from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from gallae.report.shell import render_page, static
 from gallae.runtime.messages import LANGUAGES, Message, localized
@@ -22,6 +24,15 @@ log = logging.getLogger("gallae.server")
 # Beyond this, Uvicorn answers 503. With the limit on a body, it bounds the memory.
 MOST_CONNECTIONS = 1000
 HEADER_SECONDS = 10.0
+HEADER_BYTES = 65_536
+SHUTDOWN_SECONDS = 30
+# Requests that a connection may send ahead of their answers.
+MOST_PIPELINED = 100
+# The key of a request's scope which says that its whole body is here.
+_ARRIVED = "gallae.arrived"
+_ENCODER = json.JSONEncoder(
+    ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
+)
 SAFE_HEADERS = [
     (b"cache-control", b"no-store"),
     (b"x-content-type-options", b"nosniff"),
@@ -33,71 +44,131 @@ SAFE_HEADERS = [
 ]
 
 
+def json_bytes(content: Any) -> bytes:
+    # UTF-8 has no lone surrogates, and Python's escape for one is also JSON's.
+    return _ENCODER.encode(content).encode(errors="backslashreplace")
+
+
 class JsonAnswer(JSONResponse):
     def render(self, content: Any) -> bytes:
-        text = json.dumps(content, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-        # UTF-8 has no lone surrogates, and Python's escape for one is also JSON's.
-        return text.encode(errors="backslashreplace")
+        return json_bytes(content)
 
 
-class _TimedConnection(AutoHTTPProtocol):  # type: ignore[valid-type,misc]
-    """Uvicorn times a connection only from an answer to the next byte, and not before a request."""
+class _LimitedConnection(HttpToolsProtocol):
+    """Uvicorn's connection, with limits on what comes before a body.
+
+    Uvicorn would wait for ever for a request's headers, and hold any amount of them and any number
+    of requests. It would also lose the body of a request that offers to upgrade to HTTP/2, as
+    Java's client does by default.
+    """
 
     _timer: asyncio.TimerHandle | None = None
+    _header_bytes = 0
 
-    def connection_made(self, transport: asyncio.Transport) -> None:
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._await_headers()
 
-    def data_received(self, data: bytes) -> None:
-        self._await_headers()
-        earlier = self.cycle
-        super().data_received(data)
-        if self.cycle is not earlier and self._timer:
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        if self._timer:
             self._timer.cancel()
-            self._timer = None
+
+    def data_received(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        self._header_bytes += len(data)
+        try:
+            while data and len(self.pipeline) <= MOST_PIPELINED:
+                data = self._parse(data)
+        except httptools.HttpParserError:
+            self.send_400_response("The request is not valid HTTP.")
+            return
+        if self._header_bytes > HEADER_BYTES:
+            self.send_400_response(f"The headers are past the limit of {HEADER_BYTES:,} bytes.")
+        elif len(self.pipeline) > MOST_PIPELINED:
+            self.transport.close()
+        elif self.cycle is None or self.cycle.response_complete:
+            self._await_headers()
+
+    def _parse(self, data: bytes) -> bytes:
+        """The parser stops at an offer to upgrade. Then this returns the request without it."""
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserUpgrade as stop:
+            kept = [b"%b: %b\r\n" % each for each in self.headers if each[0] != b"upgrade"]
+            if len(kept) == len(self.headers):
+                raise httptools.HttpParserError from stop
+            start = b"%b %b HTTP/1.1\r\n" % (self.parser.get_method(), self.url)
+            return b"".join([start, *kept, b"\r\n", data[stop.args[0] :]])
+        return b""
+
+    def on_headers_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            self._header_bytes = 0
+            if self._timer:
+                self._timer.cancel()
+                self._timer = None
+            super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            self.scope[_ARRIVED] = True  # type: ignore[literal-required]
+            super().on_message_complete()
 
     def _await_headers(self) -> None:
-        if self._timer is None and (self.cycle is None or self.cycle.response_complete):
+        if self._timer is None:
             self._timer = self.loop.call_later(HEADER_SECONDS, self.transport.close)
 
 
-def make_server(app: FastAPI, shutdown_seconds: int = 30, **tls: Any) -> uvicorn.Server:
+def make_server(
+    app: ASGIApp,
+    shutdown_seconds: int = SHUTDOWN_SECONDS,
+    loop: Literal["asyncio", "auto"] = "asyncio",
+    **options: Any,
+) -> uvicorn.Server:
+    """The ``auto`` loop is uvloop's where the ``serve`` extra has installed it."""
     config = uvicorn.Config(
         app,
         log_level="warning",
         # A URL can hold a user's text.
         access_log=False,
         server_header=False,
-        http=_TimedConnection,
+        loop=loop,
+        http=_LimitedConnection,
         ws="none",
         limit_concurrency=MOST_CONNECTIONS,
         # Longer than load balancers wait, or they would reuse a connection as it closes.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=shutdown_seconds,
-        **tls,
+        **options,
     )
     return uvicorn.Server(config)
 
 
 async def read_body(request: Request, most: int, seconds: float) -> bytes:
-    def check(size: int) -> None:
-        if size > most:
-            raise HTTPException(413, f"The body is past the limit of {most:,} bytes. Send less.")
-
-    check(int(request.headers.get("content-length", 0)))
-    body = bytearray()
+    arrived = _ARRIVED in request.scope
+    body, more = bytearray(), True
+    size = 0 if arrived else int(request.headers.get("content-length", 0))
     try:
-        async with asyncio.timeout(seconds):
-            async for chunk in request.stream():
-                check(len(body) + len(chunk))
-                body += chunk
-    except (TimeoutError, ClientDisconnect):
+        async with nullcontext() if arrived else asyncio.timeout(seconds):
+            while more and size <= most:
+                message = await request.receive()
+                if message["type"] != "http.request":
+                    raise TimeoutError
+                body += message.get("body", b"")
+                size, more = len(body), message.get("more_body", False)
+    except TimeoutError:
         raise HTTPException(
             408,
             f"The body didn't arrive within {seconds:g} seconds. Send it again.",
             {"Connection": "close"},
         ) from None
+    if size > most:
+        raise HTTPException(413, f"The body is past the limit of {most:,} bytes. Send less.")
     return bytes(body)
 
 
