@@ -1,128 +1,176 @@
-"""Load on `gallae serve`: 64 connections for a minute through a model swap, beside /health.
+"""`gallae serve` beside twenty lines of FastAPI over fastText, under load from wrk.
 
-    python benchmarks/server.py [--seconds 60] [--data TRAIN.tsv]
+    GALLAE_DATA=FOLDER python benchmarks/server.py [--reuse] [--rounds 5] [--seconds 3]
 
-Every answer is checked against the library's. The client shares the machine with the server, so
-compare /predict with /health of the same run.
+Both serve a model of nsmc, with the same HTTP server, event loop and number of workers. They take
+turns, and each ratio is the median of the rounds, with the lowest and the highest. The models are
+those of waiting.py, kept in benchmarks/.cache for --reuse.
 """
 
 import argparse
-import asyncio
 import json
 import os
-import re
+import socket
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
-from itertools import count
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
+import httpx
 import psutil
+from waiting import model_file, nsmc
 
-import gallae
-from gallae.model.storage import read_model_archive
+# The peer's quickest form: the route runs on the loop, validates nothing and has a compiled codec.
+PEER = """
+import gc, os, fasttext
+from fastapi import FastAPI, Request, Response
+from pydantic_core import from_json, to_json
 
-TEXTS = 2000
-# Memory is flat if the last quarter of the run adds less than this share.
-FLAT = 0.02
+app = FastAPI(openapi_url=None)
+model = fasttext.load_model(os.environ["MODEL"])
+
+@app.post("/predict")
+async def predict(request: Request):
+    labels, chances = model.predict(from_json(await request.body())["texts"])
+    rows = [{"predicted": a[0], "confidence": float(b[0])} for a, b in zip(labels, chances)]
+    return Response(to_json({"predictions": rows}), media_type="application/json")
+
+gc.freeze()
+"""
+PEER_FLAGS = "--http httptools --no-access-log --no-proxy-headers --no-server-header --lifespan off"
+# wrk sends each line of a file as a body in turn, and prints its figures as JSON.
+LOAD = """
+local requests, turn = {}, 0
+function init(arguments)
+  for body in io.lines(arguments[1]) do
+    requests[#requests + 1] = wrk.format("POST", nil, {["Content-Type"] = "application/json"}, body)
+  end
+end
+function request()
+  turn = turn % #requests + 1
+  return requests[turn]
+end
+function done(summary, latency)
+  local e = summary.errors
+  print(string.format("[%f, %f, %d]", 1e6 * summary.requests / summary.duration,
+    latency:percentile(99) / 1e3, e.connect + e.read + e.write + e.status + e.timeout))
+end
+"""
+BATCH = 1000
 
 
-def request(path, body=None):
-    start = f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n"
-    content = json.dumps(body).encode() if body else b""
-    return f"{start}Content-Length: {len(content)}\r\n\r\n".encode() + content
+class Case(NamedTuple):
+    """With ``batches``, another connection sends large batches meanwhile."""
+
+    title: str
+    workers: int
+    connections: int
+    batches: bool = False
 
 
-async def load(port, requests, check, seconds, connections):
-    """A bare HTTP client, because a full one would take more processor time than the server."""
-    times, errors, turns, began = [], Counter(), count(), time.perf_counter()
-
-    async def connection():
-        reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        while (start := time.perf_counter()) < began + seconds:
-            number = next(turns) % len(requests)
-            writer.write(requests[number])
-            head = await reader.readuntil(b"\r\n\r\n")
-            body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-            times.append(time.perf_counter() - start)
-            if (status := head.split()[1].decode()) != "200":
-                errors[status] += 1
-            elif not check(number, json.loads(body)):
-                errors["wrong answer"] += 1
-        writer.close()
-
-    running = (asyncio.wait_for(connection(), seconds + 30) for _ in range(connections))
-    errors.update(repr(x) for x in await asyncio.gather(*running, return_exceptions=True) if x)
-    return len(times) / (time.perf_counter() - began), np.percentile(times, [50, 99]), errors
+CASES = [
+    Case("1 connection", 1, 1),
+    Case("64 connections", 1, 64),
+    Case(f"1 connection beside batches of {BATCH:,}", 1, 1, batches=True),
+    Case("64 connections, 2 workers", 2, 64),
+]
 
 
-async def measure(port, server, texts, expected, swap, given):
-    used, memory = Counter(), []
+@contextmanager
+def serving(*words: object, **variables: object) -> Iterator[tuple[psutil.Popen, int]]:
+    """Run Python with these arguments and a free port, and wait for its first answer."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [sys.executable, *map(str, words), "--port", str(port)]
+    environment = os.environ | {"GALLAE_TOKEN": ""} | {k: str(x) for k, x in variables.items()}
+    with psutil.Popen(command, env=environment) as server:
+        try:
+            while True:
+                try:
+                    httpx.get(f"http://127.0.0.1:{port}/health", timeout=300, trust_env=False)
+                    break
+                except httpx.ConnectError:
+                    if server.poll() is not None:
+                        raise
+                    time.sleep(0.1)
+            yield server, port
+        finally:
+            server.terminate()
 
-    def is_right(number, answer):
-        used[answer["model"]] += 1
-        (row,), wanted = answer["predictions"], expected[answer["model"]][number]
-        same = (row["predicted"], row["needs_review"]) == (wanted.label, wanted.needs_review)
-        return same and abs(row["confidence"] - wanted.confidence) < 1e-6
 
-    async def watch():
-        for quarter in range(4):
-            await asyncio.sleep(given.seconds / 4)
-            memory.append(server.memory_info().rss / 1e6)
-            if quarter == 0:
-                swap()
+def measure(folder: Path, port: int, case: Case, seconds: int) -> dict[str, float]:
+    def start(bodies: str, connections: int) -> subprocess.Popen[str]:
+        flags = "-t1", f"-c{connections}", f"-d{seconds}s", "-s", folder / "load.lua"
+        command = ["wrk", *flags, f"http://127.0.0.1:{port}/predict", "--", folder / bodies]
+        return subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True)
 
-    health = await load(
-        port, [request("/health")], lambda *_: True, given.seconds / 4, given.connections
-    )
-    requests = [request("/predict", {"texts": [text]}) for text in texts]
-    predict, _ = await asyncio.gather(
-        load(port, requests, is_right, given.seconds, given.connections), watch()
-    )
-    for name, (rate, (median, p99), errors) in {"/health": health, "/predict": predict}.items():
+    def finish(load: subprocess.Popen[str]) -> tuple[float, float]:
+        rate, p99, errors = json.loads(load.communicate()[0].splitlines()[-1])
+        if errors:
+            sys.exit(f"{case.title}: {errors:,} requests to port {port} failed.")
+        return rate, p99
+
+    large = start("batches", 1) if case.batches else None
+    rate, p99 = finish(start("texts", case.connections))
+    figures = {"requests a second": rate, "99th percentile in ms": p99}
+    return figures | ({"rows a second in batches": BATCH * finish(large)[0]} if large else {})
+
+
+def compare(folder: Path, ports: list[int], case: Case, asked: Any) -> None:
+    rounds = []
+    for port in ports:
+        measure(folder, port, case, 1)
+    for number in range(asked.rounds):
+        order = ports[::-1] if number % 2 else ports
+        found = {port: measure(folder, port, case, asked.seconds) for port in order}
+        rounds.append([found[port] for port in ports])
+    print(case.title)
+    for name in rounds[0][0]:
+        ours, peers = ([each[side][name] for each in rounds] for side in (0, 1))
+        ratios = [own / other for own, other in zip(ours, peers, strict=True)]
         print(
-            f"{name:9} {rate:7,.0f} requests/s, median {1000 * median:.1f} ms, "
-            f"p99 {1000 * p99:.1f} ms, errors: {dict(errors) or 0}"
+            f"  {name}: {statistics.median(ours):,.2f} against {statistics.median(peers):,.2f}, "
+            f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+            flush=True,
         )
-    print(
-        f"/predict over /health: {predict[0] / health[0]:.2f} of the rate, "
-        f"{predict[1][1] / health[1][1]:.2f} times the p99"
-    )
-    print("Answers by model:", dict(used))
-    print("MB at each quarter, with the swap after the first:", *(f"{x:.0f}" for x in memory))
-    flat = memory[3] < (1 + FLAT) * memory[2]
-    return flat and len(used) == 2 and not health[2] and not predict[2]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--connections", type=int, default=64)
-    parser.add_argument("--data", default=Path(__file__).parents[1] / "examples/support_ko.csv")
-    given = parser.parse_args()
-    rows = gallae.read_documents(given.data)
-    texts, expected = rows.texts[:TEXTS], {}
-    with tempfile.TemporaryDirectory() as folder:
-        old, new = files = [Path(folder, name) for name in ("served", "next")]
-        for seed, file in enumerate(files):
-            gallae.train(rows.texts, rows.labels, seed=seed).save(file)
-            expected[read_model_archive(file).fingerprint] = gallae.load(file).classify(texts)
-        command = [sys.executable, "-m", "gallae", "serve", old, "--port", "0"]
-        environment = os.environ | {"GALLAE_TOKEN": ""}
-        with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
-            try:
-                found = (re.search(r"http://127\.0\.0\.1:(\d+)", line) for line in server.stderr)
-                port = int(next(filter(None, found))[1])
-                job = measure(port, server, texts, expected, lambda: new.replace(old), given)
-                met = asyncio.run(job)
-            finally:
-                server.terminate()
-    print("Met." if met else "MISSED: there were errors, growing memory or no swap.")
-    return not met
+def main(folder: Path, asked: Any) -> None:
+    texts = nsmc("test.tsv")[0]
+    for name, size in {"texts": 1, "batches": BATCH}.items():
+        bodies = ({"texts": texts[n : n + size]} for n in range(0, len(texts) - size + 1, size))
+        lines = (json.dumps(body, ensure_ascii=False) for body in bodies)
+        (folder / name).write_text("\n".join(lines), "utf-8")
+    (folder / "load.lua").write_text(LOAD)
+    (folder / "peer.py").write_text(PEER)
+    ours = "-m", "gallae", "serve", model_file("normal", asked)
+    peer = "-m", "uvicorn", "peer:app", "--app-dir", folder, "--log-level", "warning"
+    peer_model = model_file("fastText", asked)
+    cases = [CASES[number - 1] for number in asked.only]
+    for workers in sorted({case.workers for case in cases}):
+        with ExitStack() as stack:
+            ports = [
+                stack.enter_context(serving(*words, "--workers", workers, MODEL=peer_model))[1]
+                for words in (ours, (*peer, *PEER_FLAGS.split()))
+            ]
+            for case in cases:
+                if case.workers == workers:
+                    compare(folder, ports, case, asked)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    numbers = range(1, len(CASES) + 1)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", type=int, choices=numbers, default=numbers)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--seconds", type=int, default=3, help="for each side in each round")
+    parser.add_argument("--rows", type=int, help="train on this many rows")
+    parser.add_argument("--reuse", action="store_true", help="keep the models of the last run")
+    parser.set_defaults(began=time.time())
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch), parser.parse_args())
