@@ -88,10 +88,26 @@ def test_a_survey_goes_from_no_codes_to_a_wide_sheet_and_a_report(cli, tmp_path)
 
 def test_only_a_planted_pair_comes_together():
     mentions = np.random.default_rng(0).random((2000, 30)) < 0.15
-    assert theme_pairs(mentions, range(30)) == []
+    assert theme_pairs(mentions, mentions, range(30)) == []
     mentions[:300, 7] |= mentions[:300, 3]
-    (pair,) = theme_pairs(mentions, range(30))
+    (pair,) = theme_pairs(mentions, mentions, range(30))
     assert pair[:3] == (3, 7, (mentions[:, 3] & mentions[:, 7]).sum())
+
+
+def test_a_pair_that_only_the_guesses_show_is_not_named():
+    by_people = np.random.default_rng(0).random((300, 5)) < 0.4
+    guessed = np.random.default_rng(1).random((700, 5)) < 0.4
+    guessed[:, 1] = guessed[:, 0]
+    sheet = np.vstack([by_people, guessed])
+    assert [pair[:2] for pair in theme_pairs(sheet, sheet, range(5))] == [(0, 1)]
+    assert theme_pairs(sheet, by_people, range(5)) == []
+
+
+def test_the_training_rows_bear_out_a_pair_in_a_sheet_without_labels():
+    themes = [["parcel", "box"], ["price"], ["staff"], ["staff", "price"], ["price"], ["staff"]]
+    texts = [f"{' and '.join(each)} {number}" for number in range(15) for each in themes]
+    model = gallae.train(texts, themes * 15, effort="fast")
+    assert [set(pair["themes"]) for pair in gallae.trend(model, texts).pairs] == [{"parcel", "box"}]
 
 
 def test_scores_are_read_as_people_write_them():

@@ -8,6 +8,7 @@ from scipy import special, stats
 from gallae.analysis.quotes import masked_quotes
 from gallae.exploration.contrasts import beyond_chance
 from gallae.exploration.findings import Findings
+from gallae.exploration.shares import RowAnswers
 from gallae.exploration.theme_findings import (
     FEWEST_SHARED,
     Theme,
@@ -21,6 +22,8 @@ from gallae.model.classifier import Classifier
 from gallae.sheets.levels import PATH_SEPARATOR
 
 _QUOTES, _CANDIDATES, _LONGEST_QUOTE = 2, 8, 140
+# People's labels bear a pair out if chance would give as many shared rows this seldom.
+_BORNE_OUT = 0.05
 
 
 def find_themes(
@@ -38,25 +41,56 @@ def find_themes(
         if len(path := str(classes.names[column]).split(PATH_SEPARATOR)) > 1:
             under.setdefault(path[0], []).append(place)
     branches = {name: int(mentions[:, own].any(axis=1).sum()) for name, own in under.items()}
-    return ThemeFindings(themes, theme_pairs(mentions, columns), branches)
+    by_people = _labelled_by_people(found.answers, classifier) @ classes.adding[:, columns] > 0
+    return ThemeFindings(themes, theme_pairs(mentions, by_people, columns), branches)
 
 
-def theme_pairs(mentions: np.ndarray, columns: Sequence[int]) -> list[ThemePair]:
-    """The pairs that pass Fisher's exact test, among the rows that have any theme."""
+def theme_pairs(
+    mentions: np.ndarray, by_people: np.ndarray, columns: Sequence[int]
+) -> list[ThemePair]:
+    """The pairs of themes that share more of the sheet's rows than chance explains.
+
+    A model that is unsure between two themes often gives a row both. So the rows that people
+    labelled, whose mentions are ``by_people``, must show the pair as well.
+    """
+    first, second = np.triu_indices(len(columns), 1)
+    both, expected, chances = _overlaps(mentions, first, second)
+    chances[both < FEWEST_SHARED] = 0.5
+    clear = beyond_chance(special.ndtri(chances.clip(1e-300, 0.5)))
+    clear &= _overlaps(by_people, first, second)[2] <= _BORNE_OUT
+    pairs = [
+        ThemePair(columns[first[n]], columns[second[n]], int(both[n]), expected[n])
+        for n in np.flatnonzero(clear)
+    ]
+    return sorted(pairs, key=lambda pair: pair.expected - pair.rows)
+
+
+def _overlaps(
+    mentions: np.ndarray, first: np.ndarray, second: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each pair's shared rows, the number expected by chance, and Fisher's one-sided p-value.
+
+    Only the rows that have any theme count.
+    """
     mentions = mentions[mentions.any(axis=1)].astype(np.float64)
     together, size = mentions.T @ mentions, max(len(mentions), 1)
-    first, second = np.triu_indices(len(columns), 1)
     both, counts = together[first, second], together.diagonal()
     expected = counts[first] * counts[second] / size
-    chances, more = np.full(len(both), 0.5), (both >= FEWEST_SHARED) & (both > expected)
+    # One shared row proves nothing, and skipping those spares most of the tests.
+    chances, more = np.full(len(both), 0.5), (both > 1) & (both > expected)
     chances[more] = stats.hypergeom.sf(
         both[more] - 1, size, counts[first[more]], counts[second[more]]
     )
-    clear = np.flatnonzero(beyond_chance(special.ndtri(chances.clip(1e-300, 0.5))))
-    pairs = [
-        ThemePair(columns[first[n]], columns[second[n]], int(both[n]), expected[n]) for n in clear
-    ]
-    return sorted(pairs, key=lambda pair: pair.expected - pair.rows)
+    return both, expected, chances
+
+
+def _labelled_by_people(answers: RowAnswers, classifier: Classifier) -> np.ndarray:
+    """The classes of the sheet's labelled rows, or of the model's own if it kept more of them."""
+    rows, sample = answers.in_sheet[answers.labelled], classifier.sample
+    if sample is None or len(sample.truth) <= len(rows):
+        return rows
+    own = classifier.labels.members(sample.truth)
+    return np.pad(own, ((0, 0), (0, rows.shape[1] - own.shape[1])))
 
 
 def _quotes(
