@@ -106,6 +106,7 @@ def test_a_closed_pipe_on_windows_is_no_error(cli, monkeypatch):
         raise OSError(errno.EINVAL, "Invalid argument")
 
     monkeypatch.setattr(main, "_dispatch", fail)
+    monkeypatch.setattr(sys, "platform", "linux")
     assert cli("info").status == 2
     monkeypatch.setattr(sys, "platform", "win32")
     done = cli("info")

@@ -110,7 +110,10 @@ def test_spans_are_well_formed(method):
     assert all(a[2:] == b[2:] for a, b in inside)
 
 
-def test_crfsuite_trains_the_same_model():
+def test_crfsuite_trains_the_same_model(tmp_path, monkeypatch):
+    # CRFsuite writes a temporary file, and no code page of Windows has both of these scripts.
+    (folder := tmp_path / "사용자 ผู้ใช้").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
     training, test = (read_corpus(EXAMPLES / f"pos_{part}.txt") for part in ("train", "test"))
     tagger = gallae.train_tagger(training.sentences, training.tags, trainer="crfsuite")
     assert tagger.tag(training.sentences) == training.tags

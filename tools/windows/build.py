@@ -79,7 +79,7 @@ def update_locks() -> None:
     plain = ["--generate-hashes", "--no-header", "--no-annotate", "--upgrade", *WHEELS_ONLY]
     # distlib only lends its launchers.
     (launchers := WORK / "launchers.txt").write_text("distlib\n")
-    wanted = ["pyproject.toml", launchers, "--extra", "onnx"]
+    wanted = ["pyproject.toml", launchers, "--extra", "onnx", "--extra", "llm"]
     uv("pip", "compile", *wanted, *FOR_WINDOWS, *plain, "-o", HERE / "packages.lock")
 
 

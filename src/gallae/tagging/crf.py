@@ -5,7 +5,11 @@ leaning on a word that it has memorised, so the context and the affixes are lear
 carry an unknown word. The other is CRFsuite's L-BFGS, with L1 and L2 penalties.
 """
 
+import ctypes
+import locale
 import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -28,6 +32,7 @@ from gallae.tagging.weights import SIZE_SETTINGS, Weights, weighted_features
 # Keeps every product of the forward and backward passes within the range of float32.
 _FLOOR = np.float32(-25)
 _SETTLED = 1e-5
+_ENABLE_PER_THREAD_LOCALE = 1
 
 
 @kernel
@@ -232,8 +237,8 @@ def run_crfsuite(
         trainer.append([list(filter(None, row)) for row in rows], list(map(str, states[start:end])))
     with TemporaryDirectory() as folder:
         path = Path(folder, "weights")
-        # CRFsuite opens files by a narrow name, which on Windows is in the ANSI code page.
-        trainer.train(str(path).encode("mbcs") if sys.platform == "win32" else bytes(path))
+        with _c_names_in_utf8():
+            trainer.train(bytes(path))
         model = path.read_bytes()
     reader = pycrfsuite.Tagger()
     with reader.open_inmemory(model):
@@ -244,6 +249,21 @@ def run_crfsuite(
         for (source, state), value in entries.items():
             table[int(source), int(state)] += value
     return weights
+
+
+@contextmanager
+def _c_names_in_utf8() -> Iterator[None]:
+    """Have ``fopen`` read a name as Python encodes it, in this thread alone.
+
+    On Windows it otherwise reads the ANSI code page, which may lack the letters of a user's name.
+    """
+    with ExitStack() as stack:
+        if sys.platform == "win32":
+            configure = ctypes.cdll.ucrtbase._configthreadlocale
+            stack.callback(configure, configure(_ENABLE_PER_THREAD_LOCALE))
+            stack.callback(locale.setlocale, locale.LC_CTYPE, locale.setlocale(locale.LC_CTYPE))
+            locale.setlocale(locale.LC_CTYPE, ".UTF8")
+        yield
 
 
 def _states(corpus: TrainingCorpus) -> tuple[np.ndarray, np.ndarray]:
