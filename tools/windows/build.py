@@ -23,6 +23,7 @@ WORK, DIST = PROJECT / "build" / "windows", PROJECT / "dist"
 PYTHON = "3.12"
 # Unlike pip, uv judges a dependency's markers by the platform that it is told.
 FOR_WINDOWS = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", PYTHON]
+LEFT_OUT = ["--excludes", HERE / "left_out.txt"]
 # This one holds only data and Python, so its source archive needs no compiler.
 WHEELS_ONLY = ["--only-binary", ":all:", "--no-binary", "kiwipiepy-model"]
 # conda-forge's Python comes with these, and gallae uses none of them.
@@ -39,6 +40,8 @@ plotly/labextension plotly/package_data/widgetbundle.js plotly/package_data/data
 onnxruntime/transformers onnxruntime/quantization onnxruntime/tools *.dist-info/direct_url.json
 *.dist-info/uv_*.json onnxruntime/capi/onnxruntime.dll hwp2md/web scipy/**/_test*.pyd
 plotly/graph_objs plotly/validators plotly/express plotly/figure_factory plotly/matplotlylib
+scipy/signal scipy/odr sklearn/datasets/data sklearn/datasets/images lxml/objectify* lxml/html
+**/*.pxi **/*.tp *.whl
 """
 _LAUNCHERS = {
     "gallae.exe": ("t64.exe", "python.exe", "gallae.cli.main"),
@@ -79,7 +82,7 @@ def update_locks() -> None:
     plain = ["--generate-hashes", "--no-header", "--no-annotate", "--upgrade", *WHEELS_ONLY]
     # distlib only lends its launchers.
     (launchers := WORK / "launchers.txt").write_text("distlib\n")
-    wanted = ["pyproject.toml", launchers, "--extra", "onnx", "--extra", "llm"]
+    wanted = ["pyproject.toml", launchers, "--extra", "onnx", "--extra", "llm", *LEFT_OUT]
     uv("pip", "compile", *wanted, *FOR_WINDOWS, *plain, "-o", HERE / "packages.lock")
 
 

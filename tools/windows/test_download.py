@@ -196,7 +196,8 @@ def test_the_test_suite_passes(capsys):
     # Some tests start Python with a search path of their own, which this file would forbid.
     next(python.glob("*._pth")).unlink()
     tools = ["-r", "pyproject.toml", "--extra", "test", "-c", build.HERE / "packages.lock"]
-    build.uv("pip", "install", "--target", python / "Lib/site-packages", *build.FOR_WINDOWS, *tools)
+    place = ["--target", python / "Lib/site-packages", *build.FOR_WINDOWS]
+    build.uv("pip", "install", *place, *tools, *build.LEFT_OUT)
     pytest_there = [python / "python.exe", "-m", "pytest", "-q", "-rfEs"]
     workers = ["-n", min(os.cpu_count() or 1, 4), "--dist", "loadfile"]
     with capsys.disabled():
