@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from gallae.app import responses
+from gallae.app.team import responses as team_responses
 
 TYPES = Path(responses.__file__).parent / "static" / "responses.d.ts"
 _PLAIN = {"integer": "number", "number": "number", "string": "string", "boolean": "boolean"}
@@ -35,10 +36,11 @@ def _type(schema: Any) -> str:
 
 
 def declarations() -> str:
-    models = [x for x in vars(responses).values() if x in BaseModel.__subclasses__()]
-    _, schema = models_json_schema([(x, "serialization") for x in [*models, responses.Card]])
+    named = (vars(responses) | vars(team_responses)).values()
+    models = [x for x in named if hasattr(x, "model_fields") and x is not BaseModel]
+    _, schema = models_json_schema([(x, "serialization") for x in models])
     types = (f"export type {name} = {_type(each)};\n" for name, each in schema["$defs"].items())
-    return "// tools/page_types.py writes this from app/responses.py.\n\n" + "".join(types)
+    return "// tools/page_types.py writes this from the routes' answers.\n\n" + "".join(types)
 
 
 if __name__ == "__main__":

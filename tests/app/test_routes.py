@@ -317,6 +317,7 @@ def test_names_alone_give_guesses_that_all_need_review(visitor, tickets, tmp_pat
     visitor.ask("classes/add", {"names": ["delivery", "account"]})
     assert visitor.trained()["model"]["estimate"] is None
     assert len(visitor.ask("card", {})["card"]["guesses"]) == 2
+    assert len(visitor.rows(show="unfitting")) < 24 < len(visitor.rows(show="review")) == 240
     filled = read_csv(visitor.export("filled", tmp_path, file=1))
     assert {row["needs_review"].lower() for row in filled} == {"true"}
     assert [row["category"] for row in filled] == [row[2] for row in tickets[1:]]

@@ -127,14 +127,17 @@ class ProjectModel:
         estimate, learnt = classifier_of(run.model).forecast.estimate, learnt_digest(contents)
         about = list(contents.files), len(contents.given), estimate and estimate.accuracy
         number = project.add_model(learnt, *about)
-        return None if number is None else cls(number, learnt, run.model, findings)
+        return None if number is None else cls(number, learnt, _unmarking(run.model), findings)
 
     @classmethod
     def load(cls, project: Project, record: ModelRecord) -> "ProjectModel":
         findings, content = project.stored_model(record.id)
         with on_disk("model.gallae", content) as path:
             loaded = cls(
-                record.id, record.learnt, load(path), TrainingFindings(**json.loads(findings))
+                record.id,
+                record.learnt,
+                _unmarking(load(path)),
+                TrainingFindings(**json.loads(findings)),
             )
         loaded.findings.numbers(loaded.model.labels)
         return loaded
@@ -276,6 +279,11 @@ class ProjectModel:
         accounts = [own.explain(batch, number).parts for number in chosen[:_EXPLAINED]]
         best = (max(parts, key=lambda x: x.share) for parts in zip(*accounts, strict=False))
         card.parts = [WordShare(**asdict(part)) for part in best]
+
+
+def _unmarking(model: Model) -> Model:
+    """The project's goal says which guesses are too unsure, so the model marks only odd texts."""
+    return Model(classifier_of(model).with_review_below(0.0))
 
 
 def ids_in(classes: Sequence[int], labels: Labels, chosen: np.ndarray) -> list[list[int]]:

@@ -16,8 +16,9 @@ from gallae.app.tasks import TaskList, problem_of
 from gallae.app.team.links import LinkStore
 from gallae.app.workspace import Workspace
 from gallae.files.decoding import open_binary
+from gallae.files.project.database import ENDING, is_project, summary
 from gallae.files.project.records import blob_name
-from gallae.files.project.store import ENDING, Project, is_project, summary
+from gallae.files.project.store import Project
 from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.messages import Message
 

@@ -155,7 +155,7 @@ export function nextStep() {
     ];
   }
   const few = Message(
-    "A score appears here once there are about 20 labels, with a few in each class.",
+    "The model can be checked once there are about 20 labels, with a few in each class.",
   );
   if (labelled + skipped < rows) return [few, onward("label", Message("Start labelling"))];
   return [
@@ -222,7 +222,7 @@ export function progressCards(deal) {
             "p",
             "advice",
             Message(
-              "A score appears here once there are about 20 labels, with a few in each class.",
+              "A score appears here after about 60 labels, since it needs 20 rows that were drawn at random.",
             ),
           ),
       learningNote(),

@@ -1,4 +1,4 @@
-// tools/page_types.py writes this from app/responses.py.
+// tools/page_types.py writes this from the routes' answers.
 
 export type AgreementView = {
   share: number;

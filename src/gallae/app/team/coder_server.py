@@ -15,10 +15,11 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.types import ASGIApp
 
-from gallae.app import responses as to
 from gallae.app.guard import PageGuard, misshapen
 from gallae.app.project_routes import Id, PickedTheme
 from gallae.app.projects import ProjectFolder
+from gallae.app.responses import UserText
+from gallae.app.team import responses as to
 from gallae.app.team.coding import ticket_for
 from gallae.app.team.links import CoderLink, LinkStore
 from gallae.app.team.sharing import Sharing, accepts
@@ -148,7 +149,7 @@ def label(request: Request, given: CoderLabel) -> to.CoderUpdate:
 
 
 class CoderFlag(DealtRow):
-    note: to.UserText = Field(max_length=1000)
+    note: UserText = Field(max_length=1000)
 
 
 @router.post("/flag")
@@ -165,7 +166,7 @@ def work(request: Request, offset: Annotated[int, Query(ge=0, lt=2**31)] = 0) ->
 
 
 @router.get("/examples")
-def examples(request: Request) -> dict[int, list[to.UserText]]:
+def examples(request: Request) -> dict[int, list[UserText]]:
     coder, workspace = CoderVisit.of(request)
     return workspace.coding.examples(coder)
 

@@ -12,10 +12,10 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
 
-from gallae.app import responses as to
 from gallae.app.classes import StaleView, class_label
 from gallae.app.dealing import RowDealer
 from gallae.app.labels import check_row, current_classes
+from gallae.app.team import responses as to
 from gallae.app.team.dealing import (
     MOST_DRAWN,
     USUAL_OVERLAP,

@@ -4,11 +4,11 @@ from collections import Counter
 from typing import Any
 
 from gallae.analysis.quotes import masked_quotes
-from gallae.app import responses as to
 from gallae.app.classes import class_label
 from gallae.app.exports import Download
 from gallae.app.scratch import on_disk
 from gallae.app.search import row_view
+from gallae.app.team import responses as to
 from gallae.app.team.coding import EXAMPLE_LENGTH, EXAMPLES, owners_examples
 from gallae.app.team.dealing import USUAL_OVERLAP
 from gallae.app.team.links import CoderLink

@@ -6,11 +6,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Body
 
 from gallae.app import labels
-from gallae.app import responses as to
 from gallae.app.classes import tree_of
 from gallae.app.project_routes import Asked, Id, PickedClass
+from gallae.app.responses import TaskStarted, Updated, UserText
 from gallae.app.routes import Projects
 from gallae.app.team import overview
+from gallae.app.team import responses as to
 from gallae.app.team.links import CoderLink
 from gallae.files.project.history import Edit
 from gallae.files.project.records import OWNER, SettingRecord, flag_name
@@ -24,7 +25,7 @@ MOST_PEOPLE = 200
 
 router = APIRouter(prefix="/api/projects/{project}/team")
 
-PersonName = Annotated[to.UserText, Body(embed=True, min_length=1, max_length=60)]
+PersonName = Annotated[UserText, Body(embed=True, min_length=1, max_length=60)]
 
 
 @router.get("")
@@ -57,13 +58,13 @@ def invite(projects: Projects, asked: Asked, project: str, name: PersonName) -> 
 
 
 @router.post("/revoke")
-def revoke(projects: Projects, asked: Asked, project: str, name: PersonName) -> to.Updated:
+def revoke(projects: Projects, asked: Asked, project: str, name: PersonName) -> Updated:
     projects.links.revoke(project, name)
     return asked.updated()
 
 
 @router.post("/withdraw")
-def withdraw(asked: Asked, name: PersonName) -> to.Updated:
+def withdraw(asked: Asked, name: PersonName) -> Updated:
     def make(edit: Edit) -> None:
         own = [x for x in edit.start.labels.values() if x.name == name != OWNER]
         for label in own:
@@ -75,7 +76,7 @@ def withdraw(asked: Asked, name: PersonName) -> to.Updated:
 
 
 @router.post("/overlap")
-def overlap(asked: Asked, share: Annotated[float, Body(embed=True, ge=0, le=1)]) -> to.Updated:
+def overlap(asked: Asked, share: Annotated[float, Body(embed=True, ge=0, le=1)]) -> Updated:
     return asked.change(lambda edit: edit.put(SettingRecord("overlap", share)))
 
 
@@ -86,7 +87,7 @@ class Settlement(PickedClass):
 
 
 @router.post("/settle")
-def settle(asked: Asked, given: Settlement) -> to.Updated:
+def settle(asked: Asked, given: Settlement) -> Updated:
     def make(edit: Edit) -> None:
         labels.check_row(edit.start, given.row)
         for name in edit.start.flags.get(given.row, ()):
@@ -103,8 +104,6 @@ def settle(asked: Asked, given: Settlement) -> to.Updated:
 
 
 @router.post("/exports/{kind}")
-def export(
-    projects: Projects, asked: Asked, kind: Literal["codebook", "agreement"]
-) -> to.TaskStarted:
+def export(projects: Projects, asked: Asked, kind: Literal["codebook", "agreement"]) -> TaskStarted:
     make = overview.codebook if kind == "codebook" else overview.agreement_report
     return projects.tasks.start(lambda: make(asked.workspace.project))

@@ -1,4 +1,4 @@
-"""A project's SQLite file. All of gallae's SQL is in this module.
+"""An open project: reading it, changing it, undoing a change, and its stored models.
 
 Every change is one transaction, which is on the disk when its block ends. The journal is SQLite's
 rollback journal and not its write-ahead log, so the one file always holds everything.
@@ -17,6 +17,17 @@ from typing import Any
 
 from gallae.files.atomic import atomic_write
 from gallae.files.project import format1
+from gallae.files.project.database import (
+    ENDING,
+    FORMAT_VERSION,
+    SCHEMA,
+    connect,
+    decoded,
+    encoded,
+    explaining,
+    format_of,
+    marks,
+)
 from gallae.files.project.history import Edit, Images, is_independent, sparing_coders, without_file
 from gallae.files.project.records import (
     TABLES,
@@ -28,59 +39,11 @@ from gallae.files.project.records import (
     StoredRows,
     key_of,
 )
-from gallae.runtime.errors import GallaeError, GallaeValueError
+from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 
-ENDING = ".gallaeproject"
-FORMAT_VERSION = 2
 UNDO_STEPS = 10_000
-_APPLICATION_ID = int.from_bytes(b"GALP")
-
-# docs/architecture.md describes these tables. A change needs a new version, and an upgrade.
-_SCHEMA = f"""
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {FORMAT_VERSION};
-CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL);
-CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE blobs (sha256 TEXT PRIMARY KEY, content BLOB NOT NULL);
-CREATE TABLE files (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL, sheet TEXT, roles TEXT NOT NULL,
-    content TEXT NOT NULL, reading TEXT NOT NULL, first_row INTEGER NOT NULL,
-    size INTEGER NOT NULL);
-CREATE TABLE classes (
-    id INTEGER PRIMARY KEY, parent INTEGER, name TEXT NOT NULL, description TEXT NOT NULL,
-    former TEXT NOT NULL, removed INTEGER NOT NULL, merged_into INTEGER, origin INTEGER,
-    version INTEGER NOT NULL);
-CREATE TABLE labels (
-    row INTEGER, name TEXT, classes TEXT NOT NULL, author TEXT NOT NULL, choice TEXT NOT NULL,
-    accepted INTEGER NOT NULL, confirmed INTEGER NOT NULL, version INTEGER NOT NULL,
-    PRIMARY KEY (row, name)) WITHOUT ROWID;
-CREATE TABLE groups (
-    id INTEGER PRIMARY KEY, parent INTEGER, proposed TEXT NOT NULL, name TEXT NOT NULL,
-    wanted INTEGER NOT NULL, phrases TEXT NOT NULL, rows TEXT NOT NULL, examples TEXT NOT NULL,
-    ticked TEXT NOT NULL);
-CREATE TABLE draws (id INTEGER PRIMARY KEY, pool TEXT NOT NULL, rows TEXT NOT NULL);
-CREATE TABLE changes (
-    id INTEGER PRIMARY KEY, time REAL NOT NULL, name TEXT NOT NULL, tab TEXT NOT NULL,
-    about TEXT NOT NULL);
-CREATE INDEX changes_by_tab ON changes (tab);
-CREATE TABLE replaced (
-    change INTEGER NOT NULL REFERENCES changes ON DELETE CASCADE, kind TEXT NOT NULL,
-    records TEXT NOT NULL, PRIMARY KEY (change, kind));
-CREATE TABLE models (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, created REAL NOT NULL, learnt TEXT NOT NULL,
-    files TEXT NOT NULL, labels INTEGER NOT NULL, accuracy REAL);
-CREATE TABLE model_files (
-    model INTEGER PRIMARY KEY REFERENCES models ON DELETE CASCADE, findings TEXT NOT NULL,
-    content BLOB NOT NULL)
-"""
-_JSON_COLUMNS = {
-    *("value", "roles", "former", "classes", "phrases", "rows", "examples", "ticked", "pool"),
-    *("about", "files"),
-}
 _FORMAT_1_TABLES = ("labels", "rows", "files", "classes", "changes", "models", "pieces", "settings")
-# Deleted texts are overwritten, so that a file that is removed leaves nothing in free pages.
-_PRAGMAS = ("trusted_schema = OFF", "foreign_keys = ON", "synchronous = FULL", "secure_delete = ON")
 
 
 class BlockedUndo(GallaeValueError):
@@ -97,10 +60,10 @@ class Project:
         self.path, self.name = path, path.name.removesuffix(ENDING)
         self._lock = threading.RLock()
         self._seen: tuple[int, ProjectContents] | None = None
-        with _explaining(path):
-            self._database = _connect(path)
+        with explaining(path):
+            self._database = connect(path)
             try:
-                if _version(self._database, path) < FORMAT_VERSION:
+                if format_of(self._database, path) < FORMAT_VERSION:
                     self._upgrade(read_only)
             except BaseException:
                 self._database.close()
@@ -112,13 +75,13 @@ class Project:
         with atomic_write(path) as temporary:
             temporary.chmod(0o600)
             with closing(sqlite3.connect(temporary)) as database:
-                database.executescript(f"BEGIN; {_SCHEMA}; COMMIT;")
+                database.executescript(f"BEGIN; {SCHEMA}; COMMIT;")
             with closing(cls(temporary)) as project:
                 fill(project)
                 project._run("DELETE FROM changes")
 
     def copy_to(self, path: Path) -> None:
-        with atomic_write(path) as temporary, self._lock, _explaining(path):
+        with atomic_write(path) as temporary, self._lock, explaining(path):
             temporary.chmod(0o600)
             with closing(sqlite3.connect(temporary)) as copy:
                 self._database.backup(copy)
@@ -174,9 +137,9 @@ class Project:
     def last_change(self, tab: str | None = None, kinds: Sequence[str] = ()) -> ChangeRecord | None:
         """The latest step of the history, or of those that one tab made, of these kinds."""
         where = "WHERE tab = ?" if tab is not None else "WHERE ? IS NULL"
-        where += f" AND json_extract(about, '$.kind') IN ({_marks(kinds)})" if kinds else ""
+        where += f" AND json_extract(about, '$.kind') IN ({marks(kinds)})" if kinds else ""
         found = self._run(f"SELECT * FROM changes {where} ORDER BY id DESC LIMIT 1", tab, *kinds)
-        return next(_decoded(ChangeRecord, found), None)
+        return next(decoded(ChangeRecord, found), None)
 
     def _replaced(self, table: str) -> list[Any]:
         """Every record that this table held before a change of the history."""
@@ -188,7 +151,7 @@ class Project:
         with self._transaction():
             contents = self._current()
             found = self._run("SELECT * FROM changes WHERE id = ?", number)
-            if (change := next(_decoded(ChangeRecord, found), None)) is None:
+            if (change := next(decoded(ChangeRecord, found), None)) is None:
                 return None
             later = self._images("change >= ?", number)
             images = later.pop(number)
@@ -224,7 +187,7 @@ class Project:
     def models(self) -> list[ModelRecord]:
         """Every model that was trained, the earliest first."""
         found = self._run("SELECT *, id IN (SELECT model FROM model_files) FROM models ORDER BY id")
-        return list(_decoded(ModelRecord, found))
+        return list(decoded(ModelRecord, found))
 
     def add_model(
         self, learnt: str, files: Sequence[int], labels: int, accuracy: float | None
@@ -252,11 +215,11 @@ class Project:
             self._run("DELETE FROM model_files WHERE model = ?", number)
 
     def _run(self, statement: str, *values: Any) -> list[Any]:
-        with self._lock, _explaining(self.path):
+        with self._lock, explaining(self.path):
             return self._database.execute(statement, values).fetchall()
 
     def _many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self._lock, _explaining(self.path):
+        with self._lock, explaining(self.path):
             self._database.executemany(statement, rows)
 
     @contextmanager
@@ -280,7 +243,7 @@ class Project:
         ((version,),) = self._run("PRAGMA data_version")
         if self._seen is None or self._seen[0] != version:
             tables: dict[str, Any] = {
-                name: {key_of(x): x for x in _decoded(kind, self._run(f"SELECT * FROM {name}"))}
+                name: {key_of(x): x for x in decoded(kind, self._run(f"SELECT * FROM {name}"))}
                 for name, kind in TABLES.items()
             }
             if self._seen is not None:
@@ -321,12 +284,8 @@ class Project:
         self._seen = self._seen[0], replace(contents, **changed)
 
     def _insert(self, table: str, kind: Any, records: Iterable[Any]) -> None:
-        packed = [name in _JSON_COLUMNS for name in kind._fields]
-        rows = (
-            [json.dumps(x) if as_json else x for x, as_json in zip(record, packed, strict=True)]
-            for record in records
-        )
-        self._many(f"INSERT OR REPLACE INTO {table} VALUES ({_marks(packed)})", rows)
+        statement = f"INSERT OR REPLACE INTO {table} VALUES ({marks(kind._fields)})"
+        self._many(statement, encoded(kind, records))
 
     def _remember(self, change: ChangeRecord, before: Images) -> None:
         last = self.last_change()
@@ -356,24 +315,24 @@ class Project:
         used = {
             x for f in (*files.values(), *self._replaced("files")) for x in (f.content, f.reading)
         }
-        self._run(f"DELETE FROM blobs WHERE sha256 NOT IN ({_marks(used)})", *used)
+        self._run(f"DELETE FROM blobs WHERE sha256 NOT IN ({marks(used)})", *used)
         stale = [(each.id,) for each in self.models() if not set(each.files) <= files.keys()]
         self._many("DELETE FROM models WHERE id = ?", stale)
 
     def _upgrade(self, in_memory: bool) -> None:
         if in_memory:
             with closing(self._database) as original:
-                self._database = _connect(None)
+                self._database = connect(None)
                 original.backup(self._database)
         with self._transaction():
             # Another process may have upgraded it while this one waited for the lock.
-            if _version(self._database, self.path) == FORMAT_VERSION:
+            if format_of(self._database, self.path) == FORMAT_VERSION:
                 return
             old = {x: self._run(f"SELECT * FROM {x} ORDER BY 1") for x in _FORMAT_1_TABLES}
             new = format1.upgraded(old)
             for table in _FORMAT_1_TABLES:
                 self._run(f"DROP TABLE {table}")
-            for statement in _SCHEMA.split(";"):
+            for statement in SCHEMA.split(";"):
                 self._run(statement)
             self._many("INSERT INTO blobs VALUES (?, ?)", new.blobs.items())
             self._many("INSERT INTO counters VALUES (?, ?)", new.counters.items())
@@ -388,91 +347,3 @@ class Project:
                 self.store_model(number, findings, content)
         if not in_memory:
             self._run("VACUUM")
-
-
-def is_project(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return path.suffix == ENDING or file.read(72)[68:] == _APPLICATION_ID.to_bytes(4)
-
-
-def summary(path: Path) -> tuple[int, int, set[str]]:
-    """How many rows and labelled rows a project has, and its files' SHA-256, without loading it."""
-    with _explaining(path), closing(_connect(path)) as database:
-        queries = (
-            "SELECT sum(size) FROM files",
-            "SELECT count(DISTINCT row) FROM labels WHERE classes != 'null' AND author = 'person'",
-            "SELECT json_group_array(content) FROM files",
-        )
-        if _version(database, path) == 1:
-            queries = (
-                "SELECT count(*) FROM rows WHERE trim(text) != ''",
-                "SELECT count(class) FROM labels",
-                "SELECT json_group_array(sha256) FROM files",
-            )
-        rows, labelled, digests = (database.execute(query).fetchone()[0] for query in queries)
-        return rows or 0, labelled, set(json.loads(digests))
-
-
-def _connect(path: Path | None) -> sqlite3.Connection:
-    # SQLite would create a missing file. Its URIs can forbid that, but can't name a network share.
-    if path is not None and not path.is_file():
-        raise sqlite3.OperationalError("no such file")
-    place = ":memory:" if path is None else path.absolute()
-    database = sqlite3.connect(place, timeout=30, isolation_level=None, check_same_thread=False)
-    try:
-        for pragma in _PRAGMAS:
-            database.execute(f"PRAGMA {pragma}")
-    except BaseException:
-        database.close()
-        raise
-    return database
-
-
-def _version(database: sqlite3.Connection, path: Path) -> int:
-    kind, version = (
-        database.execute(f"PRAGMA {name}").fetchone()[0]
-        for name in ("application_id", "user_version")
-    )
-    if kind != _APPLICATION_ID:
-        raise GallaeValueError(
-            Message("{path} is not a gallae project. Choose another file.", path=path.name)
-        )
-    if version > FORMAT_VERSION:
-        raise GallaeValueError(
-            Message(
-                "{path} was saved by a newer gallae, in project format {version}. Upgrade "
-                "gallae to open it.",
-                path=path.name,
-                version=version,
-            )
-        )
-    return version
-
-
-@contextmanager
-def _explaining(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.DatabaseError as error:
-        raise GallaeError(
-            Message(
-                "The project {path} can't be read or written ({cause}). Check that its disk "
-                "has room and that no other program is changing it, or restore a copy.",
-                path=path.name,
-                cause=str(error),
-            )
-        ) from error
-
-
-def _marks(values: Iterable[Any]) -> str:
-    return ", ".join("?" for _ in values)
-
-
-def _decoded(kind: Any, rows: Iterable[Sequence[Any]]) -> Iterator[Any]:
-    packed = [name in _JSON_COLUMNS for name in kind._fields]
-    for row in rows:
-        yield kind(
-            *(json.loads(x) if as_json else x for x, as_json in zip(row, packed, strict=True))
-        )
