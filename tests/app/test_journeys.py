@@ -227,7 +227,6 @@ def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(
         kept = all(now[row] and label in (None, now[row]) for row, label in saved.values())
         assert kept, diagnosis(now)
         assert list(now.values())[:12] == [start[1][n % 4]["id"] for n in range(12)]
-    assert len(saved) > 10
 
     page = pages[0]
     page.go("files")
@@ -240,3 +239,4 @@ def test_a_random_walk_loses_no_label_and_is_undone_to_its_start(
             page.click("dialog .primary")
             page.settle()
     assert (visitor.labels, visitor.state["classes"], visitor.state["files"]) == start
+    assert len(saved) > 10, "this walk left too few labels to show anything"
