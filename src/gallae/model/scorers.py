@@ -26,6 +26,7 @@ _KINDS = {
     "parent": ("parents", "ParentScorer"),
     "tones": ("themes", "ToneScorer"),
     "empty answers": ("themes", "EmptyAnswerScorer"),
+    "answered texts": ("answered_texts", "AnsweredTextScorer"),
     "encoder": ("encoder", "EncoderScorer"),
     "word vectors": ("word_vectors", "WordVectorScorer"),
 }

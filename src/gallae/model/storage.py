@@ -227,4 +227,5 @@ def describe(classifier: Classifier) -> dict[str, Any]:
         "validation": training.validation,
         "test": training.test,
         "coders": training.coders,
+        "llm": training.llm,
     }

@@ -42,6 +42,8 @@ class TrainingSummary:
     forecast: dict[str, Any] | None = None
     #: How far the coders agree with each other and with the model, if several labelled a row.
     coders: dict[str, Any] | None = None
+    #: What a language model was asked and how it did, if one helped.
+    llm: dict[str, Any] | None = None
     #: The release that trained the model.
     gallae: str = __version__
 

@@ -62,7 +62,10 @@ _MANY_LONELY = 0.05
 
 @dataclass(frozen=True, eq=False)
 class TrainingRun:
-    """``validated`` holds the held-out rows, each answered by a model fitted without it."""
+    """``validated`` holds the held-out rows, each answered by a model fitted without it.
+
+    ``blend`` turns the learners' held-out scores into logits.
+    """
 
     model: Model
     validated: ScoredRows
@@ -70,6 +73,7 @@ class TrainingRun:
     split: Split
     options: Options
     tested: ScoredRows | None = None
+    blend: BlendWeights | None = None
 
     def tested_on(self, texts: Iterable[str], labels: Iterable[Any], **more: Any) -> "TrainingRun":
         """The run with a model that also holds these rows' scores. See ``score_rows``."""
@@ -116,13 +120,21 @@ class TrainingTexts(NamedTuple):
 @one_blas_thread
 def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -> TrainingRun:
     if options.classes and len(dataset.truth) < _FEWEST_VALIDATED:
-        return _train_from_names(dataset, options)
+        from gallae.training.from_names import blend_from_names
+
+        return unvalidated_run(dataset, options, *blend_from_names(dataset, options))
     require_examples(dataset)
     check_named_labels(options, dataset.labels)
     if warn_rare:
         warn_of_rare(dataset.labels, dataset.counts)
     plan = choose_plan(dataset.profile, options, dataset.labels)
     split = choose_split(dataset, options, plan.folds)
+    return finish(dataset, split, fit_held_out(dataset, split, options), options)
+
+
+def fit_held_out(dataset: Dataset, split: Split, options: Options) -> list[HeldOutScores]:
+    """Fit the learners, with any guessed examples and further votes, and score the held rows."""
+    plan = choose_plan(dataset.profile, options, dataset.labels)
     taught, parted, pseudo_labels = dataset, split, None
     if options.classes:
         from gallae.training.pseudo_labels import PseudoLabels, topped_up
@@ -130,15 +142,13 @@ def train_model(dataset: Dataset, options: Options, *, warn_rare: bool = True) -
         taught, parted = topped_up(pseudo_labels := PseudoLabels(dataset, options), split)
     taught, parted = with_all_votes(taught, parted, options)
     fitted = fit_learners(choose_learners(taught, options, plan, pseudo_labels), taught, parted)
-    fitted = [replace(each, scores=each.scores[: len(split.held)]) for each in fitted]
-    return finish(dataset, split, fitted, options)
+    return [replace(each, scores=each.scores[: len(split.held)]) for each in fitted]
 
 
-def _train_from_names(dataset: Dataset, options: Options) -> TrainingRun:
-    """Nothing is validated: ``validated`` has no rows, and the model has no ``validation``."""
-    from gallae.training.from_names import blend_from_names
-
-    blended, taught = blend_from_names(dataset, options)
+def unvalidated_run(
+    dataset: Dataset, options: Options, blended: Blended, taught: Dataset
+) -> TrainingRun:
+    """For a model that was ``taught`` guesses: it has no ``validation`` and no validated rows."""
     texts = TrainingTexts.of(taught)._replace(
         rows=len(dataset.truth), seen=np.unique(dataset.hashes)
     )
@@ -167,7 +177,7 @@ def finish(
     streamed, texts = texts is not None, texts or TrainingTexts.of(dataset)
     labelling, familiar = representation_of(dataset), texts.familiar_as_new(dataset)
     sampled = labelling.sampled[dataset.rows]
-    blended, validated = _blend(dataset, split, fitted, options, familiar, sampled)
+    blended, blend, validated = _blend(dataset, split, fitted, options, familiar, sampled)
     # A class that only a rule or a list of names gave was never expected among the held-out rows.
     taught = dataset.labels if streamed else compress(dataset.labels, dataset.counts)
     if unscored := [str(x) for x in taught if x in validated.scores["unscored_labels"]]:
@@ -189,7 +199,8 @@ def finish(
         validated = replace(validated, review_below=found["threshold"])
         own = replace(own, training=replace(own.training, validation=validated.scores))
         own = own.with_review_below(found["threshold"])
-    return TrainingRun(Model(own.with_forecast(forecast)), validated, dataset, split, options)
+    model = Model(own.with_forecast(forecast))
+    return TrainingRun(model, validated, dataset, split, options, blend=blend)
 
 
 def assemble(
@@ -285,7 +296,7 @@ def _blend(
     options: Options,
     familiar: np.ndarray,
     sampled: np.ndarray,
-) -> tuple[Blended, ScoredRows]:
+) -> tuple[Blended, BlendWeights, ScoredRows]:
     """``sampled`` says which rows are a random sample of the blank ones."""
     held, labels = split.held, dataset.labels
     scores = fitted[0].scores if len(fitted) == 1 else np.hstack([x.scores for x in fitted])
@@ -367,4 +378,4 @@ def _blend(
     names = [name for each in fitted for name in each.names]
     plain = scores if offsets is None else scores + offsets
     compared = compare_learners(names, plain, truth, labels, blend)
-    return Blended(scorers, bias, decision, compared), validated
+    return Blended(scorers, bias, decision, compared), blend, validated
