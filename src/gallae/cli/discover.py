@@ -7,6 +7,7 @@ from typer import Option
 from gallae.cli import inputs, training_flags
 from gallae.cli.app import Seed, new_app, with_flags
 from gallae.cli.console import say, say_json
+from gallae.report.assistance import proposal_in_words
 from gallae.runtime.messages import Message, excerpt, joined
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ _SHOWN, _EXAMPLES = 30, 2
     inputs.TEXTS,
     inputs.LABELS,
     training_flags.only("encoder", "mask"),
+    training_flags.LLM,
     inputs.RAW,
     inputs.RUNNING,
 )
@@ -49,19 +51,25 @@ def discover(
     clauses: Annotated[
         bool, Option("--clauses", help=Message("Group clauses, so that a row can have several."))
     ] = False,
+    accept_names: Annotated[
+        bool, Option("--accept-names", help=Message("Use the names that --llm proposes."))
+    ] = False,
     seed: Seed = 0,
     **flags: Any,
 ) -> None:
     from gallae.jobs.discovering import run_discovery
 
     job, as_json = inputs.job_of(data, flags | {"seed": seed})
-    found = run_discovery(job, groups, model, within=within, subgroups=subgroups, clauses=clauses)
+    how = {"subgroups": subgroups, "clauses": clauses, "accept_names": accept_names}
+    found = run_discovery(job, groups, model, within=within, **how)
     if as_json:
         rows = {"rows": len(found.groups), "ungrouped": found.groups.count(-1)}
         say_json(rows | {"groups": found.summary(), "output": job.output, "report": job.report})
     elif job.output != "-":
         _say_groups(found, within)
         say()
+        if any(found.proposals) and not accept_names:
+            say(Message("To use the proposed names, run this again with --accept-names."))
         if job.output is None:
             say(Message("-o FILE writes your rows with a group column, to rename into labels."))
         else:
@@ -107,10 +115,12 @@ def _say_groups(found: "Discovery", within: str | None) -> None:
             )
         say()
         say(joined([f"{group['group'] + 1:>2}. {group['name']}  (", joined(facts, ", "), ")"], ""))
+        _say_proposal(group, "    ")
         if more := [phrase for phrase in group["phrases"] if phrase not in group["name"]]:
             say(f"    {', '.join(more)}")
         for narrow in group.get("subgroups", ()):
             say(f"    {narrow['name']} ({narrow['size']:,}): {excerpt(narrow['quotes'][0], 60)}")
+            _say_proposal(narrow, "      ")
         for quote in () if found.subgroups else group["quotes"][:_EXAMPLES]:
             say(f"    - {excerpt(quote, 70)}")
     if len(found.names) > _SHOWN:
@@ -118,3 +128,8 @@ def _say_groups(found: "Discovery", within: str | None) -> None:
         say(
             Message("These are the first {count}. --report FILE.html shows them all.", count=_SHOWN)
         )
+
+
+def _say_proposal(group: dict[str, Any], indent: str) -> None:
+    if proposal := group.get("proposal"):
+        say(joined([indent, proposal_in_words(proposal)], ""))

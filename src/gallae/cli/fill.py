@@ -15,7 +15,7 @@ from gallae.sheets.record import Author
 app = new_app()
 
 # A filled table doesn't record these.
-_TO_REPEAT = ("text", "use", "classes", "rules", "label_map", "encoder")
+_TO_REPEAT = ("text", "use", "classes", "rules", "label_map", "encoder", "llm")
 
 
 @app.command()
@@ -25,6 +25,7 @@ _TO_REPEAT = ("text", "use", "classes", "rules", "label_map", "encoder")
     training_flags.TEST,
     training_flags.REPORT,
     training_flags.TRAINING,
+    training_flags.LLM,
     inputs.RAW,
 )
 def fill(data: inputs.Data, **flags: Any) -> None:
@@ -40,7 +41,8 @@ def fill(data: inputs.Data, **flags: Any) -> None:
     with redirect_stdout(sys.stderr) if job.output == "-" else nullcontext():
         if as_json:
             saved = {"output": job.output, "model": model, "report": job.report}
-            say_json(trained.model.info() | saved | {"filled": filled, "needs_review": doubtful})
+            counts = {"filled": filled, "needs_review": doubtful}
+            say_json(trained.sheet_model.info() | saved | counts)
             return
         say_validation(replace(job, output=model), trained, marking=True)
         say(

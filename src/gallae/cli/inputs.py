@@ -103,10 +103,11 @@ RUNNING = {"threads": Threads, "as_json": JsonFlag}
 
 def job_of(data: Any, flags: dict[str, Any]) -> tuple[Any, bool]:
     """The ``Job`` that a command's flags describe, and whether its result is wanted as JSON."""
+    from gallae.jobs.assisting import with_language_model
     from gallae.jobs.job import Job
     from gallae.training.options import parse_settings
 
-    given = dict(flags)
+    given = with_language_model(flags)
     as_json = given.pop("as_json")
     if as_json and given.get("output") == "-":
         raise GallaeValueError(

@@ -101,6 +101,8 @@ def say_validation_scores(classifier: "Classifier", marking: bool, classes: bool
     With ``marking``, the model marks for review the rows that it can't answer alone.
     """
     _say_model_scores(classifier, marking, classes)
+    if classifier.training.llm:
+        _say_assistance(classifier.training.llm)
     if coders := classifier.training.coders:
         from gallae.report.agreement import coders_in_words
 
@@ -109,6 +111,18 @@ def say_validation_scores(classifier: "Classifier", marking: bool, classes: bool
             say(sentence)
         if coders["disputed"]:
             say(Message("To settle the disputes, run gallae agree with -o disputed.xlsx"))
+
+
+def _say_assistance(summary: dict[str, Any]) -> None:
+    from gallae.report.assistance import accuracies, assistance_in_words
+
+    say()
+    for sentence in assistance_in_words(summary):
+        say(sentence)
+    if rows := [[x, y["accuracy"], interval(y["low"], y["high"])] for x, y in accuracies(summary)]:
+        say()
+        titles = Message("on the blank rows"), Message("accuracy"), Message("95% interval")
+        say_table(list(titles), rows)
 
 
 def _say_model_scores(classifier: "Classifier", marking: bool, classes: bool) -> None:

@@ -28,6 +28,7 @@ _MANY_BLANKS = 20
     training_flags.TEST,
     training_flags.REPORT,
     training_flags.TRAINING,
+    training_flags.LLM,
     {"stream": _STREAM},
     training_flags.CLUSTER,
 )
@@ -67,8 +68,9 @@ def say_validation(job: "Job", trained: "Trained", marking: bool = False) -> Non
     """The scores, and what was saved. With ``marking``, the model marks rows for review unasked."""
     from gallae.model.model import classifier_of
 
-    info, marking = trained.model.info(), marking or job.options.auto_accuracy is not None
-    say_validation_scores(classifier_of(trained.model), marking)
+    model = trained.sheet_model if marking else trained.model
+    info, marking = model.info(), marking or job.options.auto_accuracy is not None
+    say_validation_scores(classifier_of(model), marking)
     if info["test"] is not None:
         say()
         say_scores(Message("Tested on {data}", data=job.test), info["test"])

@@ -102,6 +102,18 @@ TEST = OVERWRITE | {
         str, "--held-out", "FILE", Message("Write each validated row's held-out prediction.")
     ),
 }
+LLM = {
+    "llm": flag(
+        str,
+        "--llm",
+        "URL",
+        Message("Send some masked texts to the language model at this address."),
+    ),
+    "llm_model": flag(str, "--llm-model", "NAME", Message("The language model's name there.")),
+    "llm_rows": flag(
+        int, "--llm-rows", "N", Message("The most rows to ask it about. Default: 500.")
+    ),
+}
 CLUSTER = {
     "cluster": flag(
         str, "--cluster", "ADDRESS|local", Message("Run on this Dask scheduler, or start one.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -29,6 +29,13 @@ _NEARLY_BEST = 0.97
 _UNKNOWN_SHARE, _UNUSUAL = 0.1, 0.3
 
 
+class NameProposal(NamedTuple):
+    """What a language model would call a group. It is no name until a person accepts it."""
+
+    name: str
+    description: str
+
+
 @dataclass(frozen=True, repr=False)
 class Discovery:
     """``groups`` has a number for each text, and the other lists have an entry for each group.
@@ -52,9 +59,22 @@ class Discovery:
     subgroups: "Discovery | None" = None
     parents: list[int] = field(default_factory=list)
     owners: list[int] | None = None
+    #: If a language model was asked, its proposal for each group, or None where it had none.
+    proposals: list[NameProposal | None] = field(default_factory=list)
 
     def __repr__(self) -> str:
         return f"<{len(self.names)} groups of {sum(self.sizes):,} texts>"
+
+    def accepted(self, taken: Sequence[str] = ()) -> "Discovery":
+        """The same groups under the names that were proposed, wherever those are free."""
+        proposed = self.proposals or [None] * len(self.names)
+        choices = [
+            [x.name, own] if x else [own] for x, own in zip(proposed, self.names, strict=True)
+        ]
+        names = group_names(choices, self.names, taken)
+        return replace(
+            self, names=names, subgroups=self.subgroups and self.subgroups.accepted(names)
+        )
 
     def summary(self) -> list[dict[str, Any]]:
         """One dictionary for each group, which holds those of its ``subgroups`` if it has any."""
@@ -70,6 +90,8 @@ class Discovery:
             | ({"confidence": self.confidence[number]} if self.confidence else {})
             for number, name in enumerate(self.names)
         ]
+        for own, proposal in zip(found, self.proposals, strict=False):
+            own["proposal"] = proposal and proposal._asdict()
         if self.subgroups is not None:
             for parent, own in zip(self.subgroups.parents, self.subgroups.summary(), strict=True):
                 found[parent].setdefault("subgroups", []).append(own)

@@ -4,6 +4,7 @@ from gallae.analysis.quotes import masked_quotes
 from gallae.exploration.group_map import lay_out
 from gallae.exploration.grouping import Discovery
 from gallae.files.atomic import PathLike
+from gallae.report.assistance import proposal_in_words
 from gallae.report.shell import shorten, write_page
 from gallae.training.counted_texts import CountedTexts
 
@@ -31,4 +32,5 @@ def write_groups_page(
         for name, size, disc in zip(found.names, found.sizes, laid_out, strict=True)
     ]
     rows = int(counted.copies.sum())
-    write_page(path, "groups.html", lang, found=found, rows=rows, data={"discs": discs})
+    shared = {"found": found, "rows": rows, "proposed": proposal_in_words}
+    write_page(path, "groups.html", lang, data={"discs": discs}, **shared)

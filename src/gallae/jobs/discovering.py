@@ -14,6 +14,7 @@ from gallae.files.atomic import PathLike
 from gallae.files.tables.cells import cell_text
 from gallae.files.tables.names import TITLE_RANK, text_rank
 from gallae.files.tables.table import free_name
+from gallae.jobs.assisting import propose_names, with_language_model
 from gallae.jobs.exploring import as_table, count_texts, page_language
 from gallae.jobs.job import Job
 from gallae.jobs.outputs import check_copy, check_outputs
@@ -43,6 +44,7 @@ def run_discovery(
     within: Any = None,
     subgroups: bool = False,
     clauses: bool = False,
+    accept_names: bool = False,
 ) -> Discovery:
     """The job's ``output`` gets the rows with a ``group`` column, and its ``report`` a map."""
     check_groups(groups)
@@ -51,6 +53,10 @@ def run_discovery(
     if subgroups and own is not None and within is None:
         raise GallaeValueError(
             Message("--subgroups can't open the groups that --model finds. Leave one out.")
+        )
+    if accept_names and job.llm is None:
+        raise GallaeValueError(
+            Message("--accept-names takes the names that a language model proposes. Give --llm.")
         )
     check_outputs(job, copy=job.output)
     with job.running():
@@ -76,6 +82,10 @@ def run_discovery(
             confidence = _confidence(own, counted, grouped)
             found = find_unknown_groups(counted, confidence, usual, groups, seed)
         found = replace(_masked(found, texts) if masked else found, owners=owners)
+        if job.llm is not None:
+            sent = found if masked else _masked(found, texts)
+            found = propose_names(found, sent, job.llm, page_language(job, counted.texts))
+            found = found.accepted() if accept_names else found
         if job.output is not None:
             (_write_themes if clauses else _write_groups)(job, as_table(rows), found)
         if job.report is not None:
@@ -205,6 +215,7 @@ def discover(
     labels: Iterable[Any] | None = None,
     subgroups: bool = False,
     clauses: bool = False,
+    accept_names: bool = False,
     encoder: PathLike | None = None,
     seed: int = 0,
     output: PathLike | None = None,
@@ -223,9 +234,12 @@ def discover(
     ``within`` names a class whose rows alone are grouped, by their ``labels`` or else by a
     ``model``. With only a ``model``, the texts that it doesn't know are grouped. The other
     texts get -1, as blank ones do. A file or a data frame may take the place of the texts.
+
+    With ``llm`` and ``llm_model``, the result has a language model's ``proposals`` of a name and a
+    description for each group. ``accept_names`` makes those the groups' names.
     """
     given = arguments(locals(), "reading")
-    for name in ("groups", "model", "within", "subgroups", "clauses"):
-        del given[name]
-    job = Job.of_texts(**given).without_settings()
-    return run_discovery(job, groups, model, within=within, subgroups=subgroups, clauses=clauses)
+    how = {x: given.pop(x) for x in ("within", "subgroups", "clauses", "accept_names")}
+    del given["groups"], given["model"]
+    job = Job.of_texts(**with_language_model(given)).without_settings()
+    return run_discovery(job, groups, model, **how)

@@ -1,6 +1,7 @@
 """A model's guesses for a sheet's blank label cells, as edits that say which cells are guesses."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from gallae.sheets.added_columns import (
     CHECKED,
     CONFIDENCE,
     FILLED,
+    LLM_LABEL,
     NEEDS_REVIEW,
     PREDICTED,
     copy_column,
@@ -25,6 +27,8 @@ from gallae.sheets.shapes import LabelCells
 from gallae.sheets.sheet import Sheet
 from gallae.sheets.votes import without_disputes
 
+_NO_CLASS = "(none)"
+
 
 class FilledCells(NamedTuple):
     """The edits, and for each row that got a guess, by position, whether it needs review."""
@@ -33,17 +37,23 @@ class FilledCells(NamedTuple):
     guessed: dict[int, bool]
 
 
-def fill_cells(model: Model | None, sheet: Sheet) -> FilledCells:
+def fill_cells(
+    model: Model | None, sheet: Sheet, asked: Mapping[int, list[str]] | None = None
+) -> FilledCells:
     """Guess each row that has a text and lacks a label, or lacks the narrower levels of one.
 
     The sheet's labels are people's. A cell that holds another is rewritten, and a guess that is now
     confirmed loses its tint. A label of unknown author stays as it is, and stays marked. Without a
     model, only people's labels are written. A row on which coders differ counts as blank.
+
+    ``asked`` has the classes that a language model named for some rows, which get a column.
     """
     sheet = without_disputes(sheet)
     labels, unknown = sheet.labels or [None] * len(sheet), sheet.record.by(Author.UNKNOWN)
     rows = [row for row, label in enumerate(labels) if _is_open(sheet, row, label)]
     answers = {} if model is None else _answers(model, sheet, rows, [labels[row] for row in rows])
+    if asked:
+        _add_asked(answers, [asked.get(row) for row in rows], sheet.multilabel)
     edits = SheetEdits(sheet, answers.get(PREDICTED, ()))
     names, typed = edits.label_columns, list(map(edits.spelt, labels))
     _write_peoples(sheet, edits, typed, set(rows))
@@ -83,7 +93,8 @@ def fill_cells(model: Model | None, sheet: Sheet) -> FilledCells:
         sure = 0 if added[NEEDS_REVIEW].get(row, True) else len(names)
         old = (edits.old(row, level) for level in range(len(edits.spelt(entry.label))))
         write(row, tuple(None if cell == "" else cell for cell in old), sure, replacing=False)
-    for role in dict.fromkeys((*roles, *(x for x in sheet.added if x.startswith(CONFIDENCE)))):
+    stale = CONFIDENCE, LLM_LABEL
+    for role in dict.fromkeys((*roles, *(x for x in sheet.added if x.startswith(stale)))):
         edits.set_column(role, added[role])
     if NEEDS_REVIEW in sheet.added:
         edits.set_column(NEEDS_REVIEW, added[NEEDS_REVIEW])
@@ -95,6 +106,13 @@ def fill_cells(model: Model | None, sheet: Sheet) -> FilledCells:
         edits.set_column(role, added[role])
     edits.set_record(replace(sheet.record, entries=entries))
     return FilledCells(edits.cells, guessed)
+
+
+def _add_asked(answers: dict[str, list[Any]], asked: list[list[str] | None], several: bool) -> None:
+    """A row that must have one class needs review if the language model found none for it."""
+    answers[LLM_LABEL] = [None if x is None else "|".join(x) or _NO_CLASS for x in asked]
+    marks = zip(answers[NEEDS_REVIEW], asked, strict=True)
+    answers[NEEDS_REVIEW] = [mark or (names == [] and not several) for mark, names in marks]
 
 
 def _is_open(sheet: Sheet, row: int, label: Any) -> bool:

@@ -14,6 +14,7 @@ from gallae.files.formats.frames import NamedFrame, is_frame
 from gallae.files.tables.class_list import read_codes
 from gallae.files.tables.reading import STDIN, expand_sources
 from gallae.jobs.rows import naming_file, say_what_was_read, sheet_of
+from gallae.llm.service import LanguageModel
 from gallae.model.model import Model, classifier_of, load
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
@@ -74,6 +75,7 @@ class Job:
     memory: str | int | None = None
     threads: int | None = None
     progress: Callable[[str], object] | None = None
+    llm: LanguageModel | None = None
 
     @classmethod
     def of(cls, data: Any, /, **given: Any) -> "Job":
@@ -81,6 +83,9 @@ class Job:
         given = _named_plainly(given)
         like = given.pop("like", None)
         own = _take(given, _flags(cls))
+        # A verb that can ask a language model has made one of its flags already.
+        if not isinstance(own.get("llm"), LanguageModel | None):
+            raise GallaeTypeError(Message("There is no option {name!r}.", name="llm"))
         check_order(own.get("date_order"))
         zone_named(own.get("timezone"))
         lists = isinstance(data, Sheet) and not data.parts

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gallae.files.atomic import PathLike
 from gallae.files.tables.writing import write_table
+from gallae.jobs.assisting import train_assisted, with_language_model
 from gallae.jobs.job import Job
 from gallae.jobs.outputs import check_outputs
 from gallae.model.model import Model
@@ -16,6 +17,10 @@ from gallae.sheets.columns import ColumnRoles, LabelNeed
 from gallae.sheets.sheet import Sheet
 from gallae.training import memory
 from gallae.training.run import TrainingRun, train_model
+
+if TYPE_CHECKING:
+    from gallae.llm.answers import LlmAnswers
+    from gallae.llm.teaching import Assistance
 
 Values = Iterable[Any]
 
@@ -30,10 +35,16 @@ class Trained:
     skipped: dict[str, int]
     trials: list[dict[str, Any]] | None = None
     search: dict[str, Any] = field(default_factory=dict)
+    assistance: "Assistance | None" = None
 
     @property
     def model(self) -> Model:
         return self.run.model
+
+    @property
+    def sheet_model(self) -> Model:
+        """The model for the sheet's own blank rows, some of which a language model has seen."""
+        return self.model if self.assistance is None else self.assistance.for_sheet(self.model)
 
 
 def run_training(job: Job) -> Trained:
@@ -45,16 +56,25 @@ def run_training(job: Job) -> Trained:
         return train_on(job, job.read(LabelNeed.REQUIRED, to_train=True))
 
 
-def train_on(job: Job, sheet: Sheet, *, automated: bool = False) -> Trained:
-    """``automated`` makes the model mark rows for review even if no accuracy was asked for."""
+def train_on(
+    job: Job, sheet: Sheet, *, automated: bool = False, answers: "LlmAnswers | None" = None
+) -> Trained:
+    """``automated`` makes the model mark rows for review even if no accuracy was asked for.
+
+    ``answers`` are what a language model said earlier. The job's own, if it has one, adds to them.
+    """
     if sheet.classes and not job.options.classes:
         job = replace(job, options=job.options.updated(classes=sheet.classes))
     test, dataset = test_rows(job, sheet.roles), job.dataset(sheet)
-    run = train_model(dataset, job.options)
+    if job.llm is None and answers is None:
+        run, assistance = train_model(dataset, job.options), None
+    else:
+        assistance = train_assisted(dataset, job.options, job.llm, answers)
+        run = assistance.run
     if automated and job.options.auto_accuracy is None:
         run = replace(run, model=run.automated())
     skipped = {reason: len(rows) for reason, rows in dataset.skipped.items()}
-    return conclude(job, Trained(run, skipped), test)
+    return conclude(job, Trained(run, skipped, assistance=assistance), test)
 
 
 def test_rows(job: Job, roles: ColumnRoles) -> Sheet | None:
@@ -66,6 +86,7 @@ def conclude(job: Job, trained: Trained, test: Sheet | None) -> Trained:
     run = trained.run
     if test is not None:
         run = run.tested_on(test.texts, test.labels, columns=test.used, file_rows=test.file_rows)
+    trained = replace(trained, run=run)
     if job.output is not None:
         run.model.save(job.output)
     if job.held_out is not None and run.validated is not None:
@@ -78,14 +99,14 @@ def conclude(job: Job, trained: Trained, test: Sheet | None) -> Trained:
         shown: dict[str, Any] = {"trials": trained.trials, "examples": job.examples}
         write_report(
             job.report,
-            run.model,
+            trained.sheet_model,
             run=run,
             tested=run.tested,
             lang=job.lang,
             masked=job.options.mask,
             **shown,
         )
-    return Trained(run, trained.skipped, trained.trials, trained.search)
+    return trained
 
 
 def _write_held_out(path: PathLike, run: TrainingRun) -> None:
@@ -108,6 +129,7 @@ def _train_in_shards(job: Job) -> Trained:
         "--coder": reading.coder,
     }
     whole["--classes"] = job.options.classes
+    whole["--llm"] = job.llm
     whole["--unlabelled"] = job.unlabelled is not None
     if flag := next((flag for flag, given in whole.items() if given), None):
         raise GallaeValueError(
@@ -165,6 +187,9 @@ def train(
     label_map: Mapping[Any, Any] | PathLike | None = None,
     user_words: Values | PathLike | None = None,
     encoder: PathLike | None = None,
+    llm: str | None = None,
+    llm_model: str | None = None,
+    llm_rows: int | None = None,
     like: Model | PathLike | None = None,
     test: Any = None,
     report: PathLike | None = None,
@@ -183,11 +208,12 @@ def train(
 
     ``rules`` maps phrases and /patterns/ to the label that each forces, or to None for review.
     ``costs`` maps (true, predicted) to what that mistake costs. ``order`` lists a scale's labels.
+    ``llm`` is the address of a language model, ``llm_model``, to ask about up to ``llm_rows`` rows.
 
     A file or a data frame may take the place of the texts and labels. Its columns are then named
     as on the command line: ``train(frame, text="body", label="team", use=["channel"])``.
     """
-    return run_training(Job.of_texts(**arguments(locals()))).model
+    return run_training(Job.of_texts(**with_language_model(arguments(locals())))).model
 
 
 def train_files(

@@ -11,6 +11,7 @@ from gallae.model.forecast import Forecast
 from gallae.model.model import Model, classifier_of
 from gallae.model.scoring import ScoredRows
 from gallae.report.agreement import coders_in_words
+from gallae.report.assistance import accuracies, assistance_in_words
 from gallae.report.shell import shorten
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
@@ -72,6 +73,13 @@ class ReportSubject:
     @property
     def coders(self) -> list[str]:
         return coders_in_words(self.info["coders"]) if self.info["coders"] else []
+
+    @property
+    def assistance(self) -> dict[str, Any] | None:
+        """What is said of a language model's help, if one was asked."""
+        if not (summary := self.info["llm"]):
+            return None
+        return {"sentences": assistance_in_words(summary), "accuracies": accuracies(summary)}
 
     @cached_property
     def known(self) -> int:

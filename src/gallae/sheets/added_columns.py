@@ -11,7 +11,7 @@ from gallae.sheets.record_cells import PERSON, RecordCell, label_check, parse_ce
 from gallae.sheets.shapes import NUMBERED, is_mark, word_of
 from gallae.sheets.sheet import FileRows
 
-RECORD, PREDICTED, SAMPLE = "record", "predicted", "sample"
+RECORD, PREDICTED, SAMPLE, LLM_LABEL = "record", "predicted", "sample", "llm_label"
 CONFIDENCE, NEEDS_REVIEW, CHECKED, FILLED = "confidence", "needs_review", "checked", "filled"
 
 _NUMBERED = re.compile(r"(.+?)(?:_\d+)?", re.DOTALL)

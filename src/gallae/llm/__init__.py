@@ -1,0 +1,1 @@
+"""Asking a language model about chosen rows, and weighing its answers against people's."""

@@ -1,0 +1,211 @@
+"""The rows that a language model may be asked about, and a quick model that says which to ask."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gallae.classify.neighborhoods import k_means
+from gallae.evaluation.splits import TRAIN_ONLY, sample_rows
+from gallae.llm.answers import LlmAnswers, among
+from gallae.llm.trust import Trust
+from gallae.model.batch import TextBatch
+from gallae.model.familiarity import text_hashes
+from gallae.model.model import classifier_of
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import progress
+from gallae.sheets.record import Choice
+from gallae.training.blending import Calibrator
+from gallae.training.counted_texts import TextSpace
+from gallae.training.forecasting import representation_of
+from gallae.training.near_copies import near_copies
+from gallae.training.representation import Representation
+from gallae.training.run import TrainingRun
+from gallae.training.splitting import Split
+
+_MOST_LABELLED, _MOST_BLANK = 3000, 10_000
+# The quick model is kernel ridge regression on at most so many rows.
+_MOST_FITTED, _PENALTY, _INTERCEPT = 1500, 0.7, 0.2
+_OPENING = 2000
+# A round takes one row from each cluster of so many times as many unsure rows.
+_VARIETY = 3
+
+
+@dataclass(frozen=True, eq=False)
+class RowPool:
+    """Distinct texts: first ``labelled`` rows of the data set, and then ``blank`` ones.
+
+    ``labelled`` are places in its ``batch``, and ``blank`` in its ``unlabelled``. The other arrays
+    have an entry for each text. ``logits`` are gallae's alone, held out where a row is ``scored``.
+    Near-copies share a number in ``groups``.
+    """
+
+    run: TrainingRun
+    labelled: np.ndarray
+    blank: np.ndarray
+    batch: TextBatch
+    hashes: np.ndarray
+    copies: np.ndarray
+    logits: np.ndarray
+    scored: np.ndarray
+    #: The share of the blank texts that are here.
+    share: float
+
+    @classmethod
+    def of(cls, run: TrainingRun, wanted: int, earlier: LlmAnswers | None = None) -> "RowPool":
+        """There is room to choose among many times the ``wanted`` number of rows."""
+        progress(Message("Choosing rows to ask the language model about"))
+        dataset, own = run.dataset, classifier_of(run.model)
+        first = np.sort(np.unique(dataset.hashes, return_index=True)[1])
+        in_sample = np.isin(dataset.rows[first], [x for y in dataset.record.draws for x in y.rows])
+        labelled = np.union1d(first[sample_rows(len(first), _MOST_LABELLED)], first[in_sample])
+        hashes = text_hashes(dataset.unlabelled.normalized())[dataset.blank]
+        hashes, first, copies = np.unique(hashes, return_index=True, return_counts=True)
+        new = np.flatnonzero(~np.isin(hashes, dataset.hashes))
+        # Hashes are in a random order, which is the same however the sheet is sorted.
+        kept = new[: max(_MOST_BLANK, 3 * wanted)]
+        kept = np.union1d(kept, new[among(hashes[new], earlier.labels if earlier else ())])
+        blank = dataset.blank[first[kept]]
+        batch = dataset.batch.take(labelled).followed_by(dataset.unlabelled.take(blank))
+        logits, scored = own.logits(batch), np.zeros(len(batch), bool)
+        _, here, held = np.intersect1d(dataset.rows[labelled], run.validated.rows, True, True)
+        logits[here], scored[here] = run.validated.outcome.logits[held], True
+        # A model that nothing validated has too few labels to hold any out.
+        scored[: len(labelled)] |= not len(run.validated.rows)
+        return cls(
+            run,
+            labelled,
+            blank,
+            batch,
+            np.append(dataset.hashes[labelled], hashes[kept]),
+            np.append(np.ones(len(labelled)), copies[kept]),
+            logits.astype(np.float32),
+            scored,
+            len(kept) / max(len(new), 1),
+        )
+
+    def __len__(self) -> int:
+        return len(self.hashes)
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """``members`` of the labelled rows."""
+        return self.run.dataset.members[self.labelled]
+
+    @cached_property
+    def labelling(self) -> Representation:
+        return representation_of(self.run.dataset)
+
+    @cached_property
+    def typical(self) -> np.ndarray:
+        """Which labelled rows represent the blank ones."""
+        return self.labelling.members[self.labelled]
+
+    @cached_property
+    def witnesses(self) -> np.ndarray:
+        """Which labelled rows can judge an answer. An accepted guess may be that very answer."""
+        typed = self.labelling.chosen_by(*set(Choice) - {Choice.GROUP})
+        return typed[self.run.dataset.rows[self.labelled]] & self.scored[: len(self.labelled)]
+
+    @cached_property
+    def unlisted(self) -> np.ndarray:
+        """``[row of the data set, label]``: whether the class is known through this row alone.
+
+        Such rows stand for the blank rows of classes that nobody has named, which no answer can
+        get right. So they must not be scored by what the answers say or teach of their class.
+        """
+        dataset, members = self.run.dataset, self.run.dataset.members
+        named = [dataset.labels.find(name) for name, _ in self.run.options.classes]
+        lonely = [
+            number not in named and len(set(dataset.groups[own].tolist())) == 1
+            for number, own in enumerate(members.T)
+        ]
+        return members & lonely
+
+    @cached_property
+    def groups(self) -> np.ndarray:
+        return near_copies(self.batch.normalized(), self.hashes)
+
+    @cached_property
+    def space(self) -> TextSpace:
+        return TextSpace([text[:_OPENING] for text in self.batch.texts])
+
+    def cosines(self, rows: Any, others: np.ndarray) -> np.ndarray:
+        vectors, terms = self.space.vectors, self.space.terms
+        return vectors[rows] @ vectors[others].T + (terms[rows] @ terms[others].T).toarray()
+
+    def trust(self, answers: LlmAnswers, logits: np.ndarray) -> tuple[Trust, np.ndarray]:
+        """From the labelled rows that have an answer, whose places come second."""
+        labels = self.run.dataset.labels
+        answered, members = answers.members(self.hashes[: len(self.labelled)], labels)
+        rows = np.flatnonzero(answered & self.witnesses)
+        return Trust(self.truth[rows], members[rows], logits[rows], labels.multilabel), rows
+
+    def answered(self, answers: LlmAnswers) -> tuple[np.ndarray, np.ndarray]:
+        """The blank rows for which a class was named, and those answers as ``members``."""
+        start, labels = len(self.labelled), self.run.dataset.labels
+        answered, members = answers.members(self.hashes[start:], labels)
+        rows = np.flatnonzero(answered & (labels.multilabel | members.any(axis=1)))
+        return start + rows, members[rows]
+
+    def given(self, answers: LlmAnswers) -> dict[int, list[str]]:
+        """The answer for each blank row that has one, by the row's position."""
+        dataset = self.run.dataset
+        hashes = text_hashes(dataset.unlabelled.normalized())[dataset.blank].tolist()
+        pairs = zip(dataset.unlabelled_rows[dataset.blank].tolist(), hashes, strict=True)
+        return {row: answers.labels[key] for row, key in pairs if key in answers.labels}
+
+    def fitting_no_class(self, answers: LlmAnswers) -> list[int]:
+        """Where a row may have several labels, having none is an answer like any other."""
+        given = {} if self.run.dataset.labels.multilabel else self.given(answers)
+        return [row for row, names in given.items() if not names]
+
+    def relearnt(self, answers: LlmAnswers, logits: np.ndarray) -> np.ndarray:
+        """Each row's logits from all the other rows' labels and answers, given the last ones."""
+        labels, (asked, given) = self.run.dataset.labels, self.answered(answers)
+        if not len(asked):
+            return logits
+        trust = self.trust(answers, logits)[0]
+        weighed = trust.weighed(trust.tempering(logits[asked], given) * logits[asked], given)
+        rows = np.append(np.arange(len(self.labelled)), asked)
+        targets = np.vstack([self.truth, labels.probabilities(weighed)]).astype(np.float32)
+        kept = sample_rows(len(rows), _MOST_FITTED)
+        rows, targets = rows[kept], targets[kept]
+        gram = self.cosines(rows, rows) + _INTERCEPT + _PENALTY * np.eye(len(rows))
+        inverse = np.linalg.inv(gram).astype(np.float32)
+        duals, (vectors, terms) = inverse @ targets, (self.space.vectors, self.space.terms)
+        scores = vectors @ (vectors[rows].T @ duals) + terms @ (terms[rows].T @ duals)
+        scores += _INTERCEPT * duals.sum(axis=0)
+        scores[rows] = targets - duals / inverse.diagonal()[:, None]
+        both = np.stack([scores - 0.5 * labels.multilabel, self.logits], axis=1)
+        likeliest = labels.plain_choice(targets - 0.5)
+        calibrator = Calibrator(both[rows], likeliest, labels, trust=np.array([1, np.nan]))
+        held_out = self.scored[rows] | (rows >= len(self.labelled))
+        return calibrator.fit(np.flatnonzero(held_out)).apply(both).astype(np.float32)
+
+    def least_sure(self, logits: np.ndarray, rows: np.ndarray, count: int, vary: bool) -> list[int]:
+        """So many of these rows. With ``vary`` they are unlike each other, and so teach more."""
+        labels = self.run.dataset.labels
+        chances = labels.probabilities(logits[rows])
+        if labels.multilabel:
+            doubt = 1 - np.maximum(chances, 1 - chances).prod(axis=1)
+        else:
+            doubt = 1 - np.diff(np.partition(chances, -2, axis=1)[:, -2:])[:, 0]
+        rows = rows[np.argsort(-doubt * np.sqrt(self.copies[rows]), kind="stable")]
+        if vary and len(rows := rows[: _VARIETY * count]) > count:
+            clusters = k_means(self.space.vectors[rows], count, seed=0, rounds=5)[0]
+            first = np.sort(np.unique(clusters, return_index=True)[1])
+            rows = np.append(rows[first], np.delete(rows, first))
+        return rows[:count].tolist()
+
+
+def folds_of(hashes: np.ndarray, split: Split) -> np.ndarray:
+    """A fold for each text that is asked about, at random.
+
+    Its examples come from that fold alone, and its answer is held out with them. Otherwise a
+    held-out row's label could come back to it through the answers that it swayed.
+    """
+    if split.size < 2:
+        return np.full(len(hashes), TRAIN_ONLY)
+    return (hashes % np.uint64(split.size)).astype(np.int64)
