@@ -8,6 +8,9 @@ import numpy as np
 
 from gallae.evaluation.labels import Labels
 
+# JSON has only strings as keys, so these are stored as pairs.
+_BY_HASH = "labels", "nearest"
+
 
 @dataclass
 class LlmAnswers:
@@ -23,6 +26,8 @@ class LlmAnswers:
     checks: list[int] = field(default_factory=list)
     chosen: list[int] = field(default_factory=list)
     passed_over: list[int] = field(default_factory=list)
+    #: For each text, the nearest of the examples that it was shown with.
+    nearest: dict[int, int] = field(default_factory=dict)
     #: Why there is no answer, with the number of rows.
     unanswered: dict[str, int] = field(default_factory=dict)
     #: Requests, cached answers and tokens.
@@ -46,11 +51,11 @@ class LlmAnswers:
         return replace(self, labels=labels)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self) | {"labels": [list(pair) for pair in self.labels.items()]}
+        return asdict(self) | {x: list(map(list, getattr(self, x).items())) for x in _BY_HASH}
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> "LlmAnswers":
-        return cls(**{**saved, "labels": dict(saved["labels"])})
+        return cls(**{**saved, **{x: dict(saved[x]) for x in _BY_HASH}})
 
 
 def among(hashes: np.ndarray, others: Iterable[int]) -> np.ndarray:

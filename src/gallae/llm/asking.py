@@ -10,7 +10,7 @@ import numpy as np
 from gallae.analysis.quotes import masked_quotes
 from gallae.llm.answers import LlmAnswers, among
 from gallae.llm.chat import Chat, Question
-from gallae.llm.pool import RowPool, folds_of
+from gallae.llm.pool import RowPool
 from gallae.llm.prompts import LONGEST_ROW, LabelPrompt
 from gallae.llm.trust import ENOUGH_CHECKS
 from gallae.runtime.messages import Message
@@ -25,7 +25,9 @@ _CHECK_EVERY, _MOST_CHECKS, _MORE_CHECKS, _DOUBTFUL = 15, 100, 3, 0.75
 _JUDGES, _BLANK_A_JUDGE = 150, 10
 # Asking ends once so many answers in a row have changed no guess.
 _SETTLED = 100
-_EXAMPLES, _DESCRIBED = 6, 20
+# Without labels to check it, a model gets at least so many rows to show that it reads the texts.
+_PROBATION = 100
+_EXAMPLES, _DESCRIBED = 5, 20
 
 
 class Interview:
@@ -44,8 +46,8 @@ class Interview:
         self._masked: dict[int, str] = {}
         self._unanswered = Counter[str]()
         self._known = among(pool.hashes, self.answers.labels)
-        unknown = int(np.sum(~self._known[np.append(self._judges, self._blank)]))
-        self._total = min(chat.model.rows, unknown) if len(self._blank) else 0
+        rows = np.append(self._judges, self._blank) if len(self._blank) else self._blank
+        self._total = min(chat.model.rows, int(np.sum(~self._known[rows])))
 
     def run(self) -> LlmAnswers:
         pool, answers = self.pool, self.answers
@@ -55,7 +57,7 @@ class Interview:
         note(self.chat.model.statement(self._total, self._start))
         passed_over = np.setdiff1d(pool.run.dataset.hashes, pool.hashes[self._judges])
         answers.passed_over = sorted({*answers.passed_over, *passed_over.tolist()})
-        if self._check():
+        if self._check() and self._probation():
             self._ask_in_rounds()
         else:
             answers.stopped = "useless"
@@ -102,6 +104,20 @@ class Interview:
                 break
         return trust.earned and (len(rows) < ENOUGH_CHECKS or len(trust.truth) >= ENOUGH_CHECKS)
 
+    def _probation(self) -> bool:
+        """With too few checks, the answers for random rows must at least depend on the texts."""
+        pool, answers = self.pool, self.answers
+        if len(answers.checks) >= ENOUGH_CHECKS or self._total < _PROBATION:
+            return True
+        # The pool's blank rows are in a random order.
+        size, most = _PROBATION // 2, max(self._total // 2, _PROBATION)
+        for start in range(0, most, size):
+            self._ask(rows := self._blank[start : start + size].tolist())
+            answers.chosen += self._hashes_of_asked(rows)
+            if (passed := pool.follows_texts(answers)) or not answers.labels:
+                return passed
+        return False
+
     def _ask_in_rounds(self) -> None:
         pool, answers = self.pool, self.answers
         logits = pool.relearnt(answers, pool.logits)
@@ -118,9 +134,6 @@ class Interview:
             self._ask(rows)
             answers.chosen += self._hashes_of_asked(rows)
             open_rows = open_rows[~np.isin(open_rows, rows)]
-            if self._says_nothing():
-                answers.stopped = "useless"
-                return
             quiet = 0 if self._changes(rows, logits) else quiet + len(rows)
             if quiet >= _SETTLED and len(self._asked) < self._total:
                 answers.stopped = "settled"
@@ -129,11 +142,6 @@ class Interview:
 
     def _hashes_of_asked(self, rows: list[int]) -> list[int]:
         return self.pool.hashes[[x for x in rows if x in self._asked or self._known[x]]].tolist()
-
-    def _says_nothing(self) -> bool:
-        """Without labels, a model that never answers, or always the same, can still be caught."""
-        given = set(map(tuple, self.answers.labels.values()))
-        return len(self._asked) >= 2 * ENOUGH_CHECKS and len(given) < 2
 
     def _changes(self, rows: list[int], logits: np.ndarray) -> bool:
         labels = self.pool.run.dataset.labels
@@ -147,17 +155,20 @@ class Interview:
         rows = rows[: self._total - len(self._asked)]
         if not rows or self.chat.failure:
             return
-        replies = self.chat.ask(self._questions(rows), len(self._asked), self._total)
-        for row, reply in zip(rows, replies, strict=True):
+        examples, hashes = self._examples(rows), self.pool.hashes
+        replies = self.chat.ask(self._questions(rows, examples), len(self._asked), self._total)
+        for row, own, reply in zip(rows, examples, replies, strict=True):
             if isinstance(reply, dict):
-                self.answers.labels[int(self.pool.hashes[row])] = reply["label"]
+                self.answers.labels[key := int(hashes[row])] = reply["label"]
+                if own:
+                    self.answers.nearest[key] = int(hashes[own[-1]])
             elif reply is not None:
                 self._unanswered[reply] += 1
             self._asked |= {row} if reply is not None else set()
 
-    def _questions(self, rows: list[int]) -> list[Question]:
+    def _questions(self, rows: list[int], examples: list[list[int]]) -> list[Question]:
         """Whatever the model's own masking, texts are masked as the quotes of a report are."""
-        pool, examples = self.pool, self._examples(rows)
+        pool = self.pool
         new = sorted({*rows, *(x for own in examples for x in own)} - self._masked.keys())
         masked = masked_quotes([pool.batch.shown[row] for row in new], LONGEST_ROW)
         self._masked |= zip(new, masked, strict=True)
@@ -170,15 +181,13 @@ class Interview:
         ]
 
     def _examples(self, rows: list[int]) -> list[list[int]]:
-        """Each row's nearest labelled rows in its fold, the nearest last. None is a near-copy."""
-        pool, split, labelled = self.pool, self.pool.run.split, np.arange(self._start)
+        """Each row's nearest labelled rows, the nearest last. None is a near-copy."""
+        pool, labelled = self.pool, np.arange(self._start)
         allowed = pool.groups[rows][:, None] != pool.groups[labelled]
         own = pool.run.dataset.groups[pool.labelled]
         for place, row in enumerate(rows):
             if row < self._start:
                 allowed[place] &= own != own[row]
-        if len(split.folds):
-            allowed &= folds_of(pool.hashes[rows], split)[:, None] == split.folds[pool.labelled]
         nearest = np.argsort(np.where(allowed, pool.cosines(rows, labelled), -9), kind="stable")
         pairs = zip(nearest[:, -_EXAMPLES:], allowed, strict=True)
         return [near[fit[near]].tolist() for near, fit in pairs]

@@ -22,7 +22,6 @@ from gallae.training.forecasting import representation_of
 from gallae.training.near_copies import near_copies
 from gallae.training.representation import Representation
 from gallae.training.run import TrainingRun
-from gallae.training.splitting import Split
 
 _MOST_LABELLED, _MOST_BLANK = 3000, 10_000
 # The quick model is kernel ridge regression on at most so many rows.
@@ -30,6 +29,9 @@ _MOST_FITTED, _PENALTY, _INTERCEPT = 1500, 0.7, 0.2
 _OPENING = 2000
 # A round takes one row from each cluster of so many times as many unsure rows.
 _VARIETY = 3
+# The examples beyond the nearest one sway a model too.
+_OTHER_EXAMPLES = 1.5
+_SHUFFLES, _BEYOND_CHANCE = 100, 3.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class RowPool:
             np.append(np.ones(len(labelled)), copies[kept]),
             logits.astype(np.float32),
             scored,
-            len(kept) / max(len(new), 1),
+            len(kept) / len(new) if len(new) else 1.0,
         )
 
     def __len__(self) -> int:
@@ -199,13 +201,40 @@ class RowPool:
             rows = np.append(rows[first], np.delete(rows, first))
         return rows[:count].tolist()
 
+    def folds_of(self, rows: np.ndarray, answers: LlmAnswers) -> np.ndarray:
+        """The fold in which each answered row is held out, which is mostly a random one.
 
-def folds_of(hashes: np.ndarray, split: Split) -> np.ndarray:
-    """A fold for each text that is asked about, at random.
+        A model that repeats its examples would bring a held-out row's label back to it through the
+        answers nearby. So as often as it was seen to repeat a wrong example, an answer that
+        repeats its example is held out with that example.
+        """
+        split, start = self.run.split, len(self.labelled)
+        folds = (self.hashes[rows] % np.uint64(max(split.size, 1))).astype(np.int64)
+        folds = folds if split.size > 1 else np.full(len(rows), TRAIN_ONLY)
+        places = {key: place for place, key in enumerate(self.hashes[:start].tolist())}
+        nearest = np.array(
+            [places.get(answers.nearest.get(x, 0), -1) for x in self.hashes.tolist()]
+        )
+        answered, members = answers.members(self.hashes, self.run.dataset.labels)
+        shown = answered & (nearest >= 0)
+        repeats = shown & (members == self.truth[nearest]).all(axis=1)
+        misled = shown[:start] & (self.truth != self.truth[nearest[:start]]).any(axis=1)
+        sway = _OTHER_EXAMPLES * (repeats[:start][misled].sum() + 0.2) / (misled.sum() + 2)
+        bound = repeats[rows] & (np.random.default_rng(0).random(len(rows)) < sway)
+        return np.where(bound, split.folds[self.labelled[nearest[rows]]], folds)
 
-    Its examples come from that fold alone, and its answer is held out with them. Otherwise a
-    held-out row's label could come back to it through the answers that it swayed.
-    """
-    if split.size < 2:
-        return np.full(len(hashes), TRAIN_ONLY)
-    return (hashes % np.uint64(split.size)).astype(np.int64)
+    def follows_texts(self, answers: LlmAnswers) -> bool:
+        """Whether like texts get like answers, beyond chance. This needs no label."""
+        rows, given = self.answered(answers)
+        rows, given = rows[:_MOST_FITTED], given[:_MOST_FITTED].astype(np.float32)
+        if len(np.unique(given, axis=0)) < 2:
+            return False
+        given -= given.mean(axis=0)
+        cosines, logits = self.cosines(rows, rows), self.logits[rows]
+        cosines -= cosines.mean(axis=0) + cosines.mean(axis=1)[:, None] - cosines.mean()
+        np.fill_diagonal(cosines, 0)
+        # The texts may be like each other, or like the description of the class that was named.
+        random = np.random.default_rng(0)
+        orders = [given, *(random.permutation(given) for _ in range(_SHUFFLES))]
+        fits = np.array([[np.vdot(cosines @ x, x), np.vdot(logits, x)] for x in orders])
+        return bool(np.any(fits[0] > fits[1:].mean(axis=0) + _BEYOND_CHANCE * fits[1:].std(axis=0)))

@@ -13,7 +13,7 @@ import numpy as np
 from gallae.evaluation.estimates import ReviewCurve
 from gallae.evaluation.splits import TRAIN_ONLY, kfold
 from gallae.llm.answers import LlmAnswers, among
-from gallae.llm.pool import RowPool, folds_of
+from gallae.llm.pool import RowPool
 from gallae.llm.summary import summarise
 from gallae.llm.trust import ENOUGH_CHECKS
 from gallae.model.answered_texts import AnsweredTextScorer
@@ -130,7 +130,7 @@ class Teaching:
     def _validated(self) -> tuple[TrainingRun, ReviewCurve] | None:
         pool, alone, dataset = self.pool, self.pool.run, self._dataset
         split, options, (rows, given, _) = alone.split, alone.options, self._lessons
-        folds = folds_of(pool.hashes[rows], split)
+        folds = pool.folds_of(rows, self.answers)
         wider = split._replace(folds=np.append(split.folds, folds), unscored=None)
         fitted, held = fit_held_out(self._taught, wider, options), len(split.held)
         for each in fitted:
