@@ -13,6 +13,10 @@ import openpyxl
 import pytest
 
 import gallae
+from gallae.app.classes import add_class
+from gallae.app.labels import give
+from gallae.files.project.store import Project
+from gallae.sheets.record import Choice
 
 expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = [pytest.mark.browser, pytest.mark.filterwarnings("ignore::gallae.GallaeWarning")]
@@ -172,6 +176,40 @@ def test_a_file_of_only_the_narrow_level_follows_a_rename(show, visitor):
     assert (len(visitor.classes), visitor.labels[-7]) == (4, "배송 > 늦음")
 
 
+def test_a_merge_and_a_rename_outlive_a_second_level_and_the_next_file(show, visitor):
+    kinds = [("배송", "지연"), ("택배", "파손"), ("결제", "오류")]
+    header, serial = ("내용", "대분류", "소분류"), next(SERIAL)
+    months = [
+        [header, *((f"{m}월 문의 {serial}-{n}", *kinds[n % 3]) for n in range(9))] for m in (3, 4)
+    ]
+    visitor.open("3월.csv", months[0], learning=False, roles={"내용": "text", "대분류": "label"})
+    visitor.edit_class("결제", "rename", name="요금")
+    page = show("classes")
+    class_line(page, "택배").get_by_text("Merge").click()
+    page.keyboard.type("배송")
+    page.keyboard.press("Enter")
+    expect(page.locator(".classes li")).to_have_count(2)
+    page.go("files")
+    page.get_by_text("Change columns").click()
+    page.select_option("[aria-label='소분류']", label="Label")
+    expect(page.locator(".heading")).to_contain_text("3 new classes")
+    page.click("#continue")
+    page.at("files")
+    page.drop({"4월.csv": visitor.csv(months[1])})
+    page.click("#continue")
+    page.at("export")
+    assert visitor.labels == ["배송 > 지연", "배송 > 파손", "요금 > 오류"] * 6
+
+
+def test_a_download_has_what_another_process_labelled(show, visitor, tickets, tmp_path):
+    visitor.open("b.csv", tickets[:62])
+    path = Path(visitor.trained()["path"])
+    page = show("export")
+    with closing(Project(path)) as project, project.editing() as edit:
+        give(edit, dict.fromkeys([1, 4, 7], 0), [add_class(edit, "urgent")], Choice.SEARCH)
+    assert "urgent" in gallae.load(page.download("model", tmp_path)).labels
+
+
 def test_a_damaged_model_gives_way_to_a_new_one(show, visitor, server, tickets, tmp_path):
     visitor.open("a.csv", tickets[:61])
     state = visitor.trained()
@@ -270,6 +308,25 @@ def test_a_digit_just_after_going_back_labels_no_other_row(show, visitor):
     page.keyboard.press("2")
     page.settle()
     assert (visitor.labels[following - 1], visitor.labels[row - 1] != "결제") == (None, True)
+
+
+def test_an_early_guess_claims_no_figure_and_a_click_beside_it_leaves_the_keys(show, visitor):
+    visitor.open("a.csv", [("내용", "번호"), *((f"택배가 {n}일째 안 와요", n) for n in range(30))])
+    visitor.ask("classes/add", {"names": ["배송", "환불"]})
+    visitor.trained()
+    visitor.ask("settings", {"paused": True})
+    page = show("label")
+    expect(page.locator(".guess .note").last).to_have_text("an early guess")
+    page.click("text=Resume")
+    expect(page.locator(".finding input")).to_be_focused()
+
+
+def test_the_top_bar_fits_a_small_laptop(show, visitor):
+    visitor.open("2026년 상반기 고객 문의 전체 모음.csv", sheet(), learning=False)
+    page = show("files")
+    for width in (960, 1024, 1250):
+        page.set_viewport_size({"width": width, "height": 640})
+        expect(page.locator("#quit")).to_be_in_viewport(ratio=1, timeout=5000)
 
 
 def test_the_number_pads_arrow_goes_back(show, visitor):
@@ -536,10 +593,10 @@ def test_the_example_on_every_screen(show, visitor):
     visitor.ask("settings", {"paused": True})
     page = show("files")
     assert page.locator("#steps .done").all_text_contents()[:2] == ["Files", "Classes"]
-    for screen in ("files", "classes", "label", "rows", "export", "check"):
+    for screen in ("files", "classes", "label", "rows", "team", "export", "check"):
         page.go(screen)
         assert not re.search(r"--[a-z]|token|gallae-app|Blending", page.inner_text("body"))
-        assert page.locator("main .primary:visible").count() == (screen != "rows")
+        assert page.locator("main .primary:visible").count() == (screen not in ("rows", "team"))
     blank = 420 - state["labelled"]
     done, left = (int(page.locator(".trio strong").nth(n).text_content()) for n in (1, 2))
     assert done + left == blank

@@ -166,7 +166,11 @@ def test_labels_found_by_search_get_no_score_until_a_sample_is_labelled(visitor,
     assert (model["estimate"], "random sample" in model["withheld"]) == (None, True)
     visitor.ask("settings", {"paused": True})
     card = visitor.ask("card", {"deal": "sample"})["card"]
-    for _ in range(model["rows_wanted"]):
+    for done in range(model["rows_wanted"]):
+        if done == 7:
+            visitor.ask("settings", {"paused": False})
+            assert "20 rows drawn at random, and has 7" in visitor.trained()["model"]["withheld"]
+            visitor.ask("settings", {"paused": True})
         card = visitor.label(card, english.labels[card["id"] - 1], deal="sample")["card"]
     visitor.ask("settings", {"paused": False})
     estimate, names = visitor.trained()["model"]["estimate"], visitor.classes

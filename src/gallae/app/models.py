@@ -40,6 +40,7 @@ from gallae.runtime.reporter import check_cancelled
 from gallae.sheets.reading import project_sheet
 from gallae.sheets.record import Author, Choice
 from gallae.training.audit.doubts import doubt_labels
+from gallae.training.representation import FEWEST_ROWS
 from gallae.training.run import TrainingRun
 
 #: With fewer held-out rows, the classes' scores would only mislead.
@@ -162,6 +163,21 @@ class ProjectModel:
         """How many labelled rows it learnt."""
         labels = (RowLabel(*each) for each in self.findings.labels)
         return len({x.row for x in labels if x.classes is not None and x.author == Author.PERSON})
+
+    @cached_property
+    def withheld(self) -> Message | None:
+        """Why there is no estimate. A sample that has only just begun is the plainest reason."""
+        labels = (RowLabel(*each) for each in self.findings.labels)
+        sampled = len(
+            {x.row for x in labels if x.choice == Choice.SAMPLE and x.classes is not None}
+        )
+        if self.forecast.rows_wanted and 0 < sampled < FEWEST_ROWS:
+            return Message(
+                "A first score needs labels on {wanted} rows drawn at random, and has {sampled}.",
+                wanted=FEWEST_ROWS,
+                sampled=sampled,
+            )
+        return self.forecast.withheld
 
     @property
     def forecast(self) -> Forecast:

@@ -125,7 +125,7 @@ class Workspace:
             guessed=model.has_guessed(guesses, contents),
             skewed=forecast.skewed,
             estimate=found and to.EstimateView(**found._asdict(), source=found.source),
-            withheld=forecast.withheld,
+            withheld=model.withheld,
             rows_wanted=forecast.rows_wanted,
             advice=advice.message,
             enough=advice.stop,

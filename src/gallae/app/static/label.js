@@ -17,6 +17,12 @@ import { button, changed, differs, empty, keepingFocus, key, rowPlace } from "./
 /** @param {ProjectState} now */
 const outline = ({ classes, coding }) => [coding, classes.map(({ id, label }) => [id, label])];
 
+/** A confidence means nothing until labels have checked the model. @param {number} confidence */
+const sureness = (confidence) =>
+  state().model?.validated
+    ? Message("{share} sure", { share: chance(confidence, 0) })
+    : Message("an early guess");
+
 /**
  * The address may name a `row` to show first, and ask to `deal` only rows drawn at random.
  * @param {URLSearchParams} place
@@ -152,11 +158,7 @@ export async function labelScreen(place) {
         element("b", { id: "guess" }, className(guessed)),
         unfamiliar
           ? element("span", "badge review", Message("May fit no class"))
-          : element(
-              "span",
-              "note",
-              Message("{share} sure", { share: chance(likely.confidence, 0) }),
-            ),
+          : element("span", "note", sureness(likely.confidence)),
       ),
       button([Message("Accept"), key("Enter")], accept, "primary"),
     );
@@ -167,11 +169,7 @@ export async function labelScreen(place) {
     const { touched } = panel.ticks();
     const guessed = Boolean(guess()) && !touched;
     const title = guessed
-      ? [
-          Message("gallae's guess"),
-          " · ",
-          Message("{share} sure", { share: chance(confidence, 0) }),
-        ]
+      ? [Message("gallae's guess"), " · ", sureness(confidence)]
       : given && !touched
         ? Message("Its label")
         : choice === "sample"
@@ -244,6 +242,8 @@ export async function labelScreen(place) {
     }
   }
 
+  // After a click beside the text, Enter must accept the guess, and not press that button again.
+  side.addEventListener("click", (event) => event.detail && panel.focus());
   panel.startTicks(card);
   show(card);
   drawSide();

@@ -104,6 +104,7 @@ export function learningNote() {
       settings(Message("Use the latest"), { pinned: null }),
     );
   if (learning.busy) return say(Message("Learning…"), settings(Message("Pause"), { paused: true }));
+  if (model?.labels === 0) return say(Message("Learnt without any label of yours."));
   return (
     model && say(Message("Learnt from {count:,} {count:label|labels}.", { count: model.labels }))
   );

@@ -104,7 +104,7 @@ function rowLine(row, filter, tick) {
           " ",
           guess,
           " ",
-          element("small", "", chance(row.confidence, 0)),
+          state().model?.validated && element("small", "", chance(row.confidence, 0)),
         ),
       element(
         "button",

@@ -323,8 +323,9 @@ export async function teamScreen() {
           element("button", "button primary", Message("Invite")),
         )
       : element(
-          "p",
+          "details",
           "caution",
+          element("summary", "", Message("Only you can reach this workbench. How to share it")),
           Message("To invite people, start gallae in a terminal with this command:"),
           " ",
           element("code", "", "gallae app --share"),
