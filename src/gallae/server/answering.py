@@ -12,8 +12,7 @@ from gallae.model.answers import answer_columns, warm
 from gallae.model.model import Model, classifier_of, from_archive
 from gallae.runtime.threads import return_free_memory, thread_count
 from gallae.server.metrics import Counts, WorkerCounts
-from gallae.server.schema import CheckedRequest
-from gallae.server.transport import json_bytes
+from gallae.server.schema import CheckedRequest, encode_answer
 
 # The size of a request that may join a batch, and of a whole batch.
 _SMALL = 2_000
@@ -76,14 +75,15 @@ class Answerer:
     def take_counts(self) -> Counts:
         return self.counts.take()
 
-    async def answer(self, request: CheckedRequest) -> bytes:
+    async def answer(self, request: CheckedRequest, others_arrived: bool = True) -> bytes:
         """The answer's JSON."""
         if request.explain or request.size > _SMALL:
             async with self._turns:
                 return (await asyncio.to_thread(self._run, self.current, [request]))[0]
         self._waiting.append(pending := _Pending(request))
-        # The other requests that have arrived join the queue during this turn of the loop.
-        await asyncio.sleep(0)
+        if others_arrived:
+            # They join the queue during this turn of the loop.
+            await asyncio.sleep(0)
         while pending.answer is None:
             async with self._batching:
                 if pending.answer is None:
@@ -144,7 +144,7 @@ class Answerer:
             content: dict[str, Any] = {"model": served.fingerprint, "predictions": rows[start:stop]}
             if missing:
                 content["missing_columns"] = missing
-            answers.append(json_bytes(content))
+            answers.append(encode_answer(content))
             start = stop
         self.counts.count_answers(found, unfamiliar, served.multilabel)
         return answers

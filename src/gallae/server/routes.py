@@ -21,6 +21,7 @@ from gallae.server.access import TOKEN_VARIABLE, Access, ServerSettings
 from gallae.server.answering import Answerer
 from gallae.server.metrics import WorkerCounts
 from gallae.server.transport import (
+    NO_SNIFFING,
     SAFE_HEADERS,
     JsonAnswer,
     add_page,
@@ -51,7 +52,8 @@ def make_worker_server(
     async def answer(request: Request, explain: bool) -> Response:
         body = await read_body(request, limits.body_bytes, limits.body_seconds)
         asked = schema.read_request(body, explain, limits, answerer.current.label_count)
-        return Response(await answerer.answer(asked), media_type="application/json")
+        said = await answerer.answer(asked, others_arrived=len(server.server_state.tasks) > 1)
+        return Response(said, media_type="application/json")
 
     @app.post("/predict", response_model=schema.Predictions, **posted)
     async def predict(request: Request) -> Response:
@@ -81,9 +83,10 @@ def make_worker_server(
         return Response(await asyncio.to_thread(scrape), media_type="text/plain; version=0.0.4")
 
     gate = ServerGate(app, access, answerer.counts, page | {"/health", "/openapi.json"})
-    return make_server(
+    server = make_server(
         gate, loop="auto", lifespan="off", proxy_headers=False, workers=settings.workers
     )
+    return server
 
 
 def run_worker_server(server: uvicorn.Server, listener: socket.socket) -> None:
@@ -118,7 +121,8 @@ class ServerGate:
             log_fault(error, name)
             detail = "The server failed on this request. Its log says where."
             response = JsonAnswer({"detail": detail}, 500)
-        response.raw_headers += SAFE_HEADERS
+        # The answer to a POST is JSON that no cache keeps, so the headers for a page are spared.
+        response.raw_headers += [NO_SNIFFING] if scope["method"] == "POST" else SAFE_HEADERS
         self._counts.count_request(name, response.status_code, time.perf_counter() - began)
         await response(scope, receive, send)
 

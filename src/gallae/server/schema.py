@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic_core import from_json, to_json
 
 from gallae.model.explanation import Explanation
 from gallae.server.access import RequestLimits
+from gallae.server.transport import json_bytes
 
 Label = str | int | float | bool
 _MISSING: Any = Field([], description="Columns that the model reads and the request lacks, if any.")
 _SHAPE = 'Send a JSON object such as {"texts": ["first text", "second text"]}.'
-# Python's parser carries a lone surrogate, as the library does. The quicker ones refuse it.
-_DECODER = json.JSONDecoder(strict=False)
 _KEYS = {"texts", "columns", "top_k"}
 # The most ranked labels in one answer, and the characters that take as long as one of them.
 MOST_RANKED = 200_000
@@ -112,10 +112,7 @@ def request_body(limits: RequestLimits) -> dict[str, Any]:
 def read_request(
     body: bytes, explain: bool, limits: RequestLimits, label_count: int
 ) -> CheckedRequest:
-    try:
-        found = _DECODER.decode(body.decode(json.detect_encoding(body), "surrogatepass"))
-    except (ValueError, RecursionError):
-        raise HTTPException(400, f"The body is not JSON in UTF-8. {_SHAPE}") from None
+    found = _decode(body)
     if not (isinstance(found, dict) and "texts" in found and found.keys() <= _KEYS):
         raise HTTPException(
             422,
@@ -136,6 +133,26 @@ def read_request(
         top_k = _checked_top_k(top_k, len(texts), label_count)
     ranks = len(texts) * (1 + min(top_k or 0, label_count))
     return CheckedRequest(texts, columns, top_k, explain, size + _RANK_SIZE * ranks)
+
+
+def _decode(body: bytes) -> Any:
+    try:
+        return from_json(body, cache_strings=False)
+    except ValueError:
+        # Python's slower parser also takes UTF-16, a raw tab, and a lone surrogate as the library
+        # does.
+        try:
+            return json.loads(body, strict=False)
+        except (ValueError, RecursionError):
+            raise HTTPException(400, f"The body is not JSON in UTF-8. {_SHAPE}") from None
+
+
+def encode_answer(content: dict[str, Any]) -> bytes:
+    try:
+        return to_json(content, inf_nan_mode="null")
+    except ValueError:
+        # An explanation may quote a lone surrogate, which only Python's slower encoder can write.
+        return json_bytes(content)
 
 
 def _checked_texts(texts: Any, limits: RequestLimits) -> list[str]:

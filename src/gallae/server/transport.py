@@ -33,9 +33,10 @@ _ARRIVED = "gallae.arrived"
 _ENCODER = json.JSONEncoder(
     ensure_ascii=False, allow_nan=False, check_circular=False, separators=(",", ":")
 )
+NO_SNIFFING = b"x-content-type-options", b"nosniff"
 SAFE_HEADERS = [
     (b"cache-control", b"no-store"),
-    (b"x-content-type-options", b"nosniff"),
+    NO_SNIFFING,
     (b"referrer-policy", b"no-referrer"),
     (
         b"content-security-policy",
