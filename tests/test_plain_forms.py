@@ -5,8 +5,10 @@ import warnings
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 
 import gallae
+from gallae.classify.decision import Decision, FitBar, reported_probabilities
 from gallae.classify.quantized import quantize
 from gallae.classify.rows import Rows
 from gallae.evaluation import splits
@@ -113,6 +115,30 @@ def test_the_fused_call_keeps_capitals_for_a_view_that_does():
     assert not np.array_equal(*sums.scores(TextBatch(["aC", "ac"])))
 
 
+@pytest.mark.parametrize("labels", [2, 7, 40])
+@pytest.mark.parametrize("barred", [False, True])
+def test_one_call_judges_like_choosing_and_then_doubting(labels, barred):
+    random = np.random.default_rng(labels)
+    logits, familiar = 3 * random.normal(size=(300, labels)), random.random(300)
+    logits[:20, 0], logits[20:40], marked = -np.inf, 1, random.random(300) < 0.1
+    offsets = random.normal(size=labels) * barred
+    fits = Decision(offsets).leads(logits) + 2 * familiar
+    bar = FitBar(np.sort(fits)[70], 2) if barred else None
+    floor = np.sort(Decision(offsets).choose(logits)[1])[40]
+    decision = Decision(offsets, min_confidence=floor, fit_bar=bar)
+
+    def work():
+        doubtful = marked.copy()
+        chosen, confidence = decision.judge(logits, familiar, doubtful)
+        chances = reported_probabilities(logits)
+        assert np.array_equal(confidence, chances[np.arange(300), chosen])
+        assert chances == pytest.approx(softmax(logits, axis=1), rel=1e-12)
+        assert marked.sum() < doubtful.sum() < 200
+        return chosen, confidence, doubtful, chances
+
+    assert_same_in_both_forms(work)
+
+
 def test_dealing_rows_to_folds():
     random = np.random.default_rng(0)
     targets, groups = random.integers(4, size=(2, 90)) ** 2, random.integers(40, size=90)
@@ -143,7 +169,7 @@ def test_sparse_products():
 def test_familiarity():
     def work():
         learnt, new = Familiarity.learn(normalize(random_texts(0))), normalize(random_texts(1))
-        return learnt.known, learnt.threshold, learnt.shares(new), text_hashes(new)
+        return learnt.known, learnt.threshold, *learnt.measure(new), text_hashes(new)
 
     assert_same_in_both_forms(work)
 

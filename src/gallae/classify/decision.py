@@ -1,9 +1,13 @@
 """From calibrated logits to probabilities, labels, confidence and the need for review."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+
+from gallae.runtime.kernels import kernel, worth_compiling
 
 # A text fits no class if it fits worse than all but this share of the held-out rows did,
 # unless the model is this sure of it all the same.
@@ -15,6 +19,8 @@ _FAMILIAR_WEIGHT, _LEAST_SPREAD = 0.35, 0.1
 _CATCH_ALL_SHARE = 0.8
 # A row whose every label is this unlikely gets none, even if each row should have one.
 _NEGLIGIBLE = 1e-9
+# The calls to NumPy that ``_judge`` spares take as long as this many logits do in a plain form.
+_CALL_COST = 300
 
 
 def probabilities_of(logits: np.ndarray) -> np.ndarray:
@@ -22,6 +28,57 @@ def probabilities_of(logits: np.ndarray) -> np.ndarray:
     powers = np.exp(logits - logits.max(axis=1, keepdims=True))
     powers /= powers.sum(axis=1, keepdims=True)
     return powers
+
+
+def reported_probabilities(logits: np.ndarray) -> np.ndarray:
+    """The same in the bits that ``_judge`` gives. NumPy's own exponential may round otherwise."""
+    chances = np.empty(logits.shape)
+    _softmax(np.ascontiguousarray(logits, np.float64), chances)
+    return chances
+
+
+def _plain_softmax(logits: np.ndarray, chances: np.ndarray) -> None:
+    gaps = logits - logits.max(axis=1, keepdims=True)
+    chances.flat = list(map(math.exp, gaps.ravel().tolist()))
+    chances /= chances.cumsum(axis=1)[:, -1:]
+
+
+@kernel(pace=1e-7, plain=_plain_softmax)
+def _softmax(logits: np.ndarray, chances: np.ndarray) -> None:
+    for row in range(len(logits)):
+        top, total = -math.inf, 0.0
+        for logit in logits[row]:
+            top = max(top, logit)
+        for label in range(logits.shape[1]):
+            chances[row, label] = math.exp(logits[row, label] - top)
+            total += chances[row, label]
+        for label in range(logits.shape[1]):
+            chances[row, label] /= total
+
+
+@kernel(pace=1e-7)
+def _judge(
+    logits: np.ndarray,
+    offsets: np.ndarray,
+    familiar: np.ndarray,
+    floor: float,
+    least: float,
+    weight: float,
+    chosen: np.ndarray,
+    confidence: np.ndarray,
+    doubtful: np.ndarray,
+) -> None:
+    chances = np.empty((1, len(offsets)))
+    for row in range(len(logits)):
+        own, best, top, total = logits[row], 0, -math.inf, 0.0
+        for label in range(len(own)):
+            if own[label] + offsets[label] > own[best] + offsets[best]:
+                best = label
+            top, total = max(top, own[label]), total + own[label]
+        _softmax(logits[row : row + 1], chances)
+        chosen[row], confidence[row] = best, chances[0, best]
+        unfit = top - total / len(own) + weight * familiar[row] < least
+        doubtful[row] |= confidence[row] < floor or (unfit and confidence[row] < _SURE)
 
 
 def separate_probabilities(logits: np.ndarray) -> np.ndarray:
@@ -77,16 +134,16 @@ class Decision:
         # NumPy adds arrays of one shape in half the time, which a single text notices.
         shifted = logits + self.offsets[None]
         if self.costs is not None:
-            shifted = -probabilities_of(shifted) @ self.costs
+            shifted = -reported_probabilities(shifted) @ self.costs
         if self.positive is not None:
-            passes = probabilities_of(logits)[:, self.positive] >= self.threshold
+            passes = reported_probabilities(logits)[:, self.positive] >= self.threshold
             shifted[:, self.positive] = np.where(passes, np.inf, -np.inf)
         return shifted.argmax(1)
 
     def choose(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pick, and give the probability of the pick."""
         chosen = self.pick(logits)
-        return chosen, probabilities_of(logits)[np.arange(len(chosen)), chosen]
+        return chosen, reported_probabilities(logits)[np.arange(len(chosen)), chosen]
 
     def leads(self, logits: np.ndarray) -> np.ndarray:
         """How strongly each text speaks for its best label.
@@ -94,7 +151,7 @@ class Decision:
         Confidence is also low for a text that fits two classes well. The lead over the mean of all
         the classes is low only for one that fits none.
         """
-        return logits.max(axis=1) - logits.sum(axis=1) / logits.shape[1]
+        return logits.max(axis=1) - logits.cumsum(axis=1)[:, -1] / logits.shape[1]
 
     @property
     def label_thresholds(self) -> dict[int, float]:
@@ -110,9 +167,32 @@ class Decision:
             marked |= (fits < self.fit_bar.least) & (confidence < _SURE)
         return marked
 
+    def judge(
+        self, logits: np.ndarray, familiar: np.ndarray, doubtful: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Choose, and add to ``doubtful`` the rows that need review.
+
+        One kernel does both for the usual decision, with the same bits. For a single text, the
+        two steps' twenty calls to NumPy take longer than finding its scores.
+        """
+        usual = type(self) is Decision and self.costs is None and self.positive is None
+        if not (usual and worth_compiling(_judge, _CALL_COST)):
+            chosen, confidence = self.choose(logits)
+            doubtful |= self.doubtful(logits, confidence, familiar)
+            return chosen, confidence
+        chosen, confidence = np.empty(len(logits), np.int64), np.empty(len(logits))
+        _judge(logits, self.offsets, familiar, *self._bars, chosen, confidence, doubtful)
+        return chosen, confidence
+
+    @cached_property
+    def _bars(self) -> tuple[float, ...]:
+        floor = max(self.review_below, self.min_confidence)
+        return tuple(map(float, (floor, *(self.fit_bar or (-math.inf, 0)))))
+
     def to_data(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Its settings and its arrays in a model's file."""
-        own: dict[str, Any] = {"thresholds": None, "at_least_one": False} | vars(self)
+        own: dict[str, Any] = {"thresholds": None, "at_least_one": False}
+        own |= {each.name: getattr(self, each.name) for each in fields(self)}
         own["fit_bar"] = self.fit_bar and list(self.fit_bar)
         tables = {name: own.pop(name, None) for name in ("costs", "exclusions")}
         settings = {name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in own.items()}

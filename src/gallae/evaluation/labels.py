@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gallae.classify.decision import probabilities_of, separate_probabilities
+from gallae.classify.decision import reported_probabilities, separate_probabilities
 from gallae.evaluation.themes import Themes
 from gallae.files.tables.spelling import label_key, usual_spellings
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
@@ -184,7 +184,7 @@ class Labels(Sequence[Any]):
         return truth == chosen
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return probabilities_of(logits)
+        return reported_probabilities(logits)
 
     def logits(self, chances: np.ndarray) -> np.ndarray:
         return np.log(chances)

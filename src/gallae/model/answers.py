@@ -90,7 +90,7 @@ def answer_columns(
     ``unfamiliar`` adds whether each text is unlike the training texts.
     """
     own, cells = classifier_of(model), checked_columns(columns, len(texts))
-    labels, outcome = own.labels, own.outcome(texts, cells, within)
+    labels, outcome = own.labels, own.outcome(texts, cells or None, within)
     predicted = labels.decode(outcome.chosen)
     added: dict[str, list[Any]] = {
         "predicted": predicted,
@@ -210,5 +210,5 @@ def warm(model: Model) -> None:
         texts.append("택배가 아직 안 왔어요.")
     wanted = classifier_of(model).columns
     with running("compiled"):
-        answer_columns(model, texts, explain=True, columns=dict.fromkeys(wanted, texts))
+        answer_columns(model, texts, top_k=1, explain=True, columns=dict.fromkeys(wanted, texts))
         model.classify(texts[:1], columns=dict.fromkeys(wanted, texts[:1]))

@@ -217,32 +217,33 @@ class Classifier:
         logits, rules = self.scores(batch), self.rules
         return rules.apply(logits, rules.fired(batch.shown)) if rules.rules else logits
 
-    def unfamiliar(self, batch: TextBatch, shares: np.ndarray | None = None) -> np.ndarray:
+    def unfamiliar(self, batch: TextBatch) -> np.ndarray:
         """Which texts are unlike the training texts in their letters, and in their meaning too."""
-        shares = self.familiarity.shares(batch.normalized()) if shares is None else shares
-        strange = shares < self.familiarity.threshold
-        if strange.any():
+        return self._familiarity_of(batch)[1]
+
+    def _familiarity_of(self, batch: TextBatch) -> tuple[np.ndarray, np.ndarray]:
+        """Each text's share of familiar letters, and whether it is unfamiliar."""
+        shares, strange, count = self.familiarity.measure(batch.normalized())
+        if count:
             texts = batch.take(np.flatnonzero(strange)).normalized()
             strange[strange] = ~np.any([each.understands(texts) for each in self.scorers], axis=0)
-        return strange
+        return shares, strange
 
     def answer(self, batch: TextBatch, within: Sequence[Any] = ()) -> Outcome:
         """``within`` may hold, for each text, the start of its path that is known already."""
-        familiar = self.familiarity.shares(batch.normalized())
-        logits, unfamiliar = self.scores(batch), self.unfamiliar(batch, familiar)
-        doubtful = unfamiliar.copy()
+        familiar, unfamiliar = self._familiarity_of(batch)
+        logits, doubtful = self.scores(batch), unfamiliar.copy()
         if self.rules.rules:
             fired = self.rules.fired(batch.shown)
             logits = self.rules.apply(logits, fired)
             doubtful = (doubtful & ~self.rules.settled(fired)) | self.rules.reviewed(fired)
-        for start in set(within) - {None, ""}:
+        for start in set(within) - {None, ""} if len(within) else ():
             rows = np.flatnonzero([each == start for each in within])
             if self.labels.is_branch(start) or self.labels.find(start) is not None:
                 restrict(logits, rows, self.labels.under(start, "within"))
             else:
                 doubtful[rows] = True
-        chosen, confidence = self.decision.choose(logits)
-        doubtful |= self.decision.doubtful(logits, confidence, familiar)
+        chosen, confidence = self.decision.judge(logits, familiar, doubtful)
         return Outcome(logits, chosen, confidence, doubtful, unfamiliar)
 
     def outcome(

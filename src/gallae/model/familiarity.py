@@ -52,6 +52,23 @@ def _windows(
     return shares, hashes
 
 
+@kernel(pace=3e-6)
+def _measure(
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    known: np.ndarray,
+    threshold: float,
+    shares: np.ndarray,
+    strange: np.ndarray,
+) -> int:
+    """Fill ``shares`` and ``strange``, and count the strange texts."""
+    found, count = _windows(codes, offsets, known, np.int64(1))[0], 0
+    for row in range(len(found)):
+        shares[row], strange[row] = found[row], found[row] < threshold
+        count += int(strange[row])
+    return count
+
+
 def text_hashes(texts: Packed) -> np.ndarray:
     """A 64-bit hash of each normalised text."""
     return _windows(*texts, np.zeros(SLOTS, np.uint8), 1)[1]
@@ -67,9 +84,10 @@ class Familiarity:
     known: np.ndarray
     threshold: float
 
-    def shares(self, texts: Packed) -> np.ndarray:
-        """The share of each text's runs of letters that is known."""
-        return _windows(*texts, self.known, 1)[0]
+    def measure(self, texts: Packed) -> tuple[np.ndarray, np.ndarray, int]:
+        """Each text's share of known runs, which are under the threshold, and how many are."""
+        shares, strange = np.empty(texts.rows), np.empty(texts.rows, bool)
+        return shares, strange, _measure(*texts, self.known, self.threshold, shares, strange)
 
     @classmethod
     def learn(cls, texts: Packed) -> "Familiarity":
