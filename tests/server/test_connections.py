@@ -97,3 +97,9 @@ def test_an_offer_of_http_2_is_ignored_and_the_body_is_read(serving, together):
 @pytest.mark.parametrize("sent", [b"CONNECT localhost:1 HTTP/1.1\r\n\r\n", b"\x16\x03\x01"])
 def test_what_is_no_request_gets_400(serving, sent):
     assert exchange(serving(), sent).startswith(b"HTTP/1.1 400")
+
+
+def test_an_answer_to_head_is_not_held_back_for_a_body(serving):
+    client = serving()
+    assert client.head("/openapi.json").status_code == 200
+    assert client.get("/health").headers["content-security-policy"]

@@ -3,8 +3,8 @@
 import asyncio
 import threading
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice, repeat
 from typing import Any, NamedTuple
 
 from gallae.files.archive import Archive
@@ -77,56 +77,56 @@ class Answerer:
 
     async def answer(self, request: CheckedRequest, others_arrived: bool = True) -> bytes:
         """The answer's JSON."""
+        pending = _Pending(request)
         if request.explain or request.size > _SMALL:
             async with self._turns:
-                return (await asyncio.to_thread(self._run, self.current, [request]))[0]
-        self._waiting.append(pending := _Pending(request))
-        if others_arrived:
-            # They join the queue during this turn of the loop.
-            await asyncio.sleep(0)
+                await asyncio.to_thread(self._settle, self.current, [pending])
+        else:
+            self._waiting.append(pending)
+            if others_arrived:
+                # They join the queue during this turn of the loop.
+                await asyncio.sleep(0)
         while pending.answer is None:
+            if (served := self.current).quick and not self._batching.locked():
+                self._settle(served, self._next_batch())
+                continue
             async with self._batching:
                 if pending.answer is None:
-                    await self._settle(self._next_batch())
+                    await asyncio.to_thread(self._settle, self.current, self._next_batch())
         if isinstance(pending.answer, Exception):
             raise pending.answer
         return pending.answer
 
     def _next_batch(self) -> list[_Pending]:
-        waiting, batch, size = self._waiting, [], 0
-        first = waiting[0].request
+        waiting = self._waiting
+        batch = [waiting.popleft()]
+        size = (first := batch[0].request).size
         while waiting and size < _BATCH and waiting[0].request.is_like(first):
             size += waiting[0].request.size
             batch.append(waiting.popleft())
         return batch
 
-    async def _settle(self, batch: list[_Pending]) -> None:
-        served, requests = self.current, [each.request for each in batch]
-        answers: Sequence[bytes | Exception]
+    def _settle(self, served: ServedModel, batch: list[_Pending]) -> None:
         try:
-            if served.quick:
-                answers = self._run(served, requests)
-            else:
-                answers = await asyncio.to_thread(self._run, served, requests)
+            self._run(served, batch)
         except Exception as error:
-            if len(batch) > 1:
-                # One request's failure must not be its neighbours'.
-                for pending in batch:
-                    await self._settle([pending])
+            if len(batch) == 1:
+                batch[0].answer = error
                 return
-            answers = [error]
-        for place, pending in enumerate(batch):
-            pending.answer = answers[place]
+            # One request's failure must not be its neighbours'.
+            for pending in batch:
+                self._settle(served, [pending])
 
-    def _run(self, served: ServedModel, requests: list[CheckedRequest]) -> list[bytes]:
-        """The requests are all like the first."""
-        first, texts = requests[0], [text for each in requests for text in each.texts]
-        missing = [name for name in served.columns if name not in first.columns]
-        cells = {
-            name: [cell for each in requests for cell in each.columns[name]]
-            for name in served.columns
-            if name in first.columns
-        }
+    def _run(self, served: ServedModel, batch: list[_Pending]) -> None:
+        """The requests are all like the first. Either all get their answers or none does."""
+        first, texts, cells, missing = batch[0].request, [], {}, []
+        for pending in batch:
+            texts += pending.request.texts
+        for name in served.columns:
+            if name in first.columns:
+                cells[name] = [cell for each in batch for cell in each.request.columns[name]]
+            else:
+                missing.append(name)
         found = answer_columns(
             served.model,
             texts,
@@ -137,14 +137,14 @@ class Answerer:
             unfamiliar=True,
         )
         unfamiliar = found.pop("unfamiliar")
-        rows = [dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)]
-        answers, start = [], 0
-        for request in requests:
-            stop = start + len(request.texts)
-            content: dict[str, Any] = {"model": served.fingerprint, "predictions": rows[start:stop]}
+        rows = map(dict, map(zip, repeat(found), zip(*found.values(), strict=True)))
+        answers = []
+        for pending in batch:
+            own = list(islice(rows, len(pending.request.texts)))
+            content: dict[str, Any] = {"model": served.fingerprint, "predictions": own}
             if missing:
                 content["missing_columns"] = missing
             answers.append(encode_answer(content))
-            start = stop
         self.counts.count_answers(found, unfamiliar, served.multilabel)
-        return answers
+        for pending in reversed(batch):
+            pending.answer = answers.pop()

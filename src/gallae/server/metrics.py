@@ -2,7 +2,7 @@
 
 import threading
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import Any
@@ -39,33 +39,46 @@ class WorkerCounts:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._counts: Any = Counts()
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._requests: defaultdict[tuple[str, int, int], int] = defaultdict(int)
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+        self._labels: defaultdict[str, int] = defaultdict(int)
+        self._buckets = [0] * (len(_CONFIDENCES) + 1)
+        self._confidence, self._for_review, self._unfamiliar = 0.0, 0, 0
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
         with self._lock:
-            counts = self._counts
-            counts["requests", route, status] += 1
-            counts["request_seconds", route, bisect_left(_SECONDS, seconds)] += 1
-            counts["request_seconds", route, "sum"] += seconds
+            self._requests[route, status, bisect_left(_SECONDS, seconds)] += 1
+            self._seconds[route] += seconds
 
     def count_answers(
         self, answers: Mapping[str, list[Any]], unfamiliar: list[bool], multilabel: bool
     ) -> None:
-        labels, confidences = answers["predicted"], answers["confidence"]
+        labels = answers["predicted"]
         with self._lock:
-            counts = self._counts
-            counts["texts",] += len(labels)
-            counts["texts_for_review",] += sum(answers["needs_review"])
-            counts["texts_unfamiliar",] += sum(unfamiliar)
-            counts["confidence", "sum"] += sum(confidences)
-            for confidence in confidences:
-                counts["confidence", bisect_left(_CONFIDENCES, confidence)] += 1
+            self._for_review += answers["needs_review"].count(True)
+            self._unfamiliar += unfamiliar.count(True)
+            for confidence in answers["confidence"]:
+                self._confidence += confidence
+                self._buckets[bisect_left(_CONFIDENCES, confidence)] += 1
             for label in chain.from_iterable(labels) if multilabel else labels:
-                counts["predictions", str(label)] += 1
+                self._labels[str(label)] += 1
 
     def take(self) -> Counts:
+        taken: Any = Counts()
         with self._lock:
-            taken, self._counts = self._counts, Counts()
+            for (route, status, bucket), count in self._requests.items():
+                taken["requests", route, status] += count
+                taken["request_seconds", route, bucket] += count
+                taken["request_seconds", route, "sum"] = self._seconds[route]
+            taken.update({("predictions", label): n for label, n in self._labels.items()})
+            taken.update({("confidence", bucket): n for bucket, n in enumerate(self._buckets)})
+            taken["confidence", "sum"], taken["texts",] = self._confidence, sum(self._buckets)
+            taken["texts_for_review",] = self._for_review
+            taken["texts_unfamiliar",] = self._unfamiliar
+            self._start_afresh()
         return taken
 
 

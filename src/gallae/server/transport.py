@@ -5,7 +5,6 @@ import json
 import logging
 import re
 import traceback
-from contextlib import nullcontext
 from importlib.resources import files
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ import httptools
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -55,7 +55,28 @@ class JsonAnswer(JSONResponse):
         return json_bytes(content)
 
 
-class _LimitedConnection(HttpToolsProtocol):
+class _JoinedWrites:
+    """A transport that sends an answer's headers with the start of its body, in one packet."""
+
+    __slots__ = ("_held", "_transport", "is_closing")
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self.is_closing = transport, transport.is_closing
+        self._held: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._held is None:
+            self._held = data
+        else:
+            self._transport.write(self._held + data)
+            self._held = b""
+
+    def close(self) -> None:
+        self.write(b"")
+        self._transport.close()
+
+
+class LimitedConnection(HttpToolsProtocol):
     """Uvicorn's connection, with limits on what comes before a body.
 
     Uvicorn would wait for ever for a request's headers, and hold any amount of them and any number
@@ -110,6 +131,9 @@ class _LimitedConnection(HttpToolsProtocol):
                 self._timer.cancel()
                 self._timer = None
             super().on_headers_complete()
+            # These two answers have headers that no body follows.
+            if not (self.expect_100_continue or self.scope["method"] == "HEAD"):
+                self.cycle.transport = _JoinedWrites(self.transport)  # type: ignore[assignment]
 
     def on_body(self, body: bytes) -> None:
         self._header_bytes = 0
@@ -139,7 +163,7 @@ def make_server(
         access_log=False,
         server_header=False,
         loop=loop,
-        http=_LimitedConnection,
+        http=LimitedConnection,
         ws="none",
         limit_concurrency=MOST_CONNECTIONS,
         # Longer than load balancers wait, or they would reuse a connection as it closes.
@@ -151,26 +175,30 @@ def make_server(
 
 
 async def read_body(request: Request, most: int, seconds: float) -> bytes:
-    arrived = _ARRIVED in request.scope
-    body, more = bytearray(), True
-    size = 0 if arrived else int(request.headers.get("content-length", 0))
     try:
-        async with nullcontext() if arrived else asyncio.timeout(seconds):
-            while more and size <= most:
-                message = await request.receive()
-                if message["type"] != "http.request":
-                    raise TimeoutError
-                body += message.get("body", b"")
-                size, more = len(body), message.get("more_body", False)
-    except TimeoutError:
+        if _ARRIVED in request.scope:
+            # Most bodies come with their headers, and a timer would cost more than reading them.
+            body = (await request.receive()).get("body", b"")
+        else:
+            _check_size(int(request.headers.get("content-length", 0)), most)
+            body = bytearray()
+            async with asyncio.timeout(seconds):
+                async for chunk in request.stream():
+                    _check_size(len(body) + len(chunk), most)
+                    body += chunk
+    except (TimeoutError, ClientDisconnect):
         raise HTTPException(
             408,
             f"The body didn't arrive within {seconds:g} seconds. Send it again.",
             {"Connection": "close"},
         ) from None
+    _check_size(len(body), most)
+    return bytes(body)
+
+
+def _check_size(size: int, most: int) -> None:
     if size > most:
         raise HTTPException(413, f"The body is past the limit of {most:,} bytes. Send less.")
-    return bytes(body)
 
 
 def log_fault(error: BaseException, place: str) -> None:
