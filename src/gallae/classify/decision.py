@@ -39,7 +39,7 @@ def reported_probabilities(logits: np.ndarray) -> np.ndarray:
 
 def _plain_softmax(logits: np.ndarray, chances: np.ndarray) -> None:
     gaps = logits - logits.max(axis=1, keepdims=True)
-    chances.flat = list(map(math.exp, gaps.ravel().tolist()))
+    chances.ravel()[:] = list(map(math.exp, gaps.ravel().tolist()))
     chances /= chances.cumsum(axis=1)[:, -1:]
 
 
@@ -185,9 +185,9 @@ class Decision:
         return chosen, confidence
 
     @cached_property
-    def _bars(self) -> tuple[float, ...]:
-        floor = max(self.review_below, self.min_confidence)
-        return tuple(map(float, (floor, *(self.fit_bar or (-math.inf, 0)))))
+    def _bars(self) -> tuple[float, float, float]:
+        least, weight = self.fit_bar or (-math.inf, 0)
+        return float(max(self.review_below, self.min_confidence)), float(least), float(weight)
 
     def to_data(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         """Its settings and its arrays in a model's file."""

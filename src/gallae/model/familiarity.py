@@ -62,7 +62,8 @@ def _measure(
     strange: np.ndarray,
 ) -> int:
     """Fill ``shares`` and ``strange``, and count the strange texts."""
-    found, count = _windows(codes, offsets, known, np.int64(1))[0], 0
+    # A literal 1 would compile a second copy of the other kernel.
+    found, count = _windows(codes, offsets, known, min(len(known), 1))[0], 0
     for row in range(len(found)):
         shares[row], strange[row] = found[row], found[row] < threshold
         count += int(strange[row])
