@@ -381,6 +381,7 @@ def test_a_table_of_figures_replaces_its_own_kind_and_no_labelled_table(
     verbs = [
         ("train", data, "-o", model, *FAST, "--held-out"),
         ("keywords", data, "--by", "label", "-o"),
+        ("vectorize", data, "-o"),
         ("compare", model, model, data, "-o"),
         ("trend", model, data, "--time", "date", "-o"),
     ]

@@ -192,8 +192,10 @@ class Vectorized(NamedTuple):
 def run_vectorizing(job: Job, settings: Mapping[str, Any], transpose: bool = False) -> Vectorized:
     """Vectorize a table's texts. The job's ``output`` gets the matrix."""
     checked, output = VectorSettings.of(settings), job.output and os.fspath(job.output)
-    if output:
-        check_outputs(job, others=[output, terms_path(output)])
+    if output and (beside := terms_path(output)):
+        check_outputs(job, others=[output, beside])
+    elif output:
+        check_outputs(job, table=(output, ["term" if transpose else "row"]))
     with job.running():
         sheet = job.read(LabelNeed.NONE)
         space, counts = checked.learn(sheet.texts)
