@@ -64,6 +64,11 @@ def test_uncalibrated_naive_bayes_is_scikit_learns(english, variant, peer):
         np.testing.assert_allclose(term["likelihoods"], np.exp(-np.abs(logs)), rtol=1e-5)
 
 
+def test_a_space_is_visible_among_the_terms(china, cli):
+    cli("train", "china.csv", "--method", "nb", "--set", "analyzer=char", "--set", "ngram_range=1")
+    assert '\n" " ' in cli("predict", "china.gallae", "--say", QUERY, "--explain").out
+
+
 def test_two_votes_in_three_are_two_thirds(china, cli):
     cli("train", "china.csv", "--method", "knn", "--set", "k=3", "--set", "vote=majority")
     say = ("predict", "china.gallae", "--say", "Beijing Macao Tokyo")

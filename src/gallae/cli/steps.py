@@ -11,8 +11,14 @@ _LABELS = 6
 
 
 def say_weights(title: str, terms: Sequence[dict[str, Any]]) -> None:
-    keys = ("term", "tf", "df", "idf", "weight")
-    say_table([title, *keys[1:-1], Message("weight")], ([x[key] for key in keys] for x in terms))
+    keys = ("tf", "df", "idf", "weight")
+    rows = ([_shown(x["term"]), *(x[key] for key in keys)] for x in terms)
+    say_table([title, *keys[:-1], Message("weight")], rows)
+
+
+def _shown(term: str) -> str:
+    """A run of characters may start or end with a space, which only quotes make visible."""
+    return term if term == term.strip() else f'"{term}"'
 
 
 def say_weighting(name: str, documents: int) -> None:
@@ -77,6 +83,6 @@ def _bayes_rows(steps: dict[str, Any], shown: list[int]) -> list[list[Any]]:
 
     return [
         [Message("prior"), "", *(steps["priors"][n] for n in shown)],
-        *([x["term"], times(x), *(fraction(x, n) for n in shown)] for x in steps["terms"]),
+        *([_shown(x["term"]), times(x), *(fraction(x, n) for n in shown)] for x in steps["terms"]),
         [Message("log score"), "", *(steps["log_scores"][n] for n in shown)],
     ]
