@@ -81,7 +81,7 @@ def coders_in_words(coders: Mapping[str, Any]) -> list[str]:
             Message(
                 "On {rows:,} such {rows:row|rows}, held out, the model agrees with a coder "
                 "{model:.1%} of the time. The coders agree with each other {coders:.1%} of the "
-                "time, which is about the best that it can reach.",
+                "time.",
                 **coders["compared"],
             )
         )
