@@ -109,6 +109,18 @@ def test_the_pages_that_the_code_names_exist():
     assert sorted(name for name in named if not (ROOT / name).exists()) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "field"), [("guide-analyst.md", "msgid"), ("guide-analyst.ko.md", "msgstr")]
+)
+def test_the_analysts_guide_names_only_what_the_screens_show(name, field):
+    catalogue = (ROOT / "src" / "gallae" / "runtime" / "locale" / "ko.po").read_text("utf-8")
+    shown = set(re.findall(rf'^{field} "(.*)"$', catalogue, re.M))
+    # The first step is on the screens of Windows.
+    steps = " ".join(prose(ROOT / "docs" / name).partition("\n## 2.")[2].split())
+    named = set(re.findall(r"\*\*(.+?)\*\*", steps))
+    assert len(named) > 20 and sorted(named - shown) == []
+
+
 def test_the_reference_names_all_that_is_public_and_no_flag_that_is_gone(korean_model):
     import gallae
 
