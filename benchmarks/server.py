@@ -1,8 +1,8 @@
 """`gallae serve` beside twenty lines of FastAPI over fastText, under load from wrk.
 
-    GALLAE_DATA=FOLDER python benchmarks/server.py [--reuse] [--rounds 5] [--seconds 3]
+    GALLAE_DATA=FOLDER python benchmarks/server.py [--reuse] [--rounds 5] [--seconds 2]
 
-Both serve a model of nsmc, with the same HTTP server, event loop and number of workers. They take
+Each serves a model of nsmc, with the same HTTP server, event loop and number of workers. They take
 turns, and each ratio is the median of the rounds, with the lowest and the highest. The models are
 those of waiting.py, kept in benchmarks/.cache for --reuse.
 """
@@ -11,14 +11,15 @@ import argparse
 import json
 import os
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import product
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import httpx
@@ -42,7 +43,10 @@ async def predict(request: Request):
 
 gc.freeze()
 """
-PEER_FLAGS = "--http httptools --no-access-log --no-proxy-headers --no-server-header --lifespan off"
+# It also gets gallae's class of connection, which saves it a call to the system for each answer.
+PEER_FLAGS = """--http gallae.server.transport:LimitedConnection --ws none --lifespan off
+--no-access-log --no-proxy-headers --no-server-header --log-level warning"""
+EFFORTS = "fast", "normal"
 # wrk sends each line of a file as a body in turn, and prints its figures as JSON.
 LOAD = """
 local requests, turn = {}, 0
@@ -100,7 +104,8 @@ def serving(*words: object, **variables: object) -> Iterator[tuple[psutil.Popen,
                     time.sleep(0.1)
             yield server, port
         finally:
-            server.terminate()
+            with suppress(psutil.NoSuchProcess):
+                server.terminate()
 
 
 def measure(folder: Path, port: int, case: Case, seconds: int) -> dict[str, float]:
@@ -121,21 +126,20 @@ def measure(folder: Path, port: int, case: Case, seconds: int) -> dict[str, floa
     return figures | ({"rows a second in batches": BATCH * finish(large)[0]} if large else {})
 
 
-def compare(folder: Path, ports: list[int], case: Case, asked: Any) -> None:
+def compare(folder: Path, ports: dict[str, int], case: Case, asked: Any) -> None:
     rounds = []
-    for port in ports:
+    for port in ports.values():
         measure(folder, port, case, 1)
     for number in range(asked.rounds):
-        order = ports[::-1] if number % 2 else ports
-        found = {port: measure(folder, port, case, asked.seconds) for port in order}
-        rounds.append([found[port] for port in ports])
+        order = reversed(ports) if number % 2 else ports
+        rounds.append({name: measure(folder, ports[name], case, asked.seconds) for name in order})
     print(case.title)
-    for name in rounds[0][0]:
-        ours, peers = ([each[side][name] for each in rounds] for side in (0, 1))
+    for figure, effort in product(rounds[0]["fastText"], EFFORTS):
+        ours, peers = ([each[name][figure] for each in rounds] for name in (effort, "fastText"))
         ratios = [own / other for own, other in zip(ours, peers, strict=True)]
         print(
-            f"  {name}: {statistics.median(ours):,.2f} against {statistics.median(peers):,.2f}, "
-            f"ratio {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
+            f"  {figure}, {effort}: {median(ours):,.2f} against {median(peers):,.2f}, "
+            f"ratio {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
             flush=True,
         )
 
@@ -148,16 +152,16 @@ def main(folder: Path, asked: Any) -> None:
         (folder / name).write_text("\n".join(lines), "utf-8")
     (folder / "load.lua").write_text(LOAD)
     (folder / "peer.py").write_text(PEER)
-    ours = "-m", "gallae", "serve", model_file("normal", asked)
-    peer = "-m", "uvicorn", "peer:app", "--app-dir", folder, "--log-level", "warning"
+    commands = {name: ("-m", "gallae", "serve", model_file(name, asked)) for name in EFFORTS}
+    commands["fastText"] = "-m", "uvicorn", "peer:app", "--app-dir", folder, *PEER_FLAGS.split()
     peer_model = model_file("fastText", asked)
     cases = [CASES[number - 1] for number in asked.only]
     for workers in sorted({case.workers for case in cases}):
         with ExitStack() as stack:
-            ports = [
-                stack.enter_context(serving(*words, "--workers", workers, MODEL=peer_model))[1]
-                for words in (ours, (*peer, *PEER_FLAGS.split()))
-            ]
+            ports = {}
+            for name, words in commands.items():
+                server = serving(*words, "--workers", workers, MODEL=peer_model)
+                ports[name] = stack.enter_context(server)[1]
             for case in cases:
                 if case.workers == workers:
                     compare(folder, ports, case, asked)
@@ -168,7 +172,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", type=int, choices=numbers, default=numbers)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=int, default=3, help="for each side in each round")
+    parser.add_argument("--seconds", type=int, default=2, help="for each side in each round")
     parser.add_argument("--rows", type=int, help="train on this many rows")
     parser.add_argument("--reuse", action="store_true", help="keep the models of the last run")
     parser.set_defaults(began=time.time())

@@ -158,7 +158,7 @@ def main() -> bool:
     parser.add_argument("models", type=Path, nargs="+")
     parser.add_argument("--minutes", type=float, default=60)
     parser.add_argument("--rate", type=float, default=200, help="small requests a second")
-    parser.add_argument("--swap", type=float, default=10, help="seconds between swaps")
+    parser.add_argument("--swap", type=float, default=20, help="seconds between swaps")
     parser.add_argument("--workers", type=int, default=2)
     soak = Soak(asked := parser.parse_args())
     with tempfile.TemporaryDirectory() as folder:
