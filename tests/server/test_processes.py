@@ -56,6 +56,21 @@ def running(path, workers):
                 server.kill()
 
 
+@contextmanager
+def unfinished(client):
+    """A connection on which the server waits for a body of 15 bytes."""
+    with socket.create_connection(("127.0.0.1", client.base_url.port), 60) as connection:
+        head = b"POST /predict HTTP/1.1\r\nContent-Length: 15\r\nExpect: 100-continue\r\n\r\n"
+        connection.sendall(head)
+        assert b"100 Continue" in connection.recv(100)
+        yield connection
+
+
+def is_refusing(client):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", client.base_url.port)) != 0
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_running_server_swaps_without_dropping_a_request(model_files, tmp_path, workers):
     expected = {
@@ -118,19 +133,21 @@ def test_a_worker_that_ends_is_replaced_and_none_outlives_the_server(model_files
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_request_that_has_begun_is_answered_before_the_end(model_files, workers):
-    def is_refusing():
-        with socket.socket() as probe:
-            return probe.connect_ex(address) != 0
-
     with running(model_files["plain"], workers) as (server, client):
-        address = "127.0.0.1", client.base_url.port
-        with socket.create_connection(address, 60) as connection:
-            head = b"POST /predict HTTP/1.1\r\nContent-Length: 15\r\nExpect: 100-continue\r\n\r\n"
-            connection.sendall(head)
-            assert b"100 Continue" in connection.recv(100)
+        with unfinished(client) as connection:
             server.terminate()
-            wait_for(is_refusing)
+            wait_for(lambda: is_refusing(client))
             connection.sendall(b'{"texts": [""]}')
             assert b"200 OK" in connection.recv(1000)
         assert server.stderr.read() == ""
         assert server.wait(60) == 128 + signal.SIGTERM
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C can't be sent to one process")
+def test_a_second_ctrl_c_ends_the_wait_without_a_traceback(model_files):
+    with running(model_files["plain"], 1) as (server, client), unfinished(client) as connection:
+        server.send_signal(signal.SIGINT)
+        wait_for(lambda: is_refusing(client))
+        server.send_signal(signal.SIGINT)
+        assert b"503 Service Unavailable" in connection.recv(1000)
+        assert server.stderr.read() == ""

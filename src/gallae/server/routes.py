@@ -117,6 +117,9 @@ class ServerGate:
             response = await self._route(scope).endpoint(Request(scope, receive))
         except HTTPException as refusal:
             response = JsonAnswer({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+        except asyncio.CancelledError:
+            # Only a server that has stopped waiting cancels a request, and that is no fault.
+            response = JsonAnswer({"detail": "The server is stopping. Send it again."}, 503)
         except Exception as error:
             log_fault(error, name)
             detail = "The server failed on this request. Its log says where."

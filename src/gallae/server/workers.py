@@ -84,7 +84,12 @@ class WorkerProcess:
         spawn = multiprocessing.get_context("spawn")
         (models, counts, asks), theirs = zip(*(spawn.Pipe() for _ in range(3)), strict=True)
         self.process = spawn.Process(target=_work, args=[settings, listener, language(), *theirs])
-        self.process.start()
+        # Outside Windows the process inherits this, which covers the time that it takes to start.
+        usual = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            self.process.start()
+        finally:
+            signal.signal(signal.SIGINT, usual)
         for pipe in theirs:
             pipe.close()
         self._models, self._counts = _Caller(models), _Caller(counts)
