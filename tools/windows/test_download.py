@@ -28,6 +28,14 @@ KERNELS = wine.HOME / "AppData/Local/gallae/kernels"
 SHORTCUT = wine.HOME / "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/gallae.lnk"
 PROJECTS, WORK = wine.HOME / "gallae-projects", wine.HOME / "Documents" / "3월 보고"
 PATIENCE_SECONDS = 600
+# Wine's `start /wait` returns 3 for any shortcut, so this waits for the process itself.
+WATCH = """
+import sys, _winapi as api
+process = api.OpenProcess(api.PROCESS_ALL_ACCESS, False, int(sys.argv[1]))
+print("watching", flush=True)
+api.WaitForSingleObject(process, api.INFINITE)
+print(api.GetExitCodeProcess(process))
+"""
 
 
 def run(*words, cwd=WORK):
@@ -92,7 +100,7 @@ def test_the_workbench_from_the_start_menu_to_quit():
             page.goto(until(wine.BROWSED.read_text).strip())
             return started, tab(page)
 
-        first, page = double_click(SHORTCUT)
+        _, page = double_click(SHORTCUT)
         page.at("new")
         until(lambda: any(KERNELS.rglob("*.nbi")))
         page.drop({"3월 문의.xlsx": (WORK / "tickets_ko.xlsx").read_bytes()})
@@ -121,9 +129,13 @@ def test_the_workbench_from_the_start_menu_to_quit():
         assert other.url.split("#")[0] == page.url.split("#")[0]
 
         assert wine.run(SETUP, "/S").returncode == 2, "it must not replace a running gallae"
+        (address,) = KERNELS.parent.glob("addresses/*.json")
+        pid = json.loads(address.read_bytes())["pid"]
+        watcher = wine.start("wine", INSTALLED / "python/python.exe", "-c", WATCH, pid)
+        assert watcher.stdout.readline().split() == [b"watching"]
         other.click("#quit")
         other.click("dialog .primary")
-        assert first.wait(PATIENCE_SECONDS) == 0
+        assert watcher.communicate(timeout=PATIENCE_SECONDS)[0].split() == [b"0"]
     until(lambda: b"python" not in run("tasklist"))
 
 
