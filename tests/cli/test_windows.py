@@ -108,8 +108,9 @@ def test_the_download_pins_every_dependency_with_a_checksum():
     lock = (TOOLS / "packages.lock").read_text("utf-8")
     pinned = dict(re.findall(r"^([\w-]+)==(\S+) \\\n +--hash=sha256:", lock, re.MULTILINE))
     assert len(pinned) == lock.count("==")
-    extras = project["optional-dependencies"]
-    for line in project["dependencies"] + extras["onnx"] + extras["llm"]:
+    extras = runpy.run_path(str(TOOLS / "build.py"))["EXTRAS"]
+    optional = [line for name in extras for line in project["optional-dependencies"][name]]
+    for line in project["dependencies"] + optional:
         wanted = Requirement(line)
         if not wanted.marker or wanted.marker.evaluate({"sys_platform": "win32"}):
             assert pinned[canonicalize_name(wanted.name)] in wanted.specifier

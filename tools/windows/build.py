@@ -21,6 +21,7 @@ HERE = Path(__file__).resolve().parent
 PROJECT = HERE.parent.parent
 WORK, DIST = PROJECT / "build" / "windows", PROJECT / "dist"
 PYTHON = "3.12"
+EXTRAS = ("onnx", "llm", "serve")
 # Unlike pip, uv judges a dependency's markers by the platform that it is told.
 FOR_WINDOWS = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version", PYTHON]
 LEFT_OUT = ["--excludes", HERE / "left_out.txt"]
@@ -82,7 +83,7 @@ def update_locks() -> None:
     plain = ["--generate-hashes", "--no-header", "--no-annotate", "--upgrade", *WHEELS_ONLY]
     # distlib only lends its launchers.
     (launchers := WORK / "launchers.txt").write_text("distlib\n")
-    wanted = ["pyproject.toml", launchers, "--extra", "onnx", "--extra", "llm", *LEFT_OUT]
+    wanted = ["pyproject.toml", launchers, *(f"--extra={x}" for x in EXTRAS), *LEFT_OUT]
     uv("pip", "compile", *wanted, *FOR_WINDOWS, *plain, "-o", HERE / "packages.lock")
 
 

@@ -7,6 +7,7 @@ runs under Wine.
 import csv
 import json
 import os
+import re
 import runpy
 import shlex
 import shutil
@@ -15,6 +16,7 @@ import sys
 import time
 import zipfile
 
+import httpx
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -85,6 +87,15 @@ def test_the_installer_sets_gallae_up_for_its_user():
     }
     # SQLite is in the public domain, and vc only names the package of Microsoft's runtime.
     assert without_text == {"libsqlite", "vc"}
+
+
+def test_the_extras_need_nothing_more():
+    asked = (
+        "import huggingface_hub, keyring, onnxruntime, openai, tokenizers;"
+        "keyring.set_password('gallae-test', 'host', 'sesame');"
+        "print(keyring.get_password('gallae-test', 'host'), openai.OpenAI(api_key='x').api_key)"
+    )
+    assert run(INSTALLED / "python/python.exe", "-c", asked).split() == [b"sesame", b"x"]
 
 
 def test_the_workbench_from_the_start_menu_to_quit():
@@ -174,6 +185,18 @@ def test_a_redirected_table_has_its_own_line_breaks_and_its_hangul():
     (WORK / "두 줄.csv").write_bytes(f'내용\r\n"{text}"\r\n'.encode("cp949"))
     output = command("predict", "리눅스.gallae", "두 줄.csv")
     assert [row[0] for row in csv.reader(output.decode().splitlines(True))] == ["내용", text]
+
+
+def test_the_launcher_serves_from_two_workers_which_end_with_it():
+    words = ["serve", "리눅스.gallae", "--port", "0", "--workers", "2"]
+    server = wine.start("wine", INSTALLED / "gallae.exe", *words, cwd=WORK)
+    found = (re.search(rb"http://127\.0\.0\.1:\d+", line) for line in server.stderr)
+    with httpx.Client(base_url=next(filter(None, found))[0].decode(), trust_env=False) as client:
+        asked = {"texts": ["택배가 안 와요"]}
+        answer = client.post("/predict", json=asked, timeout=PATIENCE_SECONDS).json()
+    run("taskkill", "/f", "/im", "gallae.exe")
+    until(lambda: b"python" not in run("tasklist"))
+    assert answer["predictions"][0]["predicted"] == "배송"
 
 
 def test_the_portable_zip_runs_wherever_it_is_unpacked():
