@@ -81,7 +81,7 @@ LABELS = {
         list[str],
         "--coder",
         "COL",
-        Message("Repeat it for each coder's column, or name the column that says whose a row is."),
+        Message("A coder's column; repeat it for each. Or the one column of coders' names."),
     ),
 }
 OVERWRITE = {

@@ -24,7 +24,7 @@ COMMANDS = {
     "discover": Message("Group unlabelled texts, and name the groups."),
     "suggest": Message("Pick the unlabelled rows most worth labelling next."),
     "sample": Message("Mark a random sample of the blank rows, to be labelled next."),
-    "trend": Message("Follow each class's share by day, week or month."),
+    "trend": Message("Report each class's share over time, what changed and what is new."),
     "tune": Message("Search for the best features, weighting and classifier."),
     "audit": Message("Find wrong labels, duplicates and other faults in training data."),
     "agree": Message("Measure how far coders agree, and list the rows in dispute."),

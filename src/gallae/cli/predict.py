@@ -19,7 +19,7 @@ _WANTED = {
     "top_k": flag(int, "--top-k", "N", Message("Add the N likeliest labels."), min=1),
     "explain": switch("--explain", Message("Add the evidence, or a named method's steps.")),
     "uncalibrated": switch(
-        "--uncalibrated", Message("Give the probabilities of --method nb or knn as they are.")
+        "--uncalibrated", Message("Give the textbook's probabilities, for --method nb or knn.")
     ),
     "keep_workbook": switch(
         "--keep-workbook", Message("Write into a copy of the XLSX file, with all its formatting.")

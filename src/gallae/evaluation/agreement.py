@@ -31,7 +31,7 @@ MOST_PAIRS = 200
 #: A class that fewer rows were given gets no interval and no verdict.
 FEWEST_ROWS = 10
 _MOST_CONFUSIONS = 50
-# Rows in which no disagreement was seen are consistent, at 95%, with this many.
+# If no disagreement was seen, up to this many may still be expected: the 95% Poisson bound.
 _UNSEEN = 3.7
 
 
@@ -233,7 +233,8 @@ def _coefficient(
         return {name: None, f"{name}_interval": None}
     values = 1 - observed[defined] / expected[defined]
     low, high = np.quantile(values, [0.025, 0.975])
-    # No resample has a disagreement, or an agreement, that the rows lack, and so it seems certain.
+    # If the coders always agree, or never, so does every resample and the interval has no width. So
+    # it is widened for the few rows of the other kind that could have been missed.
     unseen = _UNSEEN * one_more / expected[0]
     low, high = max(min(low, 1 - unseen), -1.0), min(max(high, unseen), 1.0)
     value = float(values[0])

@@ -21,7 +21,8 @@ _Z = 1.959964
 _PRIOR, _STIFFNESS = np.array([0.0, 1.0]), np.array([0.1, 20.0])
 # Among the surest rows, the curve counts for as much as this many held-out rows.
 _CURVE_ROWS = 100
-# Part of a row that is right by a coin's toss keeps a few right answers from promising perfection.
+# A tenth of an imagined row that is half right is added, so that a few right answers never promise
+# an accuracy of 100%.
 _DOUBTING_ROWS = 0.1
 _POINTS = 200
 
@@ -37,11 +38,11 @@ def _logistic(values: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class HeldOutEvidence:
-    """Held-out answers that speak for some other answers.
+    """Held-out answers, from which the accuracy of other answers is estimated.
 
-    ``counts`` is what each counts for in fitting the curve: 1, less for a copy, or 0. Under the
-    ``weights``, which add up to 1 and may be negative, they stand for the other answers. If no such
-    weights are known they are all 0, and the curve alone speaks.
+    ``counts`` is each answer's weight in fitting the curve: 1, less for a copy, or 0. ``weights``
+    make these answers represent the other ones. They add up to 1 and may be negative. If no such
+    weights are known they are all 0, and the estimate comes from the curve alone.
     """
 
     confidence: np.ndarray

@@ -198,7 +198,7 @@ class Labels(Sequence[Any]):
         return scores.argmax(axis=1)
 
     def centred(self, scores: np.ndarray, axis: int = -1) -> np.ndarray:
-        """Scores that say the same and are as small as can be: only their differences count."""
+        """The scores less their mean. This changes no answer, as only their differences count."""
         return scores - scores.mean(axis=axis, keepdims=True)
 
     def contrast(self, number: int) -> np.ndarray:
@@ -220,7 +220,10 @@ class Labels(Sequence[Any]):
         return np.arange(int(self.binary), len(self))
 
     def by_label(self, by_problem: np.ndarray, axis: int = -1) -> np.ndarray:
-        """From a number for each problem. That of two classes counts half for each."""
+        """Turn a number for each of the ``problems`` into one for each label.
+
+        Two classes are one problem, whose number they share as minus a half and plus a half.
+        """
         halves = (-by_problem / 2, by_problem / 2) if self.binary else ()
         return np.concatenate(halves, axis) if halves else by_problem
 

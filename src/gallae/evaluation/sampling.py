@@ -15,7 +15,7 @@ from gallae.sheets.record import Draw
 
 # A draw of this many rows was handed over as a list. Smaller ones were shown a row at a time.
 _LIST = 10
-# Rows that were added later are spoken for once about this many of them have been drawn.
+# The sample represents rows that were added later once about this many of those have been drawn.
 _FEWEST_DRAWN = 8
 
 

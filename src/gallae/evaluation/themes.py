@@ -8,7 +8,7 @@ import numpy as np
 from gallae.files.tables.spelling import label_key, usual_spellings
 from gallae.files.tables.tones import split_tone
 
-# Two themes exclude each other if no row has both, though chance would have given so many both.
+# Two themes exclude each other if no row has both, though chance would give this many such rows.
 _EXPECTED_TOGETHER = 6.0
 # A theme excludes all others if it stands alone in at least so many rows, and in every one.
 _ALONE_ROWS, _EXPECTED_IN_COMPANY = 10, 2.0

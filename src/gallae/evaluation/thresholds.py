@@ -10,7 +10,7 @@ from gallae.runtime.messages import Message
 
 # A threshold that no probability reaches.
 UNREACHABLE = 1 + 1e-9
-# The fewest and the most times that one of several labels passes, for each time that it occurs.
+# With several labels a row, each label is given between these multiples of how often it occurs.
 _GIVEN = 0.8, 1.4
 # Macro-F1 counts this much beside micro-F1, which by itself would neglect the rare labels.
 _MACRO_WEIGHT = 2.0

@@ -20,9 +20,10 @@ from gallae.exploration.shares import (
 #: A cell with fewer rows is called small, and is compared with no other.
 FEWEST_ROWS = 20
 
-# Half of the 5% of false findings that is promised, since the scores are only nearly normal.
+# The manual promises under 5% of false findings. The tests aim at half of that, because their
+# scores are only nearly normal.
 _FALSE_FINDINGS = 0.025
-# The model's confusions are known to this fraction of themselves.
+# A measured rate of confusion between two classes may be off by this fraction of its size.
 _CONFUSION_ERROR = 0.5
 # These fit the differences measured between training sheets and new texts of the same kind.
 _TRAINING_ROWS, _TRAINING_ERROR = 8.0, 0.012

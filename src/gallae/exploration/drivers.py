@@ -23,13 +23,14 @@ from gallae.training.counted_texts import bodies_of
 
 _EXPLAINED, _DRIVERS, _QUOTES = 6, 3, 3
 _COMPARED = 300
-# Quotes are chosen among so many texts, and cut to so many characters.
+# Quotes are chosen among _QUOTABLE texts, and cut to _QUOTE characters.
 _QUOTABLE, _QUOTE = 200, 200
-# So many sentences are offered for each quote, since some only repeat another.
+# _OFFERED sentences are tried for each quote, since some only repeat another.
 _OFFERED, _ALIKE = 5, 0.55
 # A phrase is passed over if this share of its rows hold an earlier one.
 _SAME_ROWS = 0.6
-# A change lies in a segment that holds this share of it, and this much more than of the rows.
+# A change is put down to a segment that holds _MOST of it, if that is also _BEYOND more than the
+# segment's share of the rows.
 _MOST, _BEYOND = 0.6, 0.25
 
 

@@ -212,9 +212,10 @@ class Findings:
         return [x for x in self.changes if (x.column, x.periods, x.rose) not in said]
 
     def distinct_differences(self) -> list[SegmentDifference]:
-        """A branch's is left out in the same way, and so is the mirror of a clearer difference.
+        """The differences between segments, without those that repeat another.
 
-        Where one segment has far more of a class, every other has less than the rest.
+        A branch's difference is left out where one of its classes says the same. And where one
+        segment has far more of a class, every other has less than the rest, which is no news.
         """
         parents = self.classes.parents
         said = {(parents.get(x.column), x[:2], x.score > 0) for x in self.differences}
@@ -287,7 +288,10 @@ def find(
     classes: Classes,
     profile: ValidationProfile | None,
 ) -> Findings:
-    """All but what needs the texts. ``segments`` has the cells of each column to break down by."""
+    """The shares, changes and differences. Topics and quotes need the texts, and come later.
+
+    ``segments`` has the cells of each column to break the shares down by.
+    """
     counted = np.flatnonzero(periods.numbers >= 0)
     answers, numbers = answers.take(counted), periods.numbers[counted]
     cut = {
@@ -377,7 +381,8 @@ def _changes(
         contrasts = np.vstack([contrasts, slope / slope.clip(0).sum()])
         spans.append((spans[0][0], spans[-1][1]))
     scores = scores_of(contrasts, table)
-    # A report is mostly read for its latest step and its slope, so each weighs as all the rest.
+    # Readers care most for the latest step and the slope, so each of those two tests weighs as much
+    # as all the earlier steps together.
     weights = np.ones_like(scores)
     weights[len(tested) - 2 :] = max(len(tested) - 2, 1)
     found, signs = beyond_chance(scores, weights=weights / weights.mean()), np.sign(scores)

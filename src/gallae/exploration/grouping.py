@@ -19,13 +19,13 @@ MOST_GROUPS = 500
 EXAMPLES = 5
 
 _TRIED_SIZES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
-# Broad groups are at most so many unless more are asked for, and each opens into at most so many.
+# This is the most broad groups, unless more are asked for, and the most subgroups in each.
 _MOST_AT_A_LEVEL = 8
-# The most groups are taken whose modularity reaches this share of the best, since groups are
-# easier to merge than to split.
+# gallae takes the largest number of groups whose modularity reaches this share of the best, since
+# groups are easier to merge than to split.
 _NEARLY_BEST = 0.97
-# The model is said not to know this share of the texts, or more if it is this much less sure of
-# them than it usually is.
+# The least sure _UNKNOWN_SHARE of the texts count as unknown to the model. So do any others of
+# which it is _UNUSUAL less sure than usual.
 _UNKNOWN_SHARE, _UNUSUAL = 0.1, 0.3
 
 

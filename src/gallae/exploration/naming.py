@@ -22,11 +22,12 @@ PHRASES = 8
 
 # Kiwi reads about 50,000 characters a second on a core, so groups are named from samples.
 _CHARACTERS, _OF_A_TEXT, _FEWEST_TEXTS, _MOST_TEXTS = 150_000, 600, 20, 300
-# A phrase of several words says this much more than its words do, as a name.
+# A phrase of several words makes a better name than one word, so its score is multiplied by this.
 _PHRASE_BONUS = 1.6
-# It loses by this power of the share of its commonest word's texts that have it.
+# A phrase's score is also multiplied by how often its commonest word occurs within that phrase,
+# raised to this power.
 _USUAL_POWER = 0.4
-# So many of the best phrases are also judged by their meaning, which sets aside chance words.
+# This many of the best phrases are also judged by their meaning, which sets aside chance words.
 _SHORTLIST = 60
 # The chance that any phrase is said to have grown, when the two sets of texts are alike.
 _FALSE_GROWTH = 0.05
@@ -88,7 +89,8 @@ def telling_phrases(groups: Sequence[list[str]], effort: float = 1) -> list[list
         for key, score in scores.items():
             phrase = counted.spelling(group, key)
             if len(phrase.words) > 1:
-                # A phrase stands for its words, as far as it is the usual way to say them.
+                # A phrase inherits its words' scores, as far as those words usually occur within
+                # it.
                 usual = counts[key] / max(counts[key], *(counts[word] for word in phrase.words))
                 words = sum(scores.get(word, 0) for word in set(phrase.words))
                 score = _PHRASE_BONUS * max(score, words * usual**_USUAL_POWER)
@@ -159,7 +161,7 @@ def _distinct(ranked: list[Phrase]) -> list[Phrase]:
     """The first few phrases, each with mostly words that those before it lack."""
     kept: list[Phrase] = []
     for phrase in ranked:
-        # A Korean noun is also said by a compound that holds it.
+        # A Korean noun counts as used already if a kept phrase has a compound that contains it.
         said = sum(
             any(word in x.words or (has_hangul(word) and word in x.key) for x in kept)
             for word in phrase.words

@@ -24,30 +24,34 @@ from gallae.training.counted_texts import MOST_TEXTS, CountedTexts
 # Only the start of a long text is read, and only the latest periods are searched.
 _START, _MOST_PERIODS = 2000, 60
 _FEWEST_ROWS = 20
-# Topics are looked for in a sample of the period: so many rows of the last one, and so many of
-# all the others together, but some of each.
+# Topics are looked for in a sample: _OF_THE_LAST rows of the last period, and _OF_THE_OTHERS of all
+# the other periods together, but at least _OF_EACH of each.
 _OF_THE_LAST, _OF_THE_OTHERS, _OF_EACH = 2000, 9000, 300
-# Beside them go up to this many times as many earlier rows, within these limits.
+# A period's sample is mixed with _EARLIER times as many earlier rows, within these limits.
 _EARLIER, _FEWEST_EARLIER, _MOST_EARLIER = 4, 600, 4000
-# A neighbour's weight falls by e over as many ranks as a small topic has rows, within these limits.
+# A small topic has _SMALL_TOPIC of a period's rows. A neighbour's weight falls by a factor of e
+# over that many ranks, kept within _REACH.
 _SMALL_TOPIC, _REACH = 0.05, (5, 25)
 _SHUFFLES = 200
-# How often the last period, and each other one, may show a patch as strong by chance.
+# A patch is a set of linked rows that score high. These are the chances that shuffled dates would
+# give as strong a patch, in the last period and in each other one.
 _FALSE_LAST, _FALSE_OTHER = 0.1, 0.02
-# A patch's strength is the mean score of so many of its best rows.
+# A patch's strength is the mean score of this many of its best rows.
 _CORE = 8
-# A patch is made of rows that outscore this share of rows by chance, linked through so many
-# neighbours.
+# A patch's rows score above the _UNUSUAL quantile of shuffled dates, and are linked through their
+# _LINKS nearest neighbours.
 _UNUSUAL, _LINKS = 0.99, 15
-# A row is of the topic if it reaches this multiple of what chance allows, or of the strength.
+# A row belongs to the topic if its score reaches _OF_THE_BAR times what chance allows, or
+# _OF_THE_STRENGTH times the patch's strength. Its _NEAREST neighbours must lean to the period too.
 _OF_THE_BAR, _OF_THE_STRENGTH, _NEAREST = 1.5, 0.6, 6
-# A topic was lacking if its rows were at most this common earlier, and in the period just before.
+# A topic is new if it was at most _LACKING times as common in the earlier periods, and
+# _LACKING_LATELY times as common in the period just before.
 _LACKING, _LACKING_LATELY = 0.2, 0.4
 _FEWEST_TEXTS = 4
-# Two topics are one if their rows are this near each other, beside how near they are within each.
+# Two topics are the same if the cosine between their rows reaches this share of that within each.
 _SAME = 0.7
-# A topic of the last period but one is still news if its share has since grown by this factor. A
-# later row is of the topic if most of so many nearest rows were.
+# A topic of the last period but one is still news if its share has since grown _GROWN times. A
+# later row belongs to it if most of its _VOTERS nearest rows did.
 _GROWN, _VOTERS = 1.5, 5
 
 

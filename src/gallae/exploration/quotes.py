@@ -10,11 +10,11 @@ from gallae.features.word_vectors import bundled_vectors
 from gallae.text.boilerplate import sentences
 
 _MOST_TEXTS, _MOST_SENTENCES = 200, 40
-# A sentence is the less quotable the further it is outside these lengths, in bytes of UTF-8.
+# A good quote has between these numbers of bytes in UTF-8, and others score lower.
 _SHORT, _LONG = 30, 240
-# Beside its cosine with the subject, a sentence gains this for having the first of the phrases.
+# A sentence's score is its cosine with the subject, plus this if it has the leading phrase.
 _PHRASE_WEIGHT = 0.3
-# It loses this multiple of its cosine with the nearest sentence that is quoted already.
+# Its cosine with the nearest sentence that is quoted already is subtracted, times this.
 _VARIETY = 0.5
 
 

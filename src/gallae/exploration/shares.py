@@ -14,17 +14,20 @@ import numpy as np
 
 from gallae.model.held_out_sample import HeldOutSample
 
-# These settings were chosen on the training files of the benchmark's sets.
-# The start leans this far from the count of guesses to the sum of their probabilities.
+# These settings were chosen on the training files of the benchmark's sets. The correction starts
+# from the count of guesses, moved this far towards the sum of their probabilities.
 _SOFTENING = 0.25
-# The start pulls on a class as this many of its validation rows would, and a little at any number.
+# A class's share is pulled back towards that start. The pull is _START_ROWS over the class's
+# validation rows, plus _LEAST_PULL.
 _START_ROWS, _LEAST_PULL = 3.0, 0.05
 # Texts drift within their classes, which is as uncertain as having only this many rows.
 _DRIFT_ROWS = 50
-# A shift counts beyond this many times its variance: on the mean of all classes, or in one alone.
+# A shift in the probabilities counts if its square is this many times its variance, on average over
+# _ALL_CLASSES or in _ONE_CLASS alone.
 _ALL_CLASSES, _ONE_CLASS = 2.5, 7.5
 _ROUNDS, _FURTHEST = 30, 2.0
-# The weights in a share's variance: a class's few labels, drift, skewed labels and odd rows.
+# These weigh four sources of a share's variance: a class that has few labels, drift in the wording,
+# labels that weren't chosen at random, and odd rows.
 _FEW_LABELS, _DRIFT, _SKEWED, _UNUSUAL = 5.0, 0.3, 1.0, 0.3
 # A guess for a training text is nearly always its label.
 _LEARNT_DOUBT = 0.1
@@ -244,9 +247,9 @@ def _corrected(
     noise = variance * (1 / len(chances) + 1 / profile.rows + left / _DRIFT_ROWS) + 1e-12
     evidence = (soft - profile.mean) ** 2 / noise + 1e-12
     weight = np.maximum(1 - _ALL_CLASSES / evidence.mean(), 1 - _ONE_CLASS / evidence).clip(0)
-    # Skewed labels show the confusions of other rows than these, so they support no correction.
+    # Labels that weren't chosen at random show the wrong confusions, so nothing is corrected.
     estimate = plain if profile.skewed else start + weight * (likeliest - start)
-    # The pull holds a class back the more, the less the probabilities say of it.
+    # Undo the pull, which is strongest on the classes that the probabilities tell apart least.
     unpulled = start + (likeliest - start) * np.minimum(1 + pull / (1.01 - left), _FURTHEST)
     return profile.normalised(estimate), unpulled.clip(0, 1)
 

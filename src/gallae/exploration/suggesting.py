@@ -22,17 +22,17 @@ MOST_SUGGESTED = 2000
 
 # Of the rows that are picked, one in this many is random.
 _RANDOM_EVERY = 10
-# The rows to be learnt about are a sample, and so are those that may be picked.
+# Rows are picked from a sample of _CANDIDATES, by what they would teach about a sample of _TARGETS.
 _TARGETS, _CANDIDATES = 2000, 600
 # Two texts' labels vary together as their cosines do, and more so within a neighbourhood, which
 # falls off with distance as exp(_SHARPNESS (cosine - 1)).
 _NEIGHBORHOOD, _SHARPNESS = 6.0, 3.0
 # The variance of a label that its text doesn't explain, on the same scale.
 _NOISE = 1.2
-# A row's weight is its rank by uncertainty, from 0 to 1, to a power. That grows with the labels
-# of each class up to this, since a classifier's doubts mean little before it has seen a few.
+# A row's weight is its rank by uncertainty, from 0 to 1, raised to a power. The power grows to this
+# as labels arrive, since a classifier's doubts mean little before it has seen a few.
 _FOCUS = 3
-# From this mean of the cosines of their vectors and their terms, two texts are near-duplicates.
+# Two texts are near-duplicates if the cosines of their vectors and of their terms average this.
 _NEAR_DUPLICATE = 0.8
 # A label is rare below this part of the mean number of rows.
 _RARE = 0.5
@@ -112,7 +112,7 @@ def stopping_advice(
         return StoppingAdvice(
             True, Message("You can stop: none of the unlabelled rows needs review.")
         )
-    # A model that is to spare these rows would first need about as many labels as they are.
+    # Teaching the model to answer these rows would take about as many labels as reviewing them.
     if to_review is not None and to_review <= max(labelled // 2, _FEW_TO_REVIEW):
         return StoppingAdvice(
             True,

@@ -62,7 +62,7 @@ class TrendWording:
         self.latest = len(findings.table.rows) - 1
 
     def summary(self) -> list[Statement]:
-        """What a reader who stops here has to know."""
+        """The statements that open the report, for a reader who goes no further."""
         return [self._size(), self._largest(), *self.leading(), *self.trust()]
 
     def leading(self) -> Iterator[Statement]:
@@ -141,7 +141,7 @@ class TrendWording:
         yield Statement("score", text)
 
     def headline(self) -> Message:
-        """The latest period's largest news, or else what there is."""
+        """The report's title: the latest period's largest news, or else a plainer finding."""
         found, news = self.findings, []
         for change in found.distinct_changes():
             if change.period == self.latest:

@@ -79,11 +79,15 @@ class Job:
 
     @classmethod
     def of(cls, data: Any, /, **given: Any) -> "Job":
-        """From keywords named as the flags are. None leaves one unset; others are ``set``'s."""
+        """Make a job from keywords that are named as the flags are.
+
+        None leaves a flag unset. A keyword that names no flag is a setting, as under ``--set``.
+        """
         given = _named_plainly(given)
         like = given.pop("like", None)
         own = _take(given, _flags(cls))
-        # A verb that can ask a language model has made one of its flags already.
+        # A verb that takes --llm has already turned it into a LanguageModel, so other verbs refuse
+        # it.
         if not isinstance(own.get("llm"), LanguageModel | None):
             raise GallaeTypeError(Message("There is no option {name!r}.", name="llm"))
         check_order(own.get("date_order"))

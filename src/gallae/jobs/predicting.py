@@ -86,9 +86,7 @@ def _predict_on_cluster(job: Job, model: Model, wanted: Wanted, keep_workbook: b
     if isinstance(job.data, Sheet) or keep_workbook:
         flag = "--keep-workbook" if keep_workbook else "--say"
         raise GallaeValueError(
-            Message(
-                "--cluster labels files in parts, which {flag} can't. Leave one out.", flag=flag
-            )
+            Message("{flag} doesn't work with --cluster. Leave one out.", flag=flag)
         )
     where = job.data, job.output, str(job.cluster)
     return Predicted(*predict_on_cluster(model, *where, wanted, job.reading, job.raw))

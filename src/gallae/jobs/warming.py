@@ -45,7 +45,7 @@ def _train(texts: list[str], labels: list[Any], **options: Any) -> None:
 
 def _default_classifier() -> None:
     _train(_TEXTS, _LABELS)
-    # The blend keeps its kernel for many rows.
+    # The blend calls its kernel only on many rows, so a larger job follows.
     _train([f"{text} {n}" for text in _TEXTS for n in range(8)], list(range(24)) * 12)
 
 

@@ -13,7 +13,7 @@ from gallae.report.subject import ReportSubject
 MOST_CELLS = 10_000
 _ROWS_A_CELL = 50
 _TEXT_LENGTH = 300
-# The taggers that find names read about this much in three seconds.
+# The quotes must be masked, and the taggers that find names read this many bytes in three seconds.
 _BYTES = 400_000
 _STOPS = np.arange(101) / 100
 # All the curves of one kind share this many points.

@@ -30,7 +30,10 @@ def copy_column(label_column: str) -> str:
 
 
 def record_column(label_columns: Sequence[str], side_by_side: bool = False) -> str:
-    """A record is named for its last level or, where labels stand side by side, for both ends."""
+    """The name of the record's column.
+
+    It ends with the last level's name or, for columns of themes or codes, the first and the last.
+    """
     ends = (label_columns[0], label_columns[-1]) if side_by_side else label_columns[-1:]
     return "_".join((RECORD, *ends))
 
@@ -170,9 +173,10 @@ class AddedColumns:
         return []
 
     def record_of(self, columns: Sequence[str], checks: set[str]) -> tuple[str, int] | None:
-        """The record of a label column whose cells have these ``checks``, and its level in it.
+        """The column that holds the record of these label columns, and their level in that record.
 
-        A column that was renamed, or is a level above the last, is known by its labels.
+        ``checks`` are the check values of their cells. They identify a column that was renamed, or
+        that is a level above the last.
         """
         usual = record_column(columns, len(columns) > 1)
         for record in self.records:

@@ -18,9 +18,10 @@ from gallae.sheets.marks import Mark
 from gallae.sheets.record_cells import PERSON, UNKNOWN, RecordCell
 from gallae.sheets.shapes import as_list
 
-# So many guesses of one class, all changed to one other class, were hardly read one by one.
+# If _MANY guesses of one class were all changed to one other, they were hardly read one by one.
 _MANY, _FEW = 8, 2
-# Labels were shuffled if so many changed, and they agree with the record this little above chance.
+# The labels count as shuffled if at least _FEWEST_SHUFFLED changed, and their kappa with the record
+# is as low as _SHUFFLED_KAPPA.
 _FEWEST_SHUFFLED, _SHUFFLED_KAPPA = 6, 0.15
 
 
@@ -177,7 +178,7 @@ def after_theme_changes(
     written: Sequence[Written | None],
     guesses: Sequence[Any] | None,
 ) -> list[Written | None]:
-    """With several labels a row, what was written, had the themes had the names that they have now.
+    """What gallae wrote in each row of several labels, with the themes under their new names.
 
     Renaming, merging or deleting a theme changes many different sets, each of which would look like
     a correction. The copy of the ``guesses`` shows what became of a label that no row has any more.
@@ -221,7 +222,7 @@ def _are_shuffled(
     guesses = [row for row, own in known.items() if own.sign != PERSON]
     changed = {row for row in guesses if was[row] != labels[row]}
     ticked = {row for row in guesses if marks[row] == Mark.RIGHT}
-    # A sort would change ticked rows as often as others, and a reader leaves those as they are.
+    # A person who reads the guesses leaves the ticked ones unchanged, whereas a sort moves all.
     was_read = len(ticked) >= _FEWEST_SHUFFLED and not ticked & changed
     if was_read or len(changed - ticked) < _FEWEST_SHUFFLED:
         return False

@@ -13,7 +13,7 @@ from gallae.sheets.record import Author, Draw, LabelRecord, Votes, vote_key
 from gallae.sheets.sheet import FileRows, Sheet
 from gallae.sheets.votes import with_votes
 
-# Unasked, files are taken for coders' only if so much of the smaller ones is in the largest too.
+# Without --coder, files count as coders' only if this much of the smaller ones is in the largest.
 _SHARED, _FEWEST_SHARED = 0.5, 10
 
 

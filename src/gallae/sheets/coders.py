@@ -50,7 +50,8 @@ def choose_with_coders(
     if len(coders) == 1:
         return replace(choose_columns(others, reading, need, ours), coders=(*coders,))
     settled = _settled_column(rows, reading, coders, ours)
-    # Unless coders were asked for, they stand back for a label that isn't the one they voted on.
+    # If the label is not the one that the coders voted on, their columns are ignored unless asked
+    # for.
     is_other = settled is None or _given_labels(rows, reading) not in ([], [settled])
     if is_other and not reading.coder and need != LabelNeed.CODED:
         return choose_columns(rows, reading, need, ours)
@@ -89,7 +90,7 @@ def _coder_columns(
     if who := [name for name in free if _WHO.fullmatch(names.key(name))]:
         return who[:1]
     given = _given_labels(rows, reading)
-    # A column that counts the rows has the numbers that numbered classes have.
+    # A column of row numbers could pass for numbered classes, so one with no repeats is left out.
     free = [x for x in free if len(_labels_used(rows, reading, x)) < max(len(rows), _FEW_ROWS)]
     free = [x for x in free if x not in given and not names.is_bookkeeping(x)]
     return _sharing_labels(rows, reading, [x for x in free if not _SETTLED.fullmatch(names.key(x))])
@@ -127,7 +128,10 @@ def _given_labels(rows: FileRows, reading: TableReading) -> list[str]:
 def _settled_column(
     rows: FileRows, reading: TableReading, coders: list[str], ours: AddedColumns
 ) -> str | None:
-    """Its name, "" if there is none, or None if the table's labels are of another kind."""
+    """The name of the column of settled labels, or "" if there is none.
+
+    It is None if the table has a label column that the coders didn't vote on.
+    """
     voted = set().union(*(_labels_used(rows, reading, name) for name in coders))
     free = [x for x in rows.table.columns if x not in coders and x not in ours.not_the_users]
     named = [x for x in free if _SETTLED.fullmatch(names.key(x))]

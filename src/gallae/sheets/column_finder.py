@@ -209,7 +209,7 @@ class ColumnFinder:
         if open_ := [column for column in found if self._has_blanks(column, taken)]:
             found = open_
         elif found:
-            # The best name may be that of a column with nothing left to label.
+            # The best-named column may be full already, so other named ones with blanks count too.
             named = [x for x in cells if self._rank(x, names.label_rank) is not None]
             found += [x for x in named if self._has_blanks(x, taken) and x not in found]
         else:

@@ -79,7 +79,10 @@ def settled_by(sheet: Sheet, rows: FileRows) -> Sheet:
         return [x for batch in rows.batches for x in read_labels(rows.table, batch, own, mark)]
 
     def keys(text: str, number: Any, given: Iterable[Any]) -> list[tuple[Any, ...]]:
-        """The surest first. The data may have been sorted, or gained votes, in the meantime."""
+        """Keys by which to find a row again, the most exact first.
+
+        The data may have been sorted, or gained votes, since the disputes were written.
+        """
         answers = frozenset(vote_key(label) for label in given if label is not None)
         key = text_key(unguard(text))
         return [(key, answers, cell_text(number)), (key, answers), (key,)]

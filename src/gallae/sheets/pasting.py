@@ -18,7 +18,8 @@ from gallae.sheets.record import Author, Choice, LabelEntry
 from gallae.sheets.record_cells import cell_check, label_check
 from gallae.sheets.sheet import Sheet
 
-# New labels were pasted if there are so many, and this share of them repeat the guess beside them.
+# New labels count as pasted if there are _FEWEST of them, and the share _AGREEING of them equal the
+# guess beside them.
 _FEWEST, _AGREEING = 15, 0.9
 _SAMPLE = 200
 

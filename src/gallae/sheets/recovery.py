@@ -44,7 +44,8 @@ from gallae.sheets.record_cells import (
 from gallae.sheets.shapes import LabelShape
 from gallae.sheets.sheet import FileRows
 
-# If more tints than this lack a copy beside them, and as many copies a tint, the two were parted.
+# The tints were sorted apart from the copies of the guesses if more than this many of each lack the
+# other.
 _STRAY_TINTS = 2
 
 
@@ -248,7 +249,7 @@ class RecordReader:
         )
 
     def _reusable(self, levels: list[JudgedColumn], names: list[str], depth: int) -> dict[str, str]:
-        """The added columns, unless they also speak of label columns that aren't being read."""
+        """The added columns that may be written again: not those shared with unread labels."""
         added = next((x.added for x in reversed(levels) if RECORD in x.added), levels[-1].added)
         copies = {role: name for role, name in added.items() if name in self._ours.copies}
         if RECORD in added:

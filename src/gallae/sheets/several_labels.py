@@ -14,7 +14,7 @@ _CODE_WORDS = ("코드", "code", "테마", "theme", "코딩")
 _SEPARATORS = "|;,\n"
 # With fewer joined cells than this, the mark may as well be part of a label's name.
 _FEWEST_JOINED = 5
-# A coder gives a row a few of the themes. A respondent answers every question of a grid.
+# Columns of themes are mostly blank, whereas a respondent answers every question of a grid.
 _SPARSE = 0.6
 
 

@@ -48,7 +48,7 @@ class LabelShape:
 
     @property
     def parts(self) -> Sequence["LabelShape"]:
-        """What the record speaks of one by one."""
+        """The shapes for which the record keeps separate check values, such as each level."""
         return [self]
 
     def read(self, table: Table, batch: Batch) -> list[Any]:

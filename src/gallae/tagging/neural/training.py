@@ -35,7 +35,7 @@ def held_out(corpus: TrainingCorpus) -> np.ndarray:
     if marks.any():
         progress(
             Message(
-                "Holding out {count:,} of {total:,} sentences to stop early by",
+                "Holding out {count:,} of {total:,} sentences, to decide when to stop",
                 count=marks.sum(),
                 total=len(marks),
             )
