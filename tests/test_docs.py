@@ -121,6 +121,14 @@ def test_the_analysts_guide_names_only_what_the_screens_show(name, field):
     assert len(named) > 20 and sorted(named - shown) == []
 
 
+def test_the_readmes_give_the_benchmarks_figures():
+    tool = runpy.run_path(str(ROOT / "tools" / "headline_figures.py"))
+    for path in tool["READMES"]:
+        text = path.read_text("utf-8")
+        assert text == tool["with_figures"](text), "Run tools/headline_figures.py."
+        assert text == tool["with_figures"](re.sub(r"\| \*\*\d", "| **1", text))
+
+
 def test_the_reference_names_all_that_is_public_and_no_flag_that_is_gone(korean_model):
     import gallae
 
