@@ -131,14 +131,18 @@ class Decision:
 
     def pick(self, logits: np.ndarray) -> np.ndarray:
         """Each row's labels, as ``Labels`` encodes them."""
-        # NumPy adds arrays of one shape in half the time, which a single text notices.
-        shifted = logits + self.offsets[None]
+        shifted = logits + self._offset_row
         if self.costs is not None:
             shifted = -reported_probabilities(shifted) @ self.costs
         if self.positive is not None:
             passes = reported_probabilities(logits)[:, self.positive] >= self.threshold
             shifted[:, self.positive] = np.where(passes, np.inf, -np.inf)
         return shifted.argmax(1)
+
+    @cached_property
+    def _offset_row(self) -> np.ndarray:
+        """NumPy adds arrays of one shape and type in half the time, which a single text notices."""
+        return self.offsets[None].astype(np.float64)
 
     def choose(self, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Pick, and give the probability of the pick."""

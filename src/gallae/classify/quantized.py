@@ -60,8 +60,8 @@ def add_present(
     labels, blocks = width - 1, (width + WIDE - 2) // WIDE
     sums = np.empty(blocks * WIDE, np.float32)
     # Vectors read past a row's end, which for the last rows would be past the table's.
-    safe = len(table) - WIDE
-    for at in range(min(2 * _AHEAD, len(indices))):
+    safe, last = len(table) - WIDE, len(indices) - 1
+    for at in range(min(4 * _AHEAD, len(indices))):
         prefetch(table, np.int64(indices[at]) * width)
     for row in range(len(scores)):
         for label in range(len(sums)):
@@ -70,12 +70,11 @@ def add_present(
         if blocks == 1:
             # Few labels fit in a register.
             total = load_wide(sums, 0)
-            while at < stop and indices[at] < safe:
-                prefetch(table, np.int64(indices[min(at + 2 * _AHEAD, len(indices) - 1)]) * width)
-                term = np.uint64(indices[at])
-                total = total + load_wide(table, np.int64(term) * width) * _step(
-                    table[term, labels]
-                )
+            while at < stop and indices[np.uint64(at)] < safe:
+                term = np.int64(indices[np.uint64(at)])
+                prefetch(table, indices[np.uint64(min(at + 4 * _AHEAD, last))] * width)
+                step = _step(table[np.uint64(term), np.uint64(labels)])
+                total = total + load_wide(table, term * width) * step
                 at += 1
             store(sums, 0, total)
         while at < stop:

@@ -130,8 +130,12 @@ class Labels(Sequence[Any]):
     def decode(self, chosen: np.ndarray) -> list[Any]:
         """Each row's label, or list of labels."""
         if chosen.ndim == 1:
-            return [self.names[number] for number in chosen.tolist()]
+            return self._name_array[chosen].tolist()
         return [[self.names[number] for number in np.flatnonzero(row)] for row in chosen]
+
+    @cached_property
+    def _name_array(self) -> np.ndarray:
+        return np.fromiter(self.names, object, len(self.names))
 
     def joined(self, rows: list[Any], separator: str) -> list[Any]:
         """Decoded labels as values that fit a cell."""

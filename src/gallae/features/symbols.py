@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from gallae.features.hash_table import build_table, first_occurrences, look_up, search
 from gallae.features.ngrams import PAIR_REACH, TOKEN_SEPARATOR, TOKEN_UNITS, Ngrams
-from gallae.features.trie import build_table, first_occurrences, look_up, search
 from gallae.runtime.kernels import kernel, worth_compiling
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.normalize import CODE_POINTS, LETTER, PUNCTUATION, SPACE, character_kinds
@@ -48,36 +48,39 @@ def spell_letters(
     codes: np.ndarray, offsets: np.ndarray, mode: int, edges: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return letters, row offsets and origins. With ``edges``, a space pads each end of a text."""
-    letters = np.empty((1 if mode == CHARACTERS else 3) * len(codes) + 3 * len(offsets), np.int32)
-    origins = np.empty(len(letters), np.int32)
+    room = (1 if mode == CHARACTERS else 3) * (offsets[-1] - offsets[0]) + 3 * len(offsets)
+    letters, origins = np.empty(room, np.int32), np.empty(room, np.int32)
     ends = np.empty(len(offsets), np.int64)
     ends[0] = size = 0
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
-        padding = 1 if stop > start and (edges or mode == WITHIN_WORDS) else 0
-        for position in range(start - padding, stop + padding):
-            inside = start <= position < stop
-            code = codes[position] if inside else 32
-            origins[size] = position
+        text, padded = codes[start:stop], stop > start and (edges or mode == WITHIN_WORDS)
+        letters[size], origins[size] = 32, start - 1
+        size += int(padded)
+        if mode == CHARACTERS:
+            own, places = letters[size:], origins[size:]
+            for at in range(len(text)):
+                own[at], places[at] = text[at], start + at
+            size += len(text)
+        for at in range(0 if mode == CHARACTERS else len(text)):
+            code = text[at]
+            letters[size] = code
+            origins[size] = origins[size + 1] = origins[size + 2] = start + at
             if mode == JAMO and 0 <= code - _FIRST_SYLLABLE < _SYLLABLES:
                 syllable = np.uint32(code - _FIRST_SYLLABLE)
                 letters[size] = _INITIALS[syllable // 588]
                 letters[size + 1] = _FIRST_VOWEL + syllable // 28 % 21
                 letters[size + 2] = _FINALS[syllable % 28]
-                origins[size + 1] = origins[size + 2] = position
                 size += 3 if syllable % 28 else 2
-            elif mode == CHARACTERS or code != 32 or not inside:
-                letters[size] = code
+            elif code != 32:
                 size += 1
             elif mode == WITHIN_WORDS:
-                letters[size] = letters[size + 2] = 32
-                letters[size + 1] = BREAK
-                origins[size + 1] = origins[size + 2] = position
+                letters[size + 1], letters[size + 2] = BREAK, 32
                 size += 3
-        letters[size] = BREAK
-        origins[size] = stop
-        size += 1
-        ends[row + 1] = size
+        letters[size], origins[size] = 32, stop
+        size += int(padded)
+        letters[size], origins[size] = BREAK, stop
+        ends[row + 1] = size = size + 1
     return letters[:size], ends, origins[:size]
 
 
@@ -95,7 +98,7 @@ def split_words(
     A word is a run of letters and digits, or one emoji, or with ``punctuation`` one other mark.
     ``clip`` keeps a word's first two syllables or five letters, which serve as its stem.
     """
-    hashes = np.empty(len(codes) + 3 * len(offsets), np.int64)
+    hashes = np.empty(offsets[-1] - offsets[0] + 3 * len(offsets), np.int64)
     spans = np.empty((len(hashes), 2), np.int64)
     ends = np.empty(len(offsets), np.int64)
     ends[0] = size = 0
@@ -165,10 +168,36 @@ def pair_numbers(
     return stream[:size], ends, origins[:size]
 
 
+@kernel
+def pair_columns(
+    numbers: np.ndarray, offsets: np.ndarray, reach: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The terms of ``pair_numbers`` in a third of the places, for a caller that doesn't count them.
+
+    Returns first symbols, row offsets and second symbols. A row has its words, and then its pairs.
+    """
+    left = np.empty((reach + 1) * len(numbers), np.int32)
+    right = np.empty(len(left), np.int32)
+    ends = np.empty(len(offsets), np.int64)
+    ends[0] = size = 0
+    for row in range(len(offsets) - 1):
+        for place in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
+            left[np.uint64(size)], right[np.uint64(size)] = numbers[place], BREAK
+            size += numbers[place] >= 0
+        for first in range(offsets[row], offsets[row + 1]):
+            one = numbers[np.uint64(first)]
+            for second in range(first + 1, min(first + reach + 1, offsets[row + 1])):
+                other = numbers[np.uint64(second)]
+                left[np.uint64(size)], right[np.uint64(size)] = min(one, other), max(one, other)
+                size += (min(one, other) >= 0) & (one != other)
+        ends[row + 1] = size
+    return left[:size], ends, right[:size]
+
+
 @kernel(pace=2e-7)
 def crop(codes: np.ndarray, offsets: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
     """The first ``keep`` characters of each text or, if it is negative, the last."""
-    kept = np.empty(min(len(codes), abs(keep) * len(offsets)), np.int32)
+    kept = np.empty(min(offsets[-1] - offsets[0], abs(keep) * len(offsets)), np.int32)
     ends = np.empty(len(offsets), np.int64)
     ends[0] = size = 0
     for row in range(len(offsets) - 1):
@@ -268,7 +297,7 @@ class Lexicon:
         if not worth_compiling(look_up, len(hashes) + len(self._hashes) // 10):
             return search(self._hashes, hashes)
         numbers = np.empty(len(hashes), np.int32)
-        look_up(self.table, hashes, numbers)
+        look_up(self.table, hashes.copy(), numbers)
         return numbers
 
 

@@ -1,97 +1,26 @@
 """Kernels that find a corpus's n-grams, and count them in texts.
 
 An n-gram is a node of a trie: its parent is the n-gram without its last symbol. So no n-gram is
-ever a string, one look-up extends it by a symbol, and extension stops at the first miss.
-The edges are kept in a hash table from 64-bit keys to their positions in a list. Small jobs sort
-and search with NumPy instead.
+ever a string. A hash table finds a node by a hash of its symbols, which grows a symbol at a time.
+Small jobs sort and search with NumPy instead.
 """
 
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from gallae.runtime.kernels import kernel, worth_compiling
-from gallae.runtime.lanes import prefetch
+from gallae.features.hash_table import NO_KEY, look_up, search
+from gallae.runtime.kernels import kernel
 
-AHEAD = 32  # how many look-ups ahead a kernel prefetches
 ROOT = -1
+_ROOT_KEY, _KEY_FACTOR = 0x4BF29CE484222325, np.uint64(0x5851F42D4C957F2D)
+# So many keys are looked up at a time, unless the n-grams of one length are more.
+_TOGETHER = 2048
 # The columns of the nodes that ``grow`` returns.
 PARENT, SYMBOL, DEPTH, DOCUMENTS = range(4)
 # What ``grow`` tallies for each symbol that follows an n-gram.
 _PLACES, _ROWS, _LAST_ROW, _NEXT = range(4)
-
-
-@kernel
-def home(key: int, slots: int) -> int:
-    """The slot at which the search for ``key`` starts."""
-    mixed = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
-    return np.int64(((mixed >> np.uint64(32)) * np.uint64(slots)) >> np.uint64(32))  # type: ignore[return-value]
-
-
-@kernel
-def _insert(table: np.ndarray, keys: np.ndarray, first: np.ndarray) -> None:
-    for position in range(len(keys)):
-        if position + AHEAD < len(keys):
-            prefetch(table, 2 * home(keys[position + AHEAD], len(table)))
-        slot = home(keys[position], len(table))
-        while table[slot, 1] != 0 and table[slot, 0] != keys[position]:
-            slot = slot + 1 if slot + 1 < len(table) else 0
-        if table[slot, 1] == 0:
-            table[slot, 0] = keys[position]
-            table[slot, 1] = position + 1
-        first[position] = table[slot, 1] - 1
-
-
-@kernel(pace=3e-7)
-def look_up(table: np.ndarray, keys: np.ndarray, found: np.ndarray) -> None:
-    """Write each key's position to ``found``, or -1.
-
-    All keys try their first slot, then the unsettled ones their second, and so on. A loop without
-    branches keeps many memory reads in flight, which is three times as fast as one key at a time.
-    """
-    size = len(keys)
-    waiting = np.empty((size, 2), np.uint32)
-    for at in range(size):
-        waiting[at, 0] = at
-        waiting[at, 1] = slot = home(keys[at], len(table))
-        if at < AHEAD:
-            prefetch(table, 2 * slot)
-    while size:
-        kept = np.uint64(0)
-        for at in range(size):
-            prefetch(table, 2 * waiting[np.uint64(min(at + AHEAD, size - 1)), 1])
-            position, slot = waiting[at, 0], waiting[at, 1]
-            found[position] = table[slot, 1] - 1
-            prefetch(table, 2 * slot + 2)
-            waiting[kept, 0] = position
-            waiting[kept, 1] = (slot + 1) * (slot + 1 < len(table))
-            kept += np.uint64((table[slot, 0] != keys[position]) & (table[slot, 1] != 0))
-        size = int(np.int64(kept))
-
-
-def build_table(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the table, and for each key the position of its first occurrence."""
-    table = np.zeros((2 * len(keys) + 1, 2), np.int64)
-    first = np.empty(len(keys), np.int32)
-    _insert(table, keys, first)
-    return table, first
-
-
-def first_occurrences(keys: np.ndarray) -> np.ndarray:
-    """For each key, the position at which it first occurs."""
-    return build_table(keys)[1] if worth_compiling(look_up, len(keys)) else search(keys, keys)
-
-
-def search(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """What ``look_up`` finds, without a table: the first position of each wanted key, or -1."""
-    distinct, places = np.unique(wanted, return_inverse=True)
-    found = np.full(len(distinct), len(keys), np.int32)
-    if len(distinct):
-        nearest = np.searchsorted(distinct[:-1], keys)
-        hits = np.flatnonzero(distinct[nearest] == keys).astype(np.int32)
-        np.minimum.at(found, nearest[hits], hits)
-    return np.where(found < len(keys), found, np.int32(-1))[places]
 
 
 @kernel
@@ -228,14 +157,14 @@ def grow(
 
 
 def edge_keys(parents: np.ndarray, symbols: np.ndarray) -> np.ndarray:
-    """The keys under which ``walk`` looks nodes up."""
+    """A number for each pair of a parent and a symbol."""
     return (parents.astype(np.int64) << 32) | symbols
 
 
 def walk_by_search(
     symbols: np.ndarray, parents: np.ndarray, last_symbols: np.ndarray, longest: int
 ) -> np.ndarray:
-    """What ``walk`` gives, without a table, whose making would outlast a small job."""
+    """What ``walk`` gives from length 1 on, without a table, whose making outlasts a small job."""
     nodes = np.full((longest, len(symbols)), -1, np.int32)
     starts = np.flatnonzero(symbols >= 0)
     above = np.full(len(starts), ROOT, np.int32)
@@ -258,91 +187,126 @@ def _among(values: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return marks.take(values, mode="clip")
 
 
+@kernel
+def _extended(key: Any, symbol: Any) -> Any:
+    """The key of an n-gram, from that of its beginning. One that crosses a break has none."""
+    # The compiler assumes that a signed product never overflows.
+    mixed = np.int64(np.uint64(key ^ symbol) * _KEY_FACTOR)
+    return NO_KEY if (key == NO_KEY) | (symbol < 0) else mixed
+
+
+@kernel
+def node_keys(parents: np.ndarray, last_symbols: np.ndarray, longest: int) -> np.ndarray:
+    """The keys under which ``walk`` looks nodes up: a 64-bit hash of each one's symbols."""
+    keys, path = np.empty(len(parents), np.int64), np.empty(longest, np.int32)
+    for node in range(len(parents)):
+        # A parent usually comes first, so its key is ready.
+        above, depth = node, 0
+        while above >= node and depth < longest:
+            path[depth], above, depth = last_symbols[above], parents[above], depth + 1
+        key = _ROOT_KEY if above == ROOT else keys[above] if above < node else NO_KEY
+        for step in range(depth - 1, -1, -1):
+            key = _extended(key, path[step])
+        keys[node] = key
+    return keys
+
+
 @kernel(pace=1.5e-6)
-def walk(symbols: np.ndarray, firsts: np.ndarray, table: np.ndarray, longest: int) -> np.ndarray:
-    """Give the node of the n-gram of each length (row) that starts at each position, or -1."""
-    nodes = np.empty((longest, len(symbols)), np.int32)
-    alive = np.empty(len(symbols), np.uint32)
-    found = np.empty(len(symbols), np.int32)
-    keys = np.empty(len(symbols), np.int64)
-    size, last = 0, len(symbols) - 1
-    for position in range(len(symbols)):
-        first = int(np.uint32(symbols[position]))  # a break wraps round, past the end
-        nodes[0, position] = node = firsts[np.uint64(min(first, len(firsts) - 1))]
-        symbol = symbols[np.uint64(min(position + 1, last))]
-        alive[np.uint64(size)], keys[np.uint64(size)] = position, (np.int64(node) << 32) | symbol
-        size += (node >= 0) & (symbol >= 0)
-    for depth in range(1, longest):
-        for position in range(len(symbols)):
-            nodes[depth, position] = -1
-        look_up(table, keys[:size], found)
-        tried, size = size, 0
-        for at in range(tried):
-            start, node = alive[at], found[at]
-            nodes[depth, start] = node
-            symbol = symbols[np.uint64(start + depth + 1)]
-            alive[np.uint64(size)], keys[np.uint64(size)] = start, (np.int64(node) << 32) | symbol
-            size += (node >= 0) & (symbol >= 0)
+def walk(
+    symbols: np.ndarray,
+    following: np.ndarray,
+    firsts: np.ndarray,
+    table: np.ndarray,
+    shortest: int,
+    longest: int,
+) -> np.ndarray:
+    """Give the node of the n-gram of each length (row) that starts at each position, or -1.
+
+    The n-gram at ``symbols[i]`` goes on from ``following[i]``, so a stream passes ``symbols[1:]``.
+    A short text looks up all its lengths together, and so waits for memory only once.
+    """
+    width = len(symbols)
+    nodes = np.empty((longest - shortest + 1, width), np.int32)
+    found, reached = nodes.ravel(), np.empty(width, np.int64)
+    keys = np.empty(max(min(len(found), _TOGETHER), width), np.int64)
+    for position in range(width):
+        reached[position] = _extended(_ROOT_KEY, symbols[position])
+    done, size = width if shortest == 1 else 0, 0
+    for position in range(done):
+        # A break wraps round, past the end.
+        found[position] = firsts[min(np.uint32(symbols[position]), np.uint32(len(firsts) - 1))]
+    for length in range(2, longest + 1):
+        own, further = keys[size:], following[length - 2 :]
+        for position in range(len(further)):
+            own[position] = reached[position] = _extended(reached[position], further[position])
+        for position in range(len(further), width):
+            own[position] = NO_KEY
+        size += width * (length >= shortest)
+        if length == longest or size + width > len(keys):
+            look_up(table, keys[:size], found[done:])
+            done, size = done + size, 0
+            last = found[done - width :]
+            for position in range(width * (length < longest)):
+                reached[position] = reached[position] if last[position] >= 0 else NO_KEY
     return nodes
 
 
 def _tally_by_sorting(
-    nodes: np.ndarray, offsets: np.ndarray, shortest: int, terms: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    nodes = nodes[shortest - 1 :]
+    nodes: np.ndarray, offsets: np.ndarray, terms: int, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     counted = (nodes >= 0) & (nodes < terms)
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[np.nonzero(counted)[1]]
-    cells, first, counts = np.unique(rows << 32 | nodes[counted], True, False, True)
+    cells, first, totals = np.unique(rows << 32 | nodes[counted], True, False, True)
     order = np.argsort(cells >> 32 << 32 | first)
+    if len(counts):
+        counts[: len(order)] = totals[order]
     indptr = np.searchsorted(cells >> 32, np.arange(len(offsets))).astype(np.int64)
-    return counts[order].astype(np.float32), (cells[order] & 0xFFFFFFFF).astype(np.int32), indptr
+    return (cells[order] & 0xFFFFFFFF).astype(np.int32), indptr
 
 
 @kernel(pace=1.5e-6, plain=_tally_by_sorting)
 def tally(
-    nodes: np.ndarray, offsets: np.ndarray, shortest: int, terms: int
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Count each row's nodes below ``terms``. Returns a CSR matrix's data, indices and indptr."""
-    indices = np.empty((len(nodes) - shortest + 1) * nodes.shape[1], np.int32)
-    counts = np.empty(len(indices), np.float32)
+    nodes: np.ndarray, offsets: np.ndarray, terms: int, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """List each row's distinct nodes below ``terms``, as a CSR matrix's indices and indptr.
+
+    ``counts`` is empty, or holds a 1 for each cell of ``nodes`` and becomes the matrix's data.
+    """
+    indices = np.empty(nodes.size, np.int32)
     indptr = np.empty(len(offsets), np.int64)
-    slots = 2048 if len(offsets) > 2 else 512
+    slots = 2048 if len(offsets) > 2 else 256
     for row in range(len(offsets) - 1):
         while slots < 4 * (offsets[row + 1] - offsets[row]):
             slots *= 2
-    # A slot that points before ``first`` is stale, so the table is never cleared.
-    table = np.empty(slots, np.int64)
-    for at in range(slots):
-        table[at] = -1
-    indptr[0] = size = 0
+    # A slot holds a node under the number of its row and length. One with an earlier number is
+    # free, so the table is never cleared. The second half has each node's place in ``indices``.
+    table = np.empty(2 * slots if len(counts) else slots, np.int64)
+    for slot in range(slots):
+        table[slot] = 0
+    indptr[0] = size = number = 0
     for row in range(len(offsets) - 1):
-        repeats = True
-        for depth in range(shortest - 1, len(nodes)):
-            # The terms are gathered first, without a branch that a CPU would guess wrong.
-            first = end = size
-            others = False
-            for position in range(offsets[row], offsets[row + 1]):
-                indices[np.uint64(end)] = node = nodes[depth, np.uint64(position)]
-                end += (node >= 0) & (node < terms)
-                others |= node >= terms
+        start, stop, repeats = np.uint64(offsets[row]), np.uint64(offsets[row + 1]), True
+        for depth in range(len(nodes)):
+            # An n-gram can recur only where its beginning does.
             if not repeats:
-                # An n-gram can recur only where its beginning does.
-                for at in range(first, end):
-                    counts[np.uint64(at)] = 1
-                size = end
+                for position in range(start, stop):
+                    indices[np.uint64(size)] = node = nodes[depth, position]
+                    size += np.uint32(node) < np.uint32(terms)
                 continue
-            for at in range(first, end):
-                node = indices[np.uint64(at)]
-                slot = np.uint64((node * 0x9E3779B1 >> 12) & (slots - 1))
-                while table[slot] >= first and indices[np.uint64(table[slot])] != node:
-                    slot = np.uint64((np.int64(slot) + 1) & (slots - 1))
-                if table[slot] >= first:
-                    counts[np.uint64(table[slot])] += 1
-                else:
-                    table[slot] = size
-                    indices[np.uint64(size)] = node
-                    counts[np.uint64(size)] = 1
-                    size += 1
-            repeats = others or size < end
+            number, repeats = number + (1 << 32), False
+            for position in range(start, stop):
+                indices[np.uint64(size)] = node = nodes[depth, position]
+                entry, slot = number | np.uint32(node), node * 0x9E3779B1 >> 12 & slots - 1
+                # Only a collision takes a branch, since a CPU can't guess which nodes recur.
+                while np.uint64((table[np.uint64(slot)] ^ entry) - 1) < np.uint64(0xFFFFFFFF):
+                    slot = slot + 1 & slots - 1
+                known, counted = table[np.uint64(slot)] == entry, np.uint32(node) < np.uint32(terms)
+                table[np.uint64(slot)] = entry
+                if len(counts):
+                    place = table[np.uint64(slots + slot)] if known else size
+                    table[np.uint64(slots + slot)] = place
+                    counts[np.uint64(place)] += np.float32(known & counted)
+                size += counted > known
+                repeats |= known & (node >= 0)
         indptr[row + 1] = size
-    return counts[:size], indices[:size], indptr
+    return indices[:size], indptr

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from gallae.features import symbols, trie
+from gallae.features.hash_table import build_table
 from gallae.features.ngrams import PAIR_REACH, WORD_UNITS, Ngrams
 from gallae.features.symbols import Lexicon
-from gallae.features.trie import build_table
 from gallae.files.archive import Damaged, saved_array
 from gallae.runtime.kernels import worth_compiling
 from gallae.runtime.messages import Message
@@ -71,11 +71,12 @@ class Vocabulary:
 
     @cached_property
     def index(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each symbol's own node, with -1 at the end for all higher ones, and the edges' table."""
+        """Each symbol's own node, with -1 at the end for all higher ones, and the nodes' table."""
         nodes = np.flatnonzero(self.parents == trie.ROOT)
         firsts = np.full(self.last_symbols[nodes].max(initial=0) + 2, -1, np.int32)
         firsts[self.last_symbols[nodes]] = nodes
-        return firsts, build_table(trie.edge_keys(self.parents, self.last_symbols))[0]
+        keys = trie.node_keys(self.parents, self.last_symbols, self.ngrams.longest)
+        return firsts, build_table(keys)[0]
 
     def is_edge(self) -> np.ndarray:
         """For each term, whether it is a lone space or edge, which every text has."""
@@ -95,11 +96,12 @@ class Vocabulary:
 
     def _walker(self, symbols: int) -> Callable[[np.ndarray], np.ndarray]:
         """The way to find the nodes in this many symbols. Threads may share it."""
-        longest = self.ngrams.longest
+        shortest, longest = self.ngrams.shortest, self.ngrams.longest
         if worth_compiling(trie.walk, symbols + len(self.parents) // 200):
             index = self.index
-            return lambda values: trie.walk(values, *index, longest)
-        return lambda values: trie.walk_by_search(values, self.parents, self.last_symbols, longest)
+            return lambda values: trie.walk(values, values[1:], *index, shortest, longest)
+        edges = self.parents, self.last_symbols
+        return lambda values: trie.walk_by_search(values, *edges, longest)[shortest - 1 :]
 
     def count(self, texts: Packed) -> Counts:
         """Count the terms of each text, on all cores."""
@@ -118,11 +120,14 @@ class Vocabulary:
         walk = self._walker(len(texts.values))
         ranges = balanced_ranges(texts.offsets, symbols.CHUNK // 2)
         data, indices = room or (np.empty(0, np.float32), np.empty(0, np.int32))
-        indptr = np.zeros(texts.rows + 1, np.int64)
+        indptr, counted = np.zeros(texts.rows + 1, np.int64), room is None or len(data) > 0
 
         def count_rows(rows: tuple[int, int]) -> tuple[np.ndarray, ...]:
             values, offsets = encode(texts.take(*rows))
-            return trie.tally(walk(values), offsets, self.ngrams.shortest, self.size)
+            nodes = walk(values)
+            counts = np.ones(nodes.size if counted else 0, np.float32)
+            own, ends = trie.tally(nodes, offsets, self.size, counts)
+            return counts[: len(own)], own, ends
 
         for (start, stop), chunk in zip(ranges, parallel_stream(count_rows, ranges), strict=True):
             indptr[start : stop + 1] = chunk[2] + indptr[start]
@@ -141,12 +146,11 @@ class Vocabulary:
     def locate(self, text: Packed) -> Occurrences:
         values, _, origins = self.encode(text, placed=True)
         nodes = self._walker(len(values))(values)
-        nodes[: self.ngrams.shortest - 1] = -1
         extra, first = np.nonzero((nodes >= 0) & (nodes < self.size))
         outside = values == 0 if self.lexicon else origins >= len(text.values)
         origins = np.append(np.where(outside, -1, origins), -1)
         steps = np.arange(self.ngrams.longest)
-        places = np.where(steps <= extra[:, None], first[:, None] + steps, -1)
+        places = np.where(steps < self.ngrams.shortest + extra[:, None], first[:, None] + steps, -1)
         return Occurrences(nodes[extra, first], origins[places])
 
     def select(self, terms: np.ndarray, keep_words: bool = False) -> "Vocabulary":

@@ -99,7 +99,8 @@ class TextBatch:
     ) -> "TextBatch":
         masked = masking.apply(texts)
         shown = masked if masking.covers_explanations else texts
-        return cls(masked, user_words, checked_columns(columns, len(texts)), shown)
+        cells = None if columns is None else checked_columns(columns, len(texts))
+        return cls(masked, user_words, cells, shown)
 
     def __len__(self) -> int:
         return len(self.texts)

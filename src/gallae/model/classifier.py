@@ -27,7 +27,7 @@ from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import warn
 from gallae.runtime.threads import balanced_ranges
 from gallae.text.masking import Masking, mask, unpadded
-from gallae.text.packing import as_texts
+from gallae.text.packing import as_texts, offsets_of
 
 # Characters scored at a time, which bounds the working memory.
 _BLOCK = 2_000_000
@@ -147,18 +147,19 @@ class Classifier:
         correct = self.labels.correct(held.truth, held.chosen)
         return ReviewCurve.of_held_out(held.confidence, correct, np.zeros(len(correct), bool))
 
-    def batches(self, texts: Iterable[str], columns: Columns | None = None) -> Iterator[TextBatch]:
-        texts = as_texts(texts)
+    def batches(self, texts: Iterable[str], columns: Columns | None = None) -> Iterable[TextBatch]:
+        texts, cells = as_texts(texts), None
         if columns is not None or self.columns:
             cells = checked_columns(columns, len(texts))
             self.warn_of_absent(cells if texts else self.columns)
-            columns = {name: cells[name] for name in self.columns if name in cells}
-        if sum(map(len, texts)) <= _BLOCK:
-            yield TextBatch.of(texts, self.masking, self.user_words, columns)
-            return
+            cells = {name: cells[name] for name in self.columns if name in cells}
+        if (len(texts[0]) if len(texts) == 1 else sum(map(len, texts))) <= _BLOCK:
+            return (TextBatch.of(texts, self.masking, self.user_words, cells),)
+        return self._blocks(texts, cells or {})
+
+    def _blocks(self, texts: list[str], cells: dict[str, list[Any]]) -> Iterator[TextBatch]:
         check_lengths(texts)
-        cells = checked_columns(columns, len(texts))
-        for start, stop in balanced_ranges(np.cumsum([0, *map(len, texts)]), _BLOCK):
+        for start, stop in balanced_ranges(offsets_of(texts), _BLOCK):
             own = {name: values[start:stop] for name, values in cells.items()}
             yield TextBatch.of(texts[start:stop], self.masking, self.user_words, own or None)
 

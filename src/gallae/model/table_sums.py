@@ -7,28 +7,31 @@ and jobs too small to repay loading that kernel, take the same steps one call at
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gallae.classify.quantized import add_present, add_through
+from gallae.features.hash_table import look_up
 from gallae.features.ngrams import PAIR_REACH
-from gallae.features.symbols import CHUNK, MODES, crop, pair_numbers, spell_letters, split_words
-from gallae.features.trie import look_up, tally, walk
+from gallae.features.symbols import MODES, crop, pair_columns, spell_letters, split_words
+from gallae.features.trie import tally, walk
 from gallae.features.vocabulary import Vocabulary
 from gallae.model.batch import TextBatch
 from gallae.model.views import View
-from gallae.runtime.kernels import kernel, worth_compiling
+from gallae.runtime.kernels import compiled_form, kernel
 from gallae.runtime.lanes import WIDE, array_at
-from gallae.runtime.threads import balanced_ranges, parallel_map
+from gallae.runtime.threads import balanced_ranges, parallel_map, thread_count
 from gallae.text.normalize import (
     CODE_POINTS,
     character_kinds,
-    compose_codes,
+    compose,
+    encode_composed,
     fold,
     folding,
-    pack_composed,
 )
+from gallae.text.packing import encode, offsets_of
 
 # A plan is a table of numbers, in which an array is its address and then its size. Its first row
 # describes the whole, and each further row one view.
@@ -37,6 +40,9 @@ _CROP, _MODE, _EDGES, _PUNCTUATION, _REACH, _SHORTEST, _LONGEST = range(7)
 _WORDS, _FIRSTS, _TRIE, _TABLE, _WIDTH = range(7, 16, 2)
 # A row costs about as much as this many characters even if it is empty, and a call this many.
 _ROW_COST, _CALL_COST = 10, 2000
+# A thread takes up to so many characters through one view after another, so that the view's
+# tables stay in the cache. It takes them a step at a time, so that its working arrays do too.
+_SHARE, _STEP = 200_000, 4000
 _ONE_TEXT = np.empty(0, np.int64)
 
 
@@ -74,6 +80,7 @@ class TableSums:
             view.tokens is None
             and not view.ngrams.stop_words
             and view.ngrams.unit in (*MODES, "word", "pair")
+            and (view.ngrams.unit != "pair" or view.ngrams.longest <= 2)
             and view.lowercase == tables[0].view.lowercase
             for view, _, _ in self._tables
         )
@@ -83,20 +90,19 @@ class TableSums:
 
     def scores(self, batch: TextBatch) -> np.ndarray:
         texts = batch.texts
-        if len(texts) == 1:
-            if not self._is_worth_fusing(len(texts[0])):
-                return self._stepwise(batch)
-            scores = np.empty((1, self.labels))
-            _score_texts(compose_codes(texts[0]), _ONE_TEXT, self._plan[0], scores)
-            return scores
-        costs = np.zeros(len(texts) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + _ROW_COST, out=costs[1:])
-        if not self._is_worth_fusing(int(costs[-1])):
+        size = len(texts[0]) if len(texts) == 1 else sum(map(len, texts)) + _ROW_COST * len(texts)
+        score = self._fusable and compiled_form(_score_texts, size * len(self._tables) + _CALL_COST)
+        if not score:
             return self._stepwise(batch)
-        plan, scores = self._plan[0], np.empty((len(texts), self.labels))
-        parts = (slice(*rows) for rows in balanced_ranges(costs, CHUNK // 6))
+        plan, scores = self._plan, np.empty((len(texts), self.labels))
+        if len(texts) == 1:
+            score(encode(compose(texts[0])), _ONE_TEXT, plan[0], scores)
+            return scores
+        costs = offsets_of(texts) + _ROW_COST * np.arange(len(texts) + 1)
+        share = min(max(size // (4 * thread_count()), 2 * _STEP), _SHARE)
         parallel_map(
-            lambda rows: _score_texts(*pack_composed(texts[rows]), plan, scores[rows]), parts
+            lambda rows: score(*encode_composed(texts[rows]), plan[0], scores[rows]),
+            starmap(slice, balanced_ranges(costs, share)),
         )
         return scores
 
@@ -114,11 +120,6 @@ class TableSums:
         scores = np.empty((len(batch), self.labels))
         add_through(self.sums(batch), self._hidden_bias, self._weights, self._bias, scores)
         return scores
-
-    def _is_worth_fusing(self, size: int) -> bool:
-        return self._fusable and worth_compiling(
-            _score_texts, size * len(self._tables) + _CALL_COST
-        )
 
     @cached_property
     def _plan(self) -> tuple[np.ndarray, list[np.ndarray]]:
@@ -143,47 +144,50 @@ class TableSums:
 
 
 @kernel(pace=2e-6)
-def _score_texts(
-    codes: np.ndarray, offsets: np.ndarray, plan: np.ndarray, scores: np.ndarray
-) -> None:
-    """Fill ``scores`` from composed texts, which are normalised in place.
+def _score_texts(encoded: bytes, offsets: np.ndarray, plan: np.ndarray, scores: np.ndarray) -> None:
+    """Fill ``scores`` from composed texts.
 
     One text needs no ``offsets``, which take Python longer to make than its terms take to add up.
     """
+    codes, whole = np.empty(len(encoded) // 4, np.int32), plan[0]
     if not len(offsets):
         offsets = np.empty(2, np.int64)
         offsets[0], offsets[1] = 0, len(codes)
-    whole = plan[0]
-    no_origins = array_at(whole[_FOLDING], (0,), np.int64)
-    codes = codes[
-        : fold(codes, offsets, array_at(whole[_FOLDING], (CODE_POINTS,), np.int32), no_origins)
-    ]
+    # Neither origins nor counts are wanted.
+    no_origins, no_counts = array_at(0, (0,), np.int64), array_at(0, (0,), np.float32)
+    fold(codes, encoded, offsets, array_at(whole[_FOLDING], (CODE_POINTS,), np.int32), no_origins)
     kinds = array_at(whole[_KINDS], (CODE_POINTS,), np.uint8)
     sums = np.empty((len(scores), scores.shape[1] + whole[_UNITS]), np.float32)
     for row in range(len(sums)):
         for column in range(sums.shape[1]):
             sums[row, column] = 0
     for number in range(1, len(plan)):
-        view, values, ends = plan[number], codes, offsets
-        if view[_CROP]:
-            values, ends = crop(values, ends, view[_CROP])
-        if view[_MODE] >= 0:
-            values, ends, _ = spell_letters(values, ends, view[_MODE], view[_EDGES] > 0)
-        else:
-            hashes, ends, _ = split_words(
-                values, ends, kinds, view[_PUNCTUATION] > 0, view[_EDGES] > 0, view[_REACH] > 0
-            )
-            values = np.empty(len(hashes), np.int32)
-            look_up(array_at(view[_WORDS], (view[_WORDS + 1], 2), np.int64), hashes, values)
-            if view[_REACH]:
-                # Pairs of words are never ordered. A literal False would compile a second copy.
-                values, ends, _ = pair_numbers(values, ends, view[_REACH], view[_REACH] < 0)
+        view, stop = plan[number], 0
+        words = array_at(view[_WORDS], (view[_WORDS + 1],), np.uint64)
         firsts = array_at(view[_FIRSTS], (view[_FIRSTS + 1],), np.int32)
-        trie = array_at(view[_TRIE], (view[_TRIE + 1], 2), np.int64)
+        trie = array_at(view[_TRIE], (view[_TRIE + 1],), np.uint64)
         table = array_at(view[_TABLE], (view[_TABLE + 1], view[_WIDTH]), np.int8)
-        nodes = walk(values, firsts, trie, view[_LONGEST])
-        _, indices, indptr = tally(nodes, ends, view[_SHORTEST], len(table))
-        add_present(indices, indptr, table, sums)
+        while stop < len(sums):
+            start, stop = stop, stop + 1
+            while stop < len(sums) and offsets[stop] - offsets[start] < _STEP:
+                stop += 1
+            values, ends = codes, offsets[start : stop + 1]
+            if view[_CROP]:
+                values, ends = crop(values, ends, view[_CROP])
+            if view[_MODE] >= 0:
+                values, ends, _ = spell_letters(values, ends, view[_MODE], view[_EDGES] > 0)
+            else:
+                hashes, ends, _ = split_words(
+                    values, ends, kinds, view[_PUNCTUATION] > 0, view[_EDGES] > 0, view[_REACH] > 0
+                )
+                values = np.empty(len(hashes), np.int32)
+                look_up(words, hashes, values)
+            following = values[1:]
+            if view[_REACH]:
+                values, ends, following = pair_columns(values, ends, view[_REACH])
+            nodes = walk(values, following, firsts, trie, view[_SHORTEST], view[_LONGEST])
+            indices, indptr = tally(nodes, ends, len(table), no_counts)
+            add_present(indices, indptr, table, sums[start:stop])
     hidden_bias = array_at(whole[_HIDDEN_BIAS], (whole[_UNITS],), np.float32)
     weights = array_at(whole[_WEIGHTS], (whole[_UNITS], whole[_PADDED]), np.float32)
     bias = array_at(whole[_BIAS], (scores.shape[1],), np.float64)

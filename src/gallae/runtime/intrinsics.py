@@ -61,13 +61,16 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [context.cast(builder, arguments[1], signature.args[1], types.intp)])
 
 
+def _repeated(builder: Any, single: Any, vector: Any) -> Any:
+    first = builder.insert_element(ir.Constant(vector, ir.Undefined), single, _INT32(0))
+    zeros = ir.Constant(ir.VectorType(_INT32, vector.count), None)
+    return builder.shuffle_vector(first, first, zeros)
+
+
 def _vector(context: Any, builder: Any, value: Any, kind: Any, wanted: _Lanes) -> Any:
     if kind == wanted:
         return value
-    single = context.cast(builder, value, kind, types.float32)
-    first = builder.insert_element(ir.Constant(wanted.vector, ir.Undefined), single, _INT32(0))
-    zeros = ir.Constant(ir.VectorType(_INT32, wanted.vector.count), None)
-    return builder.shuffle_vector(first, first, zeros)
+    return _repeated(builder, context.cast(builder, value, kind, types.float32), wanted.vector)
 
 
 def _loading(kind: _Lanes) -> Callable[..., Any]:
@@ -102,6 +105,20 @@ def _store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     pointer = signature.args[2].vector.as_pointer()
     builder.store(arguments[2], builder.bitcast(address, pointer), align=4)
     return context.get_dummy_value()
+
+
+@_defines(
+    lanes.count_below,
+    lambda array, *_: types.int64 if _holds(array, types.uint64) else None,
+    (*_PLACE, types.uint64),
+)
+def _count_below(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    vector = ir.VectorType(arguments[2].type, lanes.LANES)
+    address = _address(context, builder, signature, arguments)
+    entries = builder.load(builder.bitcast(address, vector.as_pointer()), align=8)
+    below = builder.icmp_unsigned("<", entries, _repeated(builder, arguments[2], vector))
+    bits = builder.bitcast(below, ir.IntType(vector.count))
+    return builder.ctpop(builder.zext(bits, vector.element))
 
 
 @_defines(lanes.prefetch, lambda *_: types.none, _PLACE)

@@ -53,7 +53,7 @@ class Kernel:
             return self.compiled(*arguments)
         if form == "plain":
             return self.plain(*arguments)
-        if self.pace is not None and not self.is_worth_compiling(arguments[0].size):
+        if self.pace is not None and not self.is_worth_compiling(_size(arguments[0])):
             with running("plain"):
                 return self.plain(*arguments)
         self.is_running = True
@@ -76,6 +76,10 @@ class Kernel:
         return False
 
 
+def _size(elements: np.ndarray | bytes) -> int:
+    return len(elements) if isinstance(elements, bytes) else elements.size
+
+
 @overload
 def kernel(function: Function) -> Function: ...
 @overload
@@ -90,6 +94,15 @@ def kernel(function: Any = None, *, pace: float | None = None, plain: Any = None
 def worth_compiling(function: Any, size: int) -> bool:
     """For a kernel whose plain form takes other arguments, so that its caller has to choose."""
     return function.is_worth_compiling(size)
+
+
+def compiled_form(function: Function, size: int) -> Function | None:
+    """The machine code if it is worth getting ready, for a caller that counts its microseconds."""
+    own: Any = function
+    if (own.is_running and _form.get() is None) or own.is_worth_compiling(size):
+        own.is_running = True
+        return own.compiled
+    return None
 
 
 @contextmanager

@@ -50,6 +50,11 @@ def maximum(left: Any, right: Any) -> Any:
     return np.maximum(left, right, dtype=np.float32)
 
 
+def count_below(array: np.ndarray, position: Any, number: Any) -> Any:
+    """How many of the eight uint64s from ``array.flat[position]`` on are less than ``number``."""
+    return np.count_nonzero(array.ravel()[position : position + LANES] < number)
+
+
 def prefetch(array: np.ndarray, position: Any) -> None:
     """Start to bring ``array.flat[position]`` into the cache. Any position is harmless."""
 

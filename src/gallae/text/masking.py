@@ -8,12 +8,15 @@ import re
 from collections.abc import Iterable
 from enum import IntEnum
 from functools import cache, reduce
+from itertools import chain
 from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 
 from gallae.runtime.kernels import kernel
+from gallae.runtime.threads import parallel_map
 from gallae.text import personal_details as details
+from gallae.text.packing import encode, offsets_of
 
 #: What stands in a masked text for a detail.
 PLACEHOLDER = re.compile(r"<(?:tel|card|rrn|mail|id|number|address)>|\*{2,3}")
@@ -39,7 +42,10 @@ _LETTER = _CAPITAL | _SMALL
 _STREET_WORD, _ENGLISH_OPENER, _KOREAN_OPENER, _KOREAN_CLOSER = 2048, 4096, 8192, 16384
 # The kernel looks no further than this past a text's ends.
 _BETWEEN = "\0" * 8
-_FEWEST_DIGITS, _BLOCK = 7, 256
+_FEWEST_DIGITS = 7
+# So many texts are scanned at a time, and so many bytes are short.
+_BLOCK, _SHORT = 2048, 2000
+_NO_ROOM = np.empty((0, 4), np.int64)
 
 
 class Masking(IntEnum):
@@ -52,14 +58,16 @@ class Masking(IntEnum):
     LEARNING = 2
     STRICT = 3
 
-    @property
-    def covers_explanations(self) -> bool:
-        return self in (Masking.FORMAT_2, Masking.STRICT)
+    def __init__(self, number: int) -> None:
+        # Plain attributes are read in a tenth of the time that an enum's members take.
+        self.covers_explanations, self._is_current = number in (1, 3), number > 1
 
     def apply(self, texts: list[str]) -> list[str]:
+        if self._is_current:
+            return mask_texts(texts)
         if self is Masking.FORMAT_2:
             return [re.sub(details.FORMAT_2, _format_2_placeholder, text) for text in texts]
-        return mask_texts(texts) if self else texts
+        return texts
 
 
 def mask(text: str) -> str:
@@ -68,12 +76,17 @@ def mask(text: str) -> str:
 
 
 def mask_texts(texts: list[str]) -> list[str]:
-    if len(texts) <= _BLOCK:
-        return _mask_block(texts)
-    masked = []
-    for start in range(0, len(texts), _BLOCK):
-        masked += _mask_block(texts[start : start + _BLOCK])
-    return masked
+    if len(texts) > _BLOCK:
+        blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
+        return list(chain.from_iterable(parallel_map(mask_texts, blocks)))
+    encoded = encode(f"{_BETWEEN}{_BETWEEN.join(texts)}{_BETWEEN}")
+    # A short text seldom has a stretch, so it gets no room for one until it has.
+    stretches = np.empty((len(encoded) // 128, 4), np.int64) if len(encoded) > _SHORT else _NO_ROOM
+    if not (count := _find_stretches(encoded, _kinds(), stretches)):
+        return texts
+    if count > len(stretches):
+        _find_stretches(encoded, _kinds(), stretches := np.empty((count, 4), np.int64))
+    return _mask_stretches(texts, stretches[:count])
 
 
 def without_details(texts: list[str]) -> list[str]:
@@ -105,20 +118,14 @@ def _format_2_placeholder(match: re.Match[str]) -> str:
     return f"<{match.lastgroup}>".ljust(len(match[0]), _FILLER_OF_FORMAT_2)[: len(match[0])]
 
 
-def _mask_block(texts: list[str]) -> list[str]:
-    joined = _BETWEEN.join(["", *texts, ""])
-    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.int32)
-    stretches = np.empty((len(codes) // 32, 4), np.int64)
-    if not (count := _find_stretches(codes, _kinds(), stretches)):
-        return texts
-    if count > len(stretches):
-        _find_stretches(codes, _kinds(), stretches := np.empty((count, 4), np.int64))
+def _mask_stretches(texts: list[str], stretches: np.ndarray) -> list[str]:
     spans: dict[int, list[tuple[int, int, str]]] = {}
-    row, first, text = 0, len(_BETWEEN), texts[0]
-    for pattern, inside, start, stop in stretches[:count].tolist():
-        while inside >= first + len(text) + len(_BETWEEN):
-            row, first = row + 1, first + len(text) + len(_BETWEEN)
-            text = texts[row]
+    firsts = offsets_of(texts) + len(_BETWEEN) * np.arange(1, len(texts) + 2)
+    rows = firsts.searchsorted(stretches[:, 1], "right") - 1
+    for (pattern, _, start, stop), row, first in zip(
+        stretches.tolist(), rows.tolist(), firsts[rows].tolist(), strict=True
+    ):
+        text = texts[row]
         compiled, start, stop = _compiled(pattern), start - first, stop - first
         anchored = pattern in (_MAIL, _ENGLISH_ADDRESS, _ENGLISH_NAME)
         for found in (
@@ -168,12 +175,13 @@ def _kinds() -> np.ndarray:
     return kinds
 
 
-@kernel(pace=4e-7)
-def _find_stretches(codes: np.ndarray, kinds: np.ndarray, found: np.ndarray) -> int:
+@kernel(pace=1e-7)
+def _find_stretches(encoded: bytes, kinds: np.ndarray, found: np.ndarray) -> int:
     """Count the stretches, and write as many as fit into ``found``.
 
     Each has a pattern's number, a position in the text concerned, a start and a stop.
     """
+    codes = np.frombuffer(encoded, np.int32)
 
     def kind_at(position: int) -> int:
         return int(kinds[min(codes[position], 0xFFFF)])

@@ -7,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from gallae.runtime.kernels import kernel
-from gallae.text.packing import Packed, code_points, pack, unpack
+from gallae.text.packing import Packed, encode, offsets_of, unpack
 
 # The kinds of character.
 IGNORED, SPACE, LETTER, PICTURE, PUNCTUATION = range(5)
@@ -17,7 +17,7 @@ _LISTED = (range(0x3400), range(0xA000, 0xAC00), range(0xF900, 0x10000))
 _KIND_OF_CATEGORY = {"Cf": IGNORED, "Cc": SPACE, "So": PICTURE, "Z": SPACE}
 _KIND_OF_CATEGORY |= {"P": PUNCTUATION, "S": PUNCTUATION}
 _NO_ORIGINS = np.empty(0, np.int64)
-_compose = partial(unicodedata.normalize, "NFC")
+compose = partial(unicodedata.normalize, "NFC")
 
 
 @cache
@@ -56,20 +56,22 @@ def folding(lowercase: bool) -> np.ndarray:
 
 
 @kernel(pace=7e-7)
-def fold(codes: np.ndarray, offsets: np.ndarray, folded: np.ndarray, origins: np.ndarray) -> int:
-    """Rewrite ``codes`` and ``offsets`` in place, and return the new length."""
-    size = 0
-    start = 0
+def fold(
+    codes: np.ndarray, encoded: bytes, offsets: np.ndarray, folded: np.ndarray, origins: np.ndarray
+) -> int:
+    """Fill ``codes`` from the ``encoded`` texts, rewrite ``offsets``, and return the new length."""
+    given = np.frombuffer(encoded, np.int32)
+    size = start = 0
     for row in range(1, len(offsets)):
-        first = size
-        last = 32
-        for position in range(start, offsets[row]):
-            code = folded[np.uint32(codes[position])]
-            if code >= 0 and (code != 32 or last != 32):
-                codes[size] = last = code
+        first, last, text = size, 32, given[start : offsets[row]]
+        for at in range(len(text)):
+            code = folded[text[at]]
+            if code >= 0:
+                codes[size] = code
                 if len(origins):
-                    origins[size] = position
-                size += 1
+                    origins[size] = start + at
+                size += int(code != 32 or last != 32)
+                last = code
         if last == 32 and size > first:
             size -= 1
         start = offsets[row]
@@ -77,18 +79,16 @@ def fold(codes: np.ndarray, offsets: np.ndarray, folded: np.ndarray, origins: np
     return size
 
 
-def compose_codes(text: str) -> np.ndarray:
-    return code_points(_compose(text))
-
-
-def pack_composed(texts: Sequence[str]) -> Packed:
-    """The first step of ``normalize``. ``fold`` is the second."""
-    return pack(list(map(_compose, texts)))
+def encode_composed(texts: Sequence[str]) -> tuple[bytes, np.ndarray]:
+    """The first step of ``normalize``, which gives the texts and their offsets to ``fold``."""
+    composed = list(map(compose, texts))
+    return encode("".join(composed)), offsets_of(composed)
 
 
 def normalize(texts: Sequence[str], lowercase: bool = True) -> Packed:
-    codes, offsets = pack_composed(texts)
-    return Packed(codes[: fold(codes, offsets, folding(lowercase), _NO_ORIGINS)], offsets)
+    encoded, offsets = encode_composed(texts)
+    codes = np.empty(len(encoded) // 4, np.int32)
+    return Packed(codes[: fold(codes, encoded, offsets, folding(lowercase), _NO_ORIGINS)], offsets)
 
 
 def normalize_text(text: str, lowercase: bool = True) -> str:
@@ -97,10 +97,10 @@ def normalize_text(text: str, lowercase: bool = True) -> str:
 
 def normalize_with_origins(text: str, lowercase: bool = True) -> tuple[Packed, np.ndarray]:
     """Normalise one text, and give each resulting character's position in the original."""
-    composed = _compose(text)
-    codes, offsets = pack([composed])
-    origins = np.empty(len(codes), np.int64)
-    size = fold(codes, offsets, folding(lowercase), origins)
+    composed = compose(text)
+    codes, origins = np.empty(len(composed), np.int32), np.empty(len(composed), np.int64)
+    offsets = offsets_of([composed])
+    size = fold(codes, encode(composed), offsets, folding(lowercase), origins)
     origins = origins[:size]
     if composed != text:
         # Both forms decompose to the same string, in which their positions can be compared.

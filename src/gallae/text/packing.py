@@ -30,13 +30,17 @@ class Packed(NamedTuple):
         return Packed(self.values[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 
-def code_points(text: str) -> np.ndarray:
-    return np.frombuffer(bytearray(_encode(text, "surrogatepass")[0]), _INT32)
+def encode(text: str) -> bytes:
+    """The code points as int32s. A kernel can read these bytes, which spares making an array."""
+    return _encode(text, "surrogatepass")[0]
+
+
+def offsets_of(texts: Sequence[str]) -> np.ndarray:
+    return np.fromiter(accumulate(map(len, texts), initial=0), _INT64, len(texts) + 1)
 
 
 def pack(texts: Sequence[str]) -> Packed:
-    offsets = np.array([0, *accumulate(map(len, texts))], _INT64)
-    return Packed(code_points("".join(texts)), offsets)
+    return Packed(np.frombuffer(bytearray(encode("".join(texts))), _INT32), offsets_of(texts))
 
 
 def unpack(packed: Packed) -> list[str]:
