@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from gallae.runtime.threads import limit_threads, parallel_map, thread_count
+from gallae.runtime.threads import beside, limit_threads, parallel_map, thread_count
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -56,6 +56,12 @@ def test_nested_maps_never_pass_the_limit(threads, inside, most):
         parallel_map(outer, [20, 3])
     assert len(counts) == 92
     assert max(counts) <= most
+
+
+def test_chores_run_beside_the_main_work_which_keeps_every_core():
+    meeting = threading.Barrier(2, timeout=60)
+    with limit_threads(2):
+        assert beside(lambda: (meeting.wait(), thread_count())[1], [meeting.wait]) == 2
 
 
 @pytest.mark.parametrize("kind", [IndexError, KeyboardInterrupt])

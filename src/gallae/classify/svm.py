@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # Settled rows are skipped, and looked at again in every pass with a multiple of this number.
 _REVISIT = 4
+# A row that was settled within this multiple of the tolerance needs no last look.
+_NEAR = 2.0
 _MOST_PASSES = 1000
 _ONE = np.float32(1)
 
@@ -44,12 +46,14 @@ def solve(
     bias = np.zeros(LANES, np.float32)
     unsettled = np.ones(len(costs), np.bool_)
     random = np.random.default_rng(seed)
-    complete = True
+    complete, near = True, False
     for number in range(1, passes + 1):
         order = random.permutation(len(costs) if complete else np.flatnonzero(unsettled))
         change, supports = sweep(*rows.arrays, order, *state, table, bias, bias_scale**2, unsettled)
         converged = bool(np.all(change <= tolerance**2 * supports))
-        if converged and complete:
+        if complete:
+            near = bool(np.all(change <= (_NEAR * tolerance) ** 2 * supports))
+        if converged and near:
             break
         complete = converged or number % _REVISIT == 0 or number == 1
     weights = aligned_zeros(rows.terms, LANES)

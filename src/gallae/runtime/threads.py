@@ -125,6 +125,21 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     return [results[place] for place in range(len(work))]
 
 
+def beside(main: Callable[[], Result], chores: Iterable[Callable[[], object]]) -> Result:
+    """Run ``main``, and the chores meanwhile on cores that join it once they are done.
+
+    A chore that can use only one core then leaves none idle.
+    """
+    threads, results = thread_count(), []
+
+    def lead() -> None:
+        _limit.set(threads)
+        results.append(main())
+
+    parallel_map(lambda work: work(), [lead, *chores])
+    return results[0]
+
+
 def parallel_stream(function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """Like ``parallel_map``, but holds only a few results at a time."""
     if len(items) < 2 or (threads := thread_count()) < 2:

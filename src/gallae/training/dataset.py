@@ -13,8 +13,9 @@ from gallae.evaluation.splits import group_ids, merge_groups
 from gallae.files.tables.spelling import label_key, means_review
 from gallae.files.tables.tones import split_tone
 from gallae.model.batch import Columns, TextBatch, check_lengths, checked_columns, row_values
-from gallae.model.familiarity import text_hashes
+from gallae.model.familiarity import Familiarity, text_hashes
 from gallae.model.scoring import row_weights
+from gallae.model.telling_words import typical_phrases
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import warn
@@ -176,6 +177,16 @@ class Dataset:
     def profile(self) -> Profile:
         texts = self.batch if len(self.batch) else self.unlabelled
         return Profile.of(texts.normalized(), len(self.labels))
+
+    @cached_property
+    def familiarity(self) -> tuple[Familiarity, np.ndarray]:
+        """The texts' common runs of letters, and each text's share of them as if it were new."""
+        texts = self.batch if len(self.batch) else self.unlabelled
+        return Familiarity.learn_with_shares(texts.normalized())
+
+    @cached_property
+    def phrases(self) -> list[dict[str, int]]:
+        return typical_phrases(self.batch.texts, self.truth, self.labels)
 
     def take(self, places: np.ndarray) -> "Dataset":
         """The labelled rows at these places, with all of the unlabelled ones."""

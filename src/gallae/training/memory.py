@@ -74,17 +74,22 @@ def estimate(profile: Profile, options: Options) -> float:
     """The peak of a run in memory, in bytes. benchmarks/scale.py sets it beside the true one."""
     rows, threads = profile.rows, min(thread_count(), 8)
     plan = choose_plan(profile, options)
+    # The counts and their weights, and the copies of the folds that are being fitted.
+    method_entry = 16 + 10 * min(threads, 5)
     if isinstance(plan, Recipe):
         most = plan.most_terms
         # Each of a network's running fits has a vector for every term.
         units, per_entry = plan.network.width if plan.network else 0, 5
     else:
         most = plan.features.limits.max_features or 10**9
-        # The counts and their weights, and the copies of the folds that are being fitted.
-        units, per_entry = 0, 16 + 10 * min(threads, 5)
+        units, per_entry = 0, method_entry
     entries = rows * sum(_terms_a_row(view, profile) for view in plan.views)
     # A vocabulary grows more slowly than its texts.
     terms = min(2.5 * entries**0.75, most)
+    if isinstance(plan, Recipe) and plan.counted is not None:
+        # That learner keeps counts as a named method does, once the others' are gone.
+        counts = rows * _terms_a_row(plan.counted, profile) * method_entry
+        entries = max(entries, counts / per_entry)
     problems = 1 if profile.labels == 2 else profile.labels
     kiwi = _KIWI_BYTES * any(isinstance(view.tokens, str) for view in plan.views)
     # The tables and their adapted copy, and the vectors of the sample that their learners take.

@@ -36,6 +36,7 @@ _MOST_TERMS = 3_000_000
 _PAIRS = Ngrams("pair", 1, 2, punctuation=True)
 # More labels than this are many.
 _MANY = 20
+_MANY_ROWS = 5_000
 # Below this much work, every learner and fold together take about a second.
 _SMALL = 5e6
 # Above this, a learner that seldom adds much is not worth its time.
@@ -92,7 +93,10 @@ class ViewLearners(NamedTuple):
 
 @dataclass(frozen=True)
 class Recipe:
-    """``folds`` is 1 for a holdout. ``most_terms`` is for all the views together."""
+    """``folds`` is 1 for a holdout. ``most_terms`` is for all the views of ``parts`` together.
+
+    Those views record whether a text has a term, and the one that is ``counted`` how often.
+    """
 
     parts: list[ViewLearners]
     tuning: LinearSettings
@@ -100,6 +104,7 @@ class Recipe:
     most_terms: int
     network: NetworkSettings | None = None
     word_vectors: bool = False
+    counted: View | None = None
 
     @property
     def views(self) -> list[View]:
@@ -121,12 +126,19 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
     # More rows to a class bring more noise that a margin should not bend for.
     C = float(np.clip(np.sqrt(500 * profile.labels / profile.rows), 0.5, 2))
     min_df = limits.least(profile.rows)
-    tuning = LinearSettings(C=settings.get("C", C), min_df=min_df, seed=options.seed)
+    # With many rows, a looser solution validates as well and takes a third less time.
+    tolerance = 0.2 if profile.rows > _MANY_ROWS and options.effort == "normal" else 0.1
+    tuning = LinearSettings(settings.get("C", C), min_df, tolerance=tolerance, seed=options.seed)
     shape = _network(profile, options)
     width = profile.labels + 14 + (shape.width if shape else 0)
     most = max(_TABLE_BYTES // width, 60_000)
     if options.effort == "best":
         most = min(int(np.clip(20 * profile.rows, 5 * most, 10 * most)), _MOST_TERMS)
+    counted = None
+    chosen = own_terms or limits.max_features or options.effort == "fast"
+    if profile.long and profile.wide > 0.1 and not chosen:
+        # A long text holds most of the common syllables, so only their counts tell it from another.
+        counted = View(Ngrams("char", 1, 2), lowercase=views[0].lowercase)
     return Recipe(
         [
             ViewLearners(view, _learners(view, profile, options.effort, bool(shape)))
@@ -137,6 +149,7 @@ def choose_recipe(profile: Profile, options: Options) -> Recipe:
         limits.max_features or most,
         shape,
         word_vectors,
+        counted,
     )
 
 
@@ -157,14 +170,17 @@ def _network(profile: Profile, options: Options) -> NetworkSettings | None:
 
 
 def _learners(view: View, profile: Profile, effort: str, network: bool) -> tuple[str, ...]:
+    # A network that has many rows to learn from leaves the plain SVM nothing to add.
+    outdone = network and profile.rows > _MANY_ROWS and effort != "best"
     if effort != "fast" and profile.work < _SMALL:
-        return "nbsvm", "nb", "svm"
+        return ("nbsvm", "nb") if outdone else ("nbsvm", "nb", "svm")
     main = view.ngrams.unit == "char" and not view.crop
     if network and profile.labels > _MANY and not profile.long:
         # A linear learner's time grows with the classes, and the network's hardly does.
         return ("nbsvm", "nb") if main or view.tokens else ()
     plain = effort == "best" or (effort == "normal" and main and profile.work < _LARGE)
-    return ("nbsvm", "nb", "svm") if plain and profile.labels > 2 else ("nbsvm", "nb")
+    plain = plain and profile.labels > 2 and not outdone
+    return ("nbsvm", "nb", "svm") if plain else ("nbsvm", "nb")
 
 
 def _folds(profile: Profile, effort: str) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -20,11 +21,10 @@ from gallae.model.rules import UserRules
 from gallae.model.scorers import Scorer
 from gallae.model.scoring import ScoredRows, score_rows
 from gallae.model.summary import TrainingSummary
-from gallae.model.telling_words import typical_phrases
 from gallae.model.themes import EmptyAnswerScorer
 from gallae.runtime.messages import Message, listed
 from gallae.runtime.reporter import progress, warn
-from gallae.runtime.threads import one_blas_thread, parallel_map
+from gallae.runtime.threads import beside, one_blas_thread, parallel_map
 from gallae.text.clauses import says_nothing
 from gallae.training.blending import (
     Blended,
@@ -47,7 +47,7 @@ from gallae.training.learners.base import (
     free_by_class,
     trust_of,
 )
-from gallae.training.learners.choice import choose_learners, choose_plan
+from gallae.training.learners.choice import choose_learners, choose_plan, early_work
 from gallae.training.options import Options
 from gallae.training.representation import FEWEST_ROWS
 from gallae.training.splitting import Split, choose_split, crossing_parts
@@ -104,7 +104,7 @@ class TrainingTexts(NamedTuple):
     @classmethod
     def of(cls, dataset: Dataset) -> "TrainingTexts":
         batch = dataset.batch if len(dataset.batch) else dataset.unlabelled
-        familiarity, shares = Familiarity.learn_with_shares(batch.normalized())
+        familiarity, shares = dataset.familiarity
         seen = np.unique(dataset.hashes)
         return cls(len(dataset.truth), seen, familiarity, batch.used_kiwi, shares)
 
@@ -141,7 +141,9 @@ def fit_held_out(dataset: Dataset, split: Split, options: Options) -> list[HeldO
 
         taught, parted = topped_up(pseudo_labels := PseudoLabels(dataset, options), split)
     taught, parted = with_all_votes(taught, parted, options)
-    fitted = fit_learners(choose_learners(taught, options, plan, pseudo_labels), taught, parted)
+    learners = choose_learners(taught, options, plan, pseudo_labels)
+    chores = [*early_work(taught, plan), lambda: dataset.familiarity, lambda: dataset.phrases]
+    fitted = fit_learners(learners, taught, parted, chores)
     return [replace(each, scores=each.scores[: len(split.held)]) for each in fitted]
 
 
@@ -233,7 +235,7 @@ def assemble(
         kiwi=kiwi,
         split=split,
         validation=None if validated is None else validated.scores,
-        phrases=typical_phrases(dataset.batch.texts, dataset.truth, dataset.labels),
+        phrases=dataset.phrases,
         rules=_rule_tallies(dataset, options),
         coders=beside_coders(dataset, options, validated),
     )
@@ -358,7 +360,9 @@ def _blend(
     blend, _, decision = fit(np.ones(len(held), bool), True)
     # Cross-fitting: each part is answered by a blend and thresholds fitted on the other parts.
     parts = crossing_parts(dataset, held, _PARTS, options.seed)
-    answers = Outcome.join(parallel_map(answer, [parts == part for part in np.unique(parts)]))
+    crossed = partial(parallel_map, answer, [parts == part for part in np.unique(parts)])
+    built = cache(partial(build_scorers, fitted, *blend))
+    answers = Outcome.join(beside(crossed, [built]))
     order = np.argsort(np.argsort(parts, kind="stable"))
     validated = ScoredRows(
         texts,
@@ -374,7 +378,7 @@ def _blend(
         class_weights=class_weights,
     )
 
-    scorers, bias = build_scorers(fitted, *blend)
+    scorers, bias = built()
     names = [name for each in fitted for name in each.names]
     plain = scores if offsets is None else scores + offsets
     compared = compare_learners(names, plain, truth, labels, blend)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from gallae.model.scorers import Scorer
 from gallae.model.word_vectors import WordVectorScorer
 from gallae.runtime.messages import Message
+from gallae.runtime.threads import beside
 from gallae.training.dataset import Dataset
 from gallae.training.splitting import Split
 
@@ -56,10 +58,17 @@ class Learner(Protocol):
         """
 
 
-def fit_learners(learners: list[Learner], dataset: Dataset, split: Split) -> list[HeldOutScores]:
+def fit_learners(
+    learners: list[Learner],
+    dataset: Dataset,
+    split: Split,
+    chores: Sequence[Callable[[], object]] = (),
+) -> list[HeldOutScores]:
+    """The ``chores`` prepare what later steps need, while the first learner is fitted."""
     fitted: list[HeldOutScores] = []
     for learner in learners:
-        if (scores := learner.fit(dataset, split, fitted)) is not None:
+        scores, chores = beside(partial(learner.fit, dataset, split, fitted), chores), ()
+        if scores is not None:
             fitted.append(scores)
     return fitted
 

@@ -1,5 +1,7 @@
 """The one place that decides what kind of training a run is, and which learners take part."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from gallae.evaluation.labels import Labels
@@ -31,6 +33,10 @@ def choose_learners(
 ) -> list[Learner]:
     """A learner's module is imported only if it takes part, since some are slow to load."""
     learners = [_main_learner(plan, options.seed)]
+    if isinstance(plan, Recipe) and plan.counted is not None:
+        from gallae.training.learners.frequencies import FrequencyLearner
+
+        learners.append(FrequencyLearner(plan.counted, plan))
     if isinstance(plan, Recipe) and plan.word_vectors:
         from gallae.training.learners.class_names import NameLearner
         from gallae.training.learners.word_vectors import WordVectorLearner
@@ -59,6 +65,15 @@ def choose_learners(
 
         learners.append(ColumnLearner(options.mask))
     return learners
+
+
+def early_work(dataset: Dataset, plan: Recipe | MethodPlan) -> list[Callable[[], object]]:
+    """What the later learners need and keep, and can be worked out while the first is fitted."""
+    if not (isinstance(plan, Recipe) and plan.word_vectors):
+        return []
+    from gallae.training.learners.word_vectors import pooled_rows
+
+    return [partial(pooled_rows, dataset)]
 
 
 def _main_learner(plan: Recipe | MethodPlan, seed: int) -> Learner:

@@ -50,6 +50,7 @@ class MethodLearner:
     plan: MethodPlan
     seed: int
     counts: TermCounts | None = None
+    tolerance: float = TOLERANCE
 
     def fit(
         self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
@@ -74,12 +75,13 @@ class MethodLearner:
         def fit(fold: Fold | None) -> None:
             if fold is None:
                 examples = LabelledMatrix(whole.matrix, truth, labels, weights)
-                fitted.append(fit_classifier(plan, examples, self.seed))
+                fitted.append(fit_classifier(plan, examples, self.seed, self.tolerance))
             else:
                 same = len(fold.train) == len(truth)
                 features = whole if same else FoldFeatures(counts, plan.features, fold.train)
                 scorer = FoldScorer(features, fold, truth, labels, weights=weights)
-                scores[np.searchsorted(held, fold.held), 0] = scorer.scores(plan, self.seed) + shift
+                own = scorer.scores(plan, self.seed, self.tolerance)
+                scores[np.searchsorted(held, fold.held), 0] = own + shift
             progress(stage, next(done) / (len(folds) + 1))
 
         if plan.method == "knn":

@@ -59,20 +59,22 @@ def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
         progress(Message("Counting {features}", features=view.name))
         read.append((view.ngrams, view.read(dataset.batch)))
         _make_room(dataset)
-    learnt = parallel_map(lambda each: learn_vocabulary(*each, recipe.tuning.min_df), read)
+    least = recipe.tuning.min_df
+    learnt = dict(enumerate(parallel_map(lambda each: learn_vocabulary(*each, least), read)))
     del read
-    counted = []
-    for (view, _), most in zip(recipe.parts, _shares(learnt, recipe.most_terms), strict=True):
-        terms, min_df = _commonest(learnt.pop(0), most, recipe.tuning.min_df)
-        progress(Message("Counting {features}", features=view.name))
+    shares = _shares(list(learnt.values()), recipe.most_terms)
+
+    def count_view(number: int) -> ViewCounts:
+        terms, min_df = _commonest(learnt.pop(number), shares[number], least)
         _, indices, indptr = terms.count(presence=True)
-        vocabulary = terms.vocabulary
-        counted.append(
-            ViewCounts(
-                view, vocabulary, Rows.from_csr(None, indices, indptr, vocabulary.size), min_df
-            )
-        )
+        rows = Rows.from_csr(None, indices, indptr, terms.vocabulary.size)
         _make_room(dataset)
+        return ViewCounts(recipe.views[number], terms.vocabulary, rows, min_df)
+
+    # The largest view goes first, so that the threads finish together.
+    order = sorted(learnt, key=lambda number: -learnt[number].entries)
+    found = parallel_map(count_view, order)
+    counted = [found[place] for place in np.argsort(order)]
     if not any(each.rows.terms for each in counted):
         raise GallaeValueError(
             Message(
