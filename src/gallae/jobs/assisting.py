@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from gallae.llm.service import LanguageModel
-from gallae.runtime.reporter import collecting_notes, warn
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import check_cancelled, collecting_notes, warn
 from gallae.training.dataset import Dataset
 from gallae.training.options import Options
 from gallae.training.run import train_model
@@ -40,11 +41,31 @@ def train_assisted(
     pool = RowPool.of(alone, model.rows if model else 0, answers)
     answers = _ask(pool, model, answers) if model else answers
     assert answers is not None
+    check_cancelled()
     assistance = Teaching(pool, answers).run()
-    # What was said of a model that learnt from the classes' names alone no longer holds.
-    for message in said if alone.model.validation or not assistance.used else ():
+    if assistance.used and assistance.run.model.validation is None:
+        # What was said of the model that had only a few labels or names no longer holds.
+        said = [
+            Message(
+                "Nothing was validated: this model learnt from a language model's answers, which "
+                "nobody has checked. For a score, label the rows that gallae sample draws, and run "
+                "this again."
+            )
+        ]
+    for message in said:
         warn(message)
     return assistance
+
+
+def ask_about(
+    dataset: Dataset, options: Options, model: LanguageModel, earlier: "LlmAnswers | None" = None
+) -> "LlmAnswers":
+    """Only ask, about rows that the ``earlier`` answers lack. If cancelled, give those so far."""
+    from gallae.llm.pool import RowPool
+
+    with collecting_notes(warnings=True):
+        alone = train_model(dataset, options)
+    return _ask(RowPool.of(alone, model.rows, earlier), model, earlier)
 
 
 def _ask(pool: "RowPool", model: LanguageModel, earlier: "LlmAnswers | None") -> "LlmAnswers":

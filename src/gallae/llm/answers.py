@@ -32,7 +32,7 @@ class LlmAnswers:
     unanswered: dict[str, int] = field(default_factory=dict)
     #: Requests, cached answers and tokens.
     usage: dict[str, int] = field(default_factory=dict)
-    #: Why asking ended before it had to: "failed", "useless" or "settled".
+    #: Why asking ended before it had to: "failed", "cancelled", "useless" or "settled".
     stopped: str | None = None
 
     def members(self, hashes: Iterable[int], labels: Labels) -> tuple[np.ndarray, np.ndarray]:

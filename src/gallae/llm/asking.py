@@ -4,23 +4,29 @@ from collections import Counter
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
+from math import ceil
 
 import numpy as np
 
 from gallae.analysis.quotes import masked_quotes
 from gallae.llm.answers import LlmAnswers, among
 from gallae.llm.chat import Chat, Question
+from gallae.llm.lessons import AnswerFit
 from gallae.llm.pool import RowPool
 from gallae.llm.prompts import LONGEST_ROW, LabelPrompt
 from gallae.llm.trust import ENOUGH_CHECKS
 from gallae.runtime.messages import Message
-from gallae.runtime.reporter import note
+from gallae.runtime.reporter import Cancelled, note
+from gallae.runtime.threads import one_blas_thread
 
-_ROUNDS, _SMALLEST_ROUND = 10, 10
-# In the last rounds, mending the least sure rows matters more than teaching.
-_MENDING_ROUNDS = 2
+# As shares of the requests. The first rounds teach, and the quick model chooses their rows. The
+# last ones mend the guesses that are likeliest to be wrong, so the model itself is fitted for them.
+_TEACHING_ROUND, _MENDING_ROUND, _MENDING = 1 / 8, 1 / 6, 1 / 2
+_SMALLEST = 10
+# With more labelled rows than this, a few answers hardly change the model, and fitting it is slow.
+_MOST_REFITTED = 5000
 # One row in so many is a check, up to a limit. A doubtful result is followed by more of them.
-_CHECK_EVERY, _MOST_CHECKS, _MORE_CHECKS, _DOUBTFUL = 15, 100, 3, 0.75
+_CHECK_EVERY, _MOST_CHECKS, _MORE_CHECKS, _DOUBTFUL = 20, 100, 3, 0.75
 # Labelled rows that take part in the rounds: so many, or one for so many blank rows.
 _JUDGES, _BLANK_A_JUDGE = 150, 10
 # Asking ends once so many answers in a row have changed no guess.
@@ -49,6 +55,7 @@ class Interview:
         rows = np.append(self._judges, self._blank) if len(self._blank) else self._blank
         self._total = min(chat.model.rows, int(np.sum(~self._known[rows])))
 
+    @one_blas_thread
     def run(self) -> LlmAnswers:
         pool, answers = self.pool, self.answers
         if not self._total:
@@ -57,10 +64,14 @@ class Interview:
         note(self.chat.model.statement(self._total, self._start))
         passed_over = np.setdiff1d(pool.run.dataset.hashes, pool.hashes[self._judges])
         answers.passed_over = sorted({*answers.passed_over, *passed_over.tolist()})
-        if self._check() and self._probation():
-            self._ask_in_rounds()
-        else:
-            answers.stopped = "useless"
+        try:
+            if self._check() and self._probation():
+                self._ask_in_rounds()
+            else:
+                answers.stopped = "useless"
+        except Cancelled:
+            # The finished rounds are kept, and the cache has the rest.
+            answers.stopped = "cancelled"
         answers.stopped = "failed" if self.chat.failure else answers.stopped
         answers.usage, answers.unanswered = dict(self.chat.usage), dict(self._unanswered)
         if cut := sum(len(pool.batch.texts[row]) > LONGEST_ROW for row in self._asked):
@@ -125,16 +136,22 @@ class Interview:
         judges = self._judges[: round(len(self._judges) * pool.share)]
         open_rows, quiet = np.append(judges, self._blank), 0
         open_rows = open_rows[~among(pool.hashes[open_rows], answers.chosen)]
-        size = max(-(-(self._total - len(self._asked)) // _ROUNDS), _SMALLEST_ROUND)
+        whole = self._total - len(self._asked)
         while (room := self._total - len(self._asked)) and not self.chat.failure:
             if not np.any(open_rows >= self._start):
                 return
-            vary = room > _MENDING_ROUNDS * size
-            rows = pool.least_sure(logits, open_rows, min(size, room), vary)
+            teaching, own = room > _MENDING * whole + 1, logits
+            size = max(ceil(whole * (_TEACHING_ROUND if teaching else _MENDING_ROUND)), _SMALLEST)
+            if not teaching and len(pool.run.dataset.truth) <= _MOST_REFITTED:
+                fit = AnswerFit(pool, answers, *pool.answered(answers), logits)
+                own = fit.pool_logits() if fit.possible else logits
+            # The rounds at the end are not split, since each costs a training.
+            size = room if room < size + _SMALLEST else size
+            rows = pool.least_sure(own, logits, open_rows, size, vary=teaching)
             self._ask(rows)
             answers.chosen += self._hashes_of_asked(rows)
             open_rows = open_rows[~np.isin(open_rows, rows)]
-            quiet = 0 if self._changes(rows, logits) else quiet + len(rows)
+            quiet = 0 if self._changes(rows, own) else quiet + len(rows)
             if quiet >= _SETTLED and len(self._asked) < self._total:
                 answers.stopped = "settled"
                 return

@@ -186,14 +186,21 @@ class RowPool:
         held_out = self.scored[rows] | (rows >= len(self.labelled))
         return calibrator.fit(np.flatnonzero(held_out)).apply(both).astype(np.float32)
 
-    def least_sure(self, logits: np.ndarray, rows: np.ndarray, count: int, vary: bool) -> list[int]:
-        """So many of these rows. With ``vary`` they are unlike each other, and so teach more."""
+    def least_sure(
+        self, logits: np.ndarray, rival: np.ndarray, rows: np.ndarray, count: int, vary: bool
+    ) -> list[int]:
+        """So many of these rows, where the ``logits`` and a ``rival`` doubt the former's choice.
+
+        With ``vary`` they are unlike each other, and so teach more.
+        """
         labels = self.run.dataset.labels
-        chances = labels.probabilities(logits[rows])
+        chosen = labels.plain_choice(logits[rows])
+        chances = labels.probabilities((logits[rows] + rival[rows]) / 2)
+        sure = labels.chances_of(chosen, chances)
         if labels.multilabel:
-            doubt = 1 - np.maximum(chances, 1 - chances).prod(axis=1)
+            doubt = 1 - sure.prod(axis=1)
         else:
-            doubt = 1 - np.diff(np.partition(chances, -2, axis=1)[:, -2:])[:, 0]
+            doubt = 1 - sure + np.where(labels.members(chosen), 0, chances).max(axis=1)
         rows = rows[np.argsort(-doubt * np.sqrt(self.copies[rows]), kind="stable")]
         if vary and len(rows := rows[: _VARIETY * count]) > count:
             clusters = k_means(self.space.vectors[rows], count, seed=0, rounds=5)[0]

@@ -1,40 +1,32 @@
 """Training on people's labels and a language model's weighed answers, and measuring the whole.
 
-Answers teach the learners and nothing else. The blend, the scores, the estimate and the review
+Answers teach the learners and their blend. The confidences, the scores, the estimate and the review
 marks all rest on people's labels.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from gallae.evaluation.estimates import ReviewCurve
-from gallae.evaluation.splits import TRAIN_ONLY, kfold
+from gallae.evaluation.estimates import USUAL_GOAL, ReviewCurve
 from gallae.llm.answers import LlmAnswers, among
+from gallae.llm.lessons import AnswerFit
 from gallae.llm.pool import RowPool
 from gallae.llm.summary import summarise
-from gallae.llm.trust import ENOUGH_CHECKS
 from gallae.model.answered_texts import AnsweredTextScorer
 from gallae.model.classifier import Classifier, Outcome
 from gallae.model.model import Model, classifier_of
 from gallae.model.scoring import ScoredRows
-from gallae.runtime.messages import Message
 from gallae.runtime.reporter import collecting_notes
 from gallae.runtime.threads import one_blas_thread
-from gallae.training.blending import Blended, Calibrator, fit_decision
+from gallae.training.blending import Blended, fit_decision
 from gallae.training.dataset import Dataset
 from gallae.training.forecasting import forecast_of
-from gallae.training.learners.base import build_scorers, trust_of
-from gallae.training.run import TrainingRun, finish, fit_held_out, unvalidated_run
-from gallae.training.splitting import Split
+from gallae.training.run import TrainingRun, finish, unvalidated_run
 
-#: In ``Dataset.rows``, a row whose label is a language model's.
-ANSWER_ROW = -4
 # The answers are dropped if the labelled rows do worse with them by so many standard deviations.
 _HARMFUL = 1.5
-_FOLDS, _FEWEST_ANSWERS = 3, 10
 
 
 class Assistance(NamedTuple):
@@ -69,10 +61,10 @@ class Teaching:
     def run(self) -> Assistance:
         """The result is that of people's labels alone if the answers don't help."""
         pool, answers, taught = self.pool, self.answers, None
-        if answers.stopped != "useless" and self._trusted and len(pool.answered(answers)[0]):
-            # Whatever there is to say of the people's labels has been said already.
+        trusted = answers.stopped != "useless" and pool.trust(answers, pool.logits)[0].earned
+        if trusted and (fit := AnswerFit.of(pool, answers)).possible:
             with collecting_notes(warnings=True):
-                taught = self._validated() if self._judged else self._unvalidated()
+                taught = self._validated(fit) if fit.validated else self._unvalidated(fit)
         run, curve = taught or (pool.run, ReviewCurve([], [], []))
         own, used = classifier_of(run.model), taught is not None
         summary = summarise(pool, answers, used, own.forecast.estimate if used else None)
@@ -84,68 +76,23 @@ class Teaching:
     def _dataset(self) -> Dataset:
         return self.pool.run.dataset
 
-    @property
-    def _judged(self) -> bool:
-        """Whether there are enough labels to validate a model."""
-        return len(self._dataset.truth) >= ENOUGH_CHECKS
-
-    @cached_property
-    def _trusted(self) -> bool:
-        return self.pool.trust(self.answers, self.pool.logits)[0].earned
-
-    @cached_property
-    def _quick_logits(self) -> np.ndarray:
-        return self.pool.relearnt(self.answers, self.pool.relearnt(self.answers, self.pool.logits))
-
-    @cached_property
-    def _lessons(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The pool's answered rows, the answers, and each label's probability given those."""
-        pool, (rows, given) = self.pool, self.pool.answered(self.answers)
-        logits = self._quick_logits
-        trust = pool.trust(self.answers, logits)[0]
-        prior = trust.tempering(logits[rows], given) * logits[rows]
-        return rows, given, self._dataset.labels.probabilities(trust.weighed(prior, given))
-
-    @cached_property
-    def _taught(self) -> Dataset:
-        """The labelled rows, followed by the answered ones, each weighted by how sure it is."""
-        dataset, (rows, _, chances) = self._dataset, self._lessons
-        truth = dataset.labels.plain_choice(chances - 0.5)
-        sure = dataset.labels.chances_of(truth, chances)
-        sure = sure.min(axis=1) if dataset.labels.multilabel else sure
-        weights = np.ones(len(dataset.truth)) if dataset.weights is None else dataset.weights
-        groups = dataset.groups.max(initial=-1) + 1 + np.arange(len(rows))
-        return replace(
-            dataset,
-            batch=dataset.batch.followed_by(self.pool.batch.take(rows)),
-            truth=np.concatenate([dataset.truth, truth]),
-            rows=np.append(dataset.rows, np.full(len(rows), ANSWER_ROW)),
-            hashes=np.append(dataset.hashes, self.pool.hashes[rows]),
-            groups=np.append(dataset.groups, groups),
-            given_groups=None,
-            times=None,
-            weights=np.append(weights, sure),
-        )
-
-    def _validated(self) -> tuple[TrainingRun, ReviewCurve] | None:
-        pool, alone, dataset = self.pool, self.pool.run, self._dataset
-        split, options, (rows, given, _) = alone.split, alone.options, self._lessons
-        folds = pool.folds_of(rows, self.answers)
-        wider = split._replace(folds=np.append(split.folds, folds), unscored=None)
-        fitted, held = fit_held_out(self._taught, wider, options), len(split.held)
+    def _validated(self, fit: AnswerFit) -> tuple[TrainingRun, ReviewCurve] | None:
+        pool, dataset, rows, given = self.pool, self._dataset, fit.rows, fit.given
+        split, options = pool.run.split, pool.run.options
+        fitted = [replace(each, scores=each.scores.copy()) for each in fit.fitted]
         for each in fitted:
-            own = each.scores[:held]
-            np.copyto(own, own.min(axis=2, keepdims=True), where=pool.unlisted[split.held, None])
-        run = finish(dataset, split, [replace(x, scores=x.scores[:held]) for x in fitted], options)
+            scores = each.scores[: len(split.held)]
+            lowest = scores.min(axis=2, keepdims=True)
+            np.copyto(scores, lowest, where=pool.unlisted[split.held, None])
+        guessed = fit.dataset.truth[fit.split.held[len(split.held) :]]
+        run = finish(dataset, split, fitted, options, guessed=guessed)
         assert run.blend is not None
 
         # Each row's logits come from a fit that saw neither its label nor its answer.
-        logits = self._quick_logits.copy()
-        logits[rows[folds != TRAIN_ONLY]] = run.blend.apply(
-            np.hstack([each.scores[held:] for each in fitted])
+        logits = fit.held_out(run.blend, fit.quick)
+        _, here, scored = np.intersect1d(
+            dataset.rows[pool.labelled], run.validated.rows, True, True
         )
-        positions = dataset.rows[pool.labelled]
-        _, here, scored = np.intersect1d(positions, run.validated.rows, True, True)
         logits[here] = run.validated.outcome.logits[scored]
         trust, checked = pool.trust(self.answers, logits)
         factor = trust.tempering(logits[rows], given)
@@ -198,24 +145,13 @@ class Teaching:
         lost, won = np.sum(before & ~judged.correct), np.sum(judged.correct & ~before)
         return bool(lost - won > _HARMFUL * np.sqrt(lost + won))
 
-    def _unvalidated(self) -> tuple[TrainingRun, ReviewCurve] | None:
+    def _unvalidated(self, fit: AnswerFit) -> tuple[TrainingRun, ReviewCurve]:
         """With next to no labels, the blend is fitted to the answers, and no score is given."""
-        pool, options, taught = self.pool, self.pool.run.options, self._taught
-        labels, (rows, given, _) = taught.labels, self._lessons
-        if len(rows) < _FEWEST_ANSWERS:
-            return None
-        taught = replace(taught, above=())
-        split = Split(kfold(taught.truth, _FOLDS, taught.groups, options.seed), Message("no rows"))
-        fitted = fit_held_out(taught, split, options)
-        scores = np.hstack([each.scores for each in fitted])
-        calibrator = Calibrator(scores, taught.truth, labels, trust=trust_of(fitted))
-        blend = calibrator.fit(np.arange(len(scores)))
-        held, logits = blend.apply(scores), pool.logits.copy()
-        logits[rows] = held[-len(rows) :]
-        rule = fit_decision(held, taught.truth, labels, options, None, strict=False)
-        blended = Blended(*build_scorers(fitted, *blend), rule, [])
-        run = unvalidated_run(self._dataset, options, blended, taught)
-        logits[rows] = pool.trust(self.answers, logits)[0].weighed(logits[rows], given)
+        pool, options, taught, rows = self.pool, self.pool.run.options, fit.dataset, fit.rows
+        held, logits = fit.blend.apply(fit.scores), fit.held_out(fit.blend, fit.quick)
+        rule = fit_decision(held, taught.truth, taught.labels, options, None, strict=False)
+        run = unvalidated_run(self._dataset, options, Blended(*fit.scorers(), rule, []), taught)
+        logits[rows] = pool.trust(self.answers, logits)[0].weighed(logits[rows], fit.given)
         own = self._scoring(classifier_of(run.model), rows, logits)
-        own = own.with_review_below(options.auto_accuracy or 0.9)
+        own = own.with_review_below(options.auto_accuracy or USUAL_GOAL)
         return replace(run, model=Model(own)), own.forecast.curve

@@ -80,6 +80,8 @@ def _outcome(summary: Mapping[str, Any]) -> Iterator[Message]:
         yield Message(
             "Its answers were of no use, so gallae stopped asking. This result is gallae's alone."
         )
+    elif summary["stopped"] == "cancelled":
+        yield Message("Asking was stopped early. Ask again to go on.")
     elif not summary["used"]:
         yield Message("The language model added nothing, so this result is gallae's alone.")
     elif summary["stopped"] == "settled":

@@ -173,13 +173,17 @@ def finish(
     fitted: list[HeldOutScores],
     options: Options,
     texts: TrainingTexts | None = None,
+    guessed: np.ndarray | None = None,
 ) -> TrainingRun:
-    """Blend, validate and build. ``texts`` is for a data set that is a sample of the training."""
+    """Blend, validate and build. ``texts`` is for a data set that is a sample of the training.
+
+    The scores may go on with further rows, whose ``guessed`` labels teach the blend and no more.
+    """
     progress(Message("Blending and validating"))
     streamed, texts = texts is not None, texts or TrainingTexts.of(dataset)
     labelling, familiar = representation_of(dataset), texts.familiar_as_new(dataset)
     sampled = labelling.sampled[dataset.rows]
-    blended, blend, validated = _blend(dataset, split, fitted, options, familiar, sampled)
+    blended, blend, validated = _blend(dataset, split, fitted, options, familiar, sampled, guessed)
     # A class that only a rule or a list of names gave was never expected among the held-out rows.
     taught = dataset.labels if streamed else compress(dataset.labels, dataset.counts)
     if unscored := [str(x) for x in taught if x in validated.scores["unscored_labels"]]:
@@ -298,15 +302,20 @@ def _blend(
     options: Options,
     familiar: np.ndarray,
     sampled: np.ndarray,
+    guessed: np.ndarray | None,
 ) -> tuple[Blended, BlendWeights, ScoredRows]:
     """``sampled`` says which rows are a random sample of the blank ones."""
     held, labels = split.held, dataset.labels
     scores = fitted[0].scores if len(fitted) == 1 else np.hstack([x.scores for x in fitted])
+    scores, further = np.split(scores, [len(held)])
     if split.unscored is not None:
         scores, held = scores[~split.unscored[held]], held[~split.unscored[held]]
     truth, weights = dataset.truth[held], None if dataset.weights is None else dataset.weights[held]
     offsets = fitted[0].offsets if len(fitted) == 1 else None
-    calibrator = Calibrator(scores, truth, labels, offsets is not None, trust_of(fitted))
+    both, targets = scores, truth
+    if guessed is not None:
+        both, targets = np.concatenate([scores, further]), np.concatenate([truth, guessed])
+    calibrator = Calibrator(both, targets, labels, offsets is not None, trust_of(fitted))
     # A row whose class its fold never met is scored, but would teach the blend to distrust all.
     telling = ~lonely_rows(labels.cells(dataset.truth), dataset.groups)[held]
     # Listed classes are learnt from their names too, so none rests on its only row.
@@ -323,20 +332,22 @@ def _blend(
     # The blend learns from every row, and then these rows, which are like new ones, temper it.
     typical, positive = sampled[held], positive_number(options, labels)
     if np.count_nonzero(typical) < FEWEST_ROWS:
-        typical = np.full(len(held), np.mean(~telling) > _MANY_LONELY)
+        typical = np.full(len(held), len(further) > 0 or np.mean(~telling) > _MANY_LONELY)
     typical &= ~fired.any(axis=1)
 
     def fit(among: np.ndarray, strict: bool) -> tuple[BlendWeights, np.ndarray, Decision]:
         rows = np.flatnonzero(among & telling if np.count_nonzero(among & telling) > 1 else among)
-        blend = calibrator.fit(rows := resampled(rows, weights))
-        blend = calibrator.by_class(blend, rows, free_by_class(fitted, blend.weights))
+        taught = np.append(rows := resampled(rows, weights), np.arange(len(held), len(both)))
+        blend = calibrator.fit(taught)
+        blend = calibrator.by_class(blend, taught, free_by_class(fitted, blend.weights))
         logits = rules.apply(blend.apply(scores), fired)
         own = None if offsets is None else offsets * blend.weights[0]
         if len(judges := np.flatnonzero(among & typical)):
             scale = calibrating_scale(logits[judges], truth[judges], labels)
             # The offsets are scaled too, so that tempering changes no answer.
             if not labels.multilabel:
-                own = scale * (lean(logits[rows], truth[rows], labels) if own is None else own)
+                leaning = np.concatenate([logits[rows], blend.apply(further)]), targets[taught]
+                own = scale * (lean(*leaning, labels) if own is None else own)
             blend = BlendWeights(scale * blend.weights, scale * blend.bias)
             logits = rules.apply(blend.apply(scores), fired)
         if positive is not None and labels.has(truth[judges], positive).sum() >= FEWEST_ROWS:

@@ -1,0 +1,123 @@
+"""The learners, fitted to people's labels and to a language model's weighed answers."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gallae.evaluation.splits import TRAIN_ONLY, kfold
+from gallae.llm.answers import LlmAnswers
+from gallae.llm.pool import RowPool
+from gallae.llm.trust import ENOUGH_CHECKS
+from gallae.model.scorers import Scorer
+from gallae.runtime.messages import Message
+from gallae.runtime.reporter import collecting_notes
+from gallae.training.blending import BlendWeights, Calibrator
+from gallae.training.dataset import Dataset
+from gallae.training.learners.base import HeldOutScores, build_scorers, trust_of
+from gallae.training.run import fit_held_out
+from gallae.training.splitting import Split
+
+#: In ``Dataset.rows``, a row whose label is a language model's.
+ANSWER_ROW = -4
+
+_FOLDS, _FEWEST_ANSWERS = 5, 10
+
+
+@dataclass(frozen=True, eq=False)
+class AnswerFit:
+    """``rows`` are the pool's answered blank rows, and ``given`` their answers as ``members``.
+
+    ``quick`` has the quick model's logits for the whole pool.
+    """
+
+    pool: RowPool
+    answers: LlmAnswers
+    rows: np.ndarray
+    given: np.ndarray
+    quick: np.ndarray
+
+    @classmethod
+    def of(cls, pool: RowPool, answers: LlmAnswers) -> "AnswerFit":
+        quick = pool.relearnt(answers, pool.relearnt(answers, pool.logits))
+        return cls(pool, answers, *pool.answered(answers), quick)
+
+    @property
+    def validated(self) -> bool:
+        """Whether there are enough labels to validate a model."""
+        return len(self.pool.run.dataset.truth) >= ENOUGH_CHECKS
+
+    @property
+    def possible(self) -> bool:
+        return len(self.rows) >= (1 if self.validated else _FEWEST_ANSWERS)
+
+    @cached_property
+    def dataset(self) -> Dataset:
+        """The labelled rows, and then the answered ones with their likeliest labels.
+
+        An answer that goes against all the other rows is mended, or counts for little.
+        """
+        pool, own, rows = self.pool, self.pool.run.dataset, self.rows
+        trust, logits = pool.trust(self.answers, self.quick)[0], self.quick[rows]
+        logits = trust.weighed(trust.tempering(logits, self.given) * logits, self.given)
+        truth = own.labels.plain_choice(logits)
+        sure = own.labels.chances_of(truth, own.labels.probabilities(logits))
+        weights = np.ones(len(own.truth)) if own.weights is None else own.weights
+        return replace(
+            own,
+            batch=own.batch.followed_by(pool.batch.take(rows)),
+            truth=np.concatenate([own.truth, truth]),
+            rows=np.append(own.rows, np.full(len(rows), ANSWER_ROW)),
+            hashes=np.append(own.hashes, pool.hashes[rows]),
+            groups=np.append(own.groups, own.groups.max(initial=-1) + 1 + np.arange(len(rows))),
+            given_groups=None,
+            times=None,
+            weights=np.append(weights, sure.reshape(len(rows), -1).min(axis=1)),
+            above=own.above if self.validated else (),
+        )
+
+    @cached_property
+    def split(self) -> Split:
+        """The labelled rows keep their folds, so that both models are scored alike."""
+        alone, taught = self.pool.run, self.dataset
+        if not self.validated:
+            folds = kfold(taught.truth, _FOLDS, taught.groups, alone.options.seed)
+            return Split(folds, Message("no rows"))
+        folds = np.append(alone.split.folds, self.pool.folds_of(self.rows, self.answers))
+        return alone.split._replace(folds=folds, unscored=None)
+
+    @cached_property
+    def fitted(self) -> list[HeldOutScores]:
+        # Whatever there is to say of the people's labels has been said already.
+        with collecting_notes(warnings=True):
+            return fit_held_out(self.dataset, self.split, self.pool.run.options)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return np.hstack([each.scores for each in self.fitted])
+
+    @cached_property
+    def blend(self) -> BlendWeights:
+        """Fitted to labels and answers alike, so it is fit for no score."""
+        truth, labels = self.dataset.truth[self.split.held], self.dataset.labels
+        calibrator = Calibrator(self.scores, truth, labels, trust=trust_of(self.fitted))
+        return calibrator.fit(np.arange(len(truth)))
+
+    def scorers(self) -> tuple[list[Scorer], np.ndarray]:
+        return build_scorers(self.fitted, *self.blend)
+
+    def held_out(self, blend: BlendWeights, others: np.ndarray) -> np.ndarray:
+        """The pool's logits from the fits that left each row out, or else those of ``others``."""
+        start, logits = len(self.pool.run.dataset.truth), others.copy()
+        places = np.append(self.pool.labelled, start + np.arange(len(self.rows)))
+        rows = np.append(np.arange(len(self.pool.labelled)), self.rows)
+        held = self.split.folds[places] != TRAIN_ONLY
+        logits[rows[held]] = blend.apply(
+            self.scores[np.searchsorted(self.split.held, places[held])]
+        )
+        return logits
+
+    def pool_logits(self) -> np.ndarray:
+        """What the model would now say of each row of the pool, were it blank."""
+        scorers, bias = self.scorers()
+        return self.held_out(self.blend, sum((x.scores(self.pool.batch) for x in scorers), bias))
