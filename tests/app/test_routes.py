@@ -285,7 +285,10 @@ def test_what_is_taken_away_and_the_commands_that_repeat_it(
     model = gallae.load(visitor.export("model", tmp_path))
     assert "'=1+1" in visitor.export("classes", tmp_path).read_text("utf-8")
     monkeypatch.chdir(tmp_path)
-    commands = [shlex.split(line)[1:] for line in visitor.ask("commands")["commands"]]
+    # PowerShell doubles a quote that is inside quotes.
+    inner = "'\"'\"'" if sys.platform == "win32" else "''"
+    lines = [line.replace("''", inner) for line in visitor.ask("commands")["commands"]]
+    commands = [shlex.split(line)[1:] for line in lines]
     for words in commands:
         done = cli(*words)
         assert done.status == 0, done.err

@@ -104,7 +104,7 @@ def test_a_librarys_fault_is_not_blamed_on_the_encoder(folder, fault, tmp_path):
     words = ["train", Path(__file__).parents[2] / "examples/support_en.csv", "--effort=fast"]
     # With -m, modules in the working folder come before the installed ones.
     command = [sys.executable, "-m", "gallae", *words, "--encoder", folder]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
     assert done.returncode == 2 and "library tokenizers doesn't work" in done.stderr
     assert str(folder) not in done.stderr
 

@@ -42,7 +42,8 @@ def workers_of(server):
 def running(path, workers):
     """Each request has its own connection, so that it may go to any worker."""
     command = [sys.executable, "-m", "gallae", "serve", path, "--port", "0", "--workers", workers]
-    options = {"stderr": subprocess.PIPE, "text": True, "env": os.environ | {"GALLAE_TOKEN": ""}}
+    environment = os.environ | {"GALLAE_TOKEN": ""}
+    options = {"stderr": subprocess.PIPE, "encoding": "utf-8", "env": environment}
     with psutil.Popen(list(map(str, command)), **options) as server:
         try:
             found = filter(None, (re.search(r"http://127\.0\.0\.1:\d+", x) for x in server.stderr))

@@ -38,6 +38,12 @@ print("watching", flush=True)
 api.WaitForSingleObject(process, api.INFINITE)
 print(api.GetExitCodeProcess(process))
 """
+# Windows' clock ticks 64 times a second, and Wine's so often that Dask waits for ever to read the
+# same time twice.
+WINDOWS_CLOCK = """
+import functools, time
+time.time = functools.partial(lambda now: int(now() * 64) / 64, time.time)
+"""
 
 
 def run(*words, cwd=WORK):
@@ -230,6 +236,7 @@ def test_the_test_suite_passes(capsys):
         shutil.copy(wine.PROJECT / name, copy / name)
     # Some tests start Python with a search path of their own, which this file would forbid.
     next(python.glob("*._pth")).unlink()
+    (python / "Lib/sitecustomize.py").write_text(WINDOWS_CLOCK)
     tools = ["-r", "pyproject.toml", "--extra", "test", "-c", build.HERE / "packages.lock"]
     place = ["--target", python / "Lib/site-packages", *build.FOR_WINDOWS]
     build.uv("pip", "install", *place, *tools, *build.LEFT_OUT)
