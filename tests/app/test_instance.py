@@ -63,6 +63,13 @@ def test_on_windows_the_token_is_not_kept_among_the_projects(tmp_path, monkeypat
     assert os.name == "nt" or file.parent.stat().st_mode & 0o077 == 0
 
 
+def test_a_later_state_has_a_later_tick_while_the_clock_stands_still(visitor, tickets, monkeypatch):
+    """The page drops a state whose tick is no later, and Windows' clock moves every 16 ms."""
+    visitor.open("a.csv", tickets[:30], learning=False)
+    monkeypatch.setattr("time.time_ns", lambda: 1)
+    assert visitor.state["tick"] < visitor.state["tick"]
+
+
 @pytest.mark.browser
 def test_the_page_ends_the_workbench(server, browser, tabs):
     page = tabs(browser, "new")

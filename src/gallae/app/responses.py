@@ -1,6 +1,8 @@
 """What the routes answer. ``tools/page_types.py`` gives the page's scripts the same types."""
 
+import itertools
 import re
+import time
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator
@@ -12,6 +14,9 @@ from gallae.sheets.record import Choice
 
 _FLAG = re.compile(r"(?<![\w-])--[a-z]")
 _SENTENCE_END = re.compile(r"(?<=[.?])\s+")
+#: Numbers the states in their order, across restarts too. The clock alone won't do, since on
+#: Windows it moves only every 16 ms.
+TICKS = itertools.count(time.time_ns() // 1000)
 
 
 def for_page(message: Any) -> str:

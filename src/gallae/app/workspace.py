@@ -1,6 +1,5 @@
 """An open project, as the page sees it: its state, a row to label, and the check of its model."""
 
-import time
 from collections import Counter
 
 import numpy as np
@@ -63,7 +62,7 @@ class Workspace:
         """Asking for the state also starts the learning of what this process or another changed."""
         project, work = self.project, self.training.work
         with project.unchanging():
-            tick, contents, records = time.time_ns() // 1000, project.contents, project.models()
+            tick, contents, records = next(to.TICKS), project.contents, project.models()
             changes = [project.last_change(*x) for x in ((), (tab,), (tab, ("label", "skip")))]
             self._notice(contents)
         self.dealer.hear(tab)

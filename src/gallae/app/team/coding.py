@@ -15,6 +15,7 @@ from itertools import islice
 from gallae.app.classes import StaleView, class_label
 from gallae.app.dealing import RowDealer
 from gallae.app.labels import check_row, current_classes
+from gallae.app.responses import TICKS
 from gallae.app.team import responses as to
 from gallae.app.team.dealing import (
     MOST_DRAWN,
@@ -70,7 +71,7 @@ class CoderWork:
             tree = contents.tree
             themes = set(tree.themes if contents.several else ())
             return to.CoderState(
-                tick=time.time_ns() // 1000,
+                tick=next(TICKS),
                 project=self._project.name,
                 name=coder.name,
                 rows=len(contents.rows),
