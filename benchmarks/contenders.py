@@ -6,6 +6,7 @@ Importing libraries, loading Kiwi and loading gallae's cached kernels are not ti
 
 import csv
 import json
+import multiprocessing
 import os
 import pickle
 import re
@@ -200,18 +201,49 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 
+def warm(system: str, texts: list[str], scratch: Path) -> None:
+    if system == "fastText":
+        import sklearn.model_selection  # noqa: F401
+
+        _ = is_korean(texts) and morphemes(texts[:2])
+    else:
+        with compiled() if system.startswith("gallae") else nullcontext():
+            few = [text[:400] for text in texts[:30]]
+            SYSTEMS[system](few * 2, [*"abc"] * 20, scratch)[0](few)
+            if system.startswith("gallae"):
+                # The blend keeps its kernel for many rows and labels.
+                SYSTEMS[system](
+                    [text[:40] for text in few] * 4, [*map(str, range(30))] * 4, scratch
+                )
+
+
+def measure_training(system: str, folder: Path, runs: int) -> dict[str, Any]:
+    """The seconds of each run. The peers' slow predictions are left out."""
+    (texts, labels), (new, _) = read(folder / "train.tsv"), read(folder / "test.tsv")
+    with tempfile.TemporaryDirectory() as name:
+        warm(system, texts, Path(name))
+        train = partial(timed, partial(SYSTEMS[system], texts, labels, Path(name)))
+        # Each further run has a copy of this process, so none reuses the memory of another.
+        forking = multiprocessing.get_context("fork")
+        times = forking.SimpleQueue()
+        for _ in range(runs - 1):
+            child = forking.Process(target=lambda: times.put(train()[1]))
+            child.start()
+            child.join()
+            if child.exitcode:
+                sys.exit(child.exitcode)
+        (predict, _), seconds = train()
+        result: dict[str, Any] = {"seconds": [*(times.get() for _ in range(runs - 1)), seconds]}
+        if system.startswith("gallae"):
+            result["predicted"] = [str(label) for label in predict(new)]
+    return result
+
+
 def measure(system: str, folder: Path) -> dict[str, Any]:
     (texts, labels), (new, _) = read(folder / "train.tsv"), read(folder / "test.tsv")
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        if system == "fastText":
-            import sklearn.model_selection  # noqa: F401
-
-            _ = is_korean(texts) and morphemes(texts[:2])
-        else:
-            with compiled() if system.startswith("gallae") else nullcontext():
-                few = [text[:400] for text in texts[:30]]
-                SYSTEMS[system](few * 2, [*"abc"] * 20, scratch)[0](few)
+        warm(system, texts, scratch)
         (predict, save), seconds = timed(lambda: SYSTEMS[system](texts, labels, scratch))
         peak = peak_megabytes()
         predict(new[:2])
@@ -240,4 +272,6 @@ def measure(system: str, folder: Path) -> dict[str, Any]:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    Path(sys.argv[3]).write_text(json.dumps(measure(sys.argv[1], Path(sys.argv[2]))), "utf-8")
+    system, folder, target, *runs = sys.argv[1:]
+    work = partial(measure_training, runs=int(runs[0])) if runs else measure
+    Path(target).write_text(json.dumps(work(system, Path(folder))), "utf-8")

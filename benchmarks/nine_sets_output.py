@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any
 
 Results = dict[str, dict[str, dict[str, Any]]]
@@ -39,13 +39,12 @@ def tables(results: Results, sets: list[str], intervals: dict[str, list[float]])
         for name, (low, high) in intervals.items():
             ours, peer = results["gallae normal"][name], results["scikit-learn tuned"][name]
             ratios = [
-                peer["train_seconds"] / ours["train_seconds"],
                 ours["rows_a_second"] / peer["rows_a_second"],
                 peer["one_row_us"] / ours["one_row_us"],
             ]
             gain = f"{ours['macro_f1'] - peer['macro_f1']:+.2f} ({low:+.2f} to {high:+.2f})"
             rows.append([name, gain, *(f"{ratio:.1f}×" for ratio in ratios)])
-        header = ["set", "macro-F1 (95% interval)", "training", "batches", "one row"]
+        header = ["set", "macro-F1 (95% interval)", "batches", "one row"]
         parts.append(_table("`normal` against tuned scikit-learn", header, rows))
     if {"gallae fast", "fastText"} <= results.keys() and results.get("fastText subwords"):
         rows = []
@@ -60,6 +59,24 @@ def tables(results: Results, sets: list[str], intervals: dict[str, list[float]])
         header = ["set", "training, against the search", "batches, against subwords", "on one core"]
         parts.append(_table("`fast` against fastText", header, rows))
     return "\n".join(parts)
+
+
+def training_table(ours: dict[str, dict[str, Any]], peers: dict[str, dict[str, Any]]) -> str:
+    """Each figure is the median of gallae's runs, with the lowest and the highest."""
+
+    def spread(values: list[float], unit: str = "") -> str:
+        return f"{median(values):.1f}{unit} ({min(values):.1f} to {max(values):.1f})"
+
+    def row(name: str, score: float, runs: list[float], peer: float) -> list[str]:
+        ratios = [peer / seconds for seconds in runs]
+        return [name, f"{score:.2f}", spread(runs), f"{peer:.1f}", spread(ratios, "×")]
+
+    scores, runs = ([each[key] for each in ours.values()] for key in ("macro_f1", "seconds"))
+    theirs = [peers[name]["seconds"][0] for name in ours]
+    rows = list(map(row, ours, scores, runs, theirs))
+    rows.append(row("**all**", fmean(scores), list(map(sum, zip(*runs, strict=True))), sum(theirs)))
+    header = ["set", "gallae's macro-F1", "gallae, seconds", "scikit-learn, seconds", "ratio"]
+    return _table("Training `normal`, against tuned scikit-learn", header, rows)
 
 
 def draw(results: Results, path: Path) -> None:

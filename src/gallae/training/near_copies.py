@@ -4,7 +4,7 @@ import numpy as np
 
 from gallae.features.symbols import FIRST_WIDE
 from gallae.model.familiarity import text_hashes
-from gallae.runtime.threads import balanced_ranges
+from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.normalize import LETTER, PICTURE, character_kinds
 from gallae.text.packing import Packed
 
@@ -12,7 +12,7 @@ from gallae.text.packing import Packed
 _FEWEST_LETTERS = 12
 # Up to this many characters in all, there is time to look for copies whose wording differs.
 _MOST_COMPARED = 400_000
-_BLOCK = 1_000_000
+_BLOCK = 500_000
 # More wordings than this are a chain of texts, each like the next, and not one text's copies.
 _MOST_WORDINGS = 20
 # Copies that outnumber both of these are a form that their class's rows are written on.
@@ -27,7 +27,8 @@ def near_copies(texts: Packed, hashes: np.ndarray, reworded: bool = True) -> np.
     if not texts.rows:
         return np.zeros(0, np.int64)
     # Long documents are read a block at a time, to bound the memory.
-    keys = [_keys(_wording(texts.take(*block))) for block in balanced_ranges(texts.offsets, _BLOCK)]
+    blocks = balanced_ranges(texts.offsets, _BLOCK)
+    keys = parallel_map(lambda block: _keys(_wording(texts.take(*block))), blocks)
     alike, long = map(np.concatenate, zip(*keys, strict=True))
     if reworded and len(texts.values) <= _MOST_COMPARED and np.count_nonzero(long) > 1:
         from gallae.training.audit.duplicates import similar_groups
