@@ -14,6 +14,7 @@ from gallae.features.counting import learn_vocabulary
 from gallae.features.hash_table import build_table, look_up
 from gallae.features.ngrams import PAIR_REACH, TOKEN_UNITS, Ngrams
 from gallae.features.vocabulary import Vocabulary
+from gallae.runtime.kernels import running
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed, pack, unpack
@@ -147,7 +148,9 @@ def test_the_hash_table_finds_first_positions(size):
     table, first = build_table(keys)
     asked = np.arange(-size - 2, size + 3) << 32
     found = np.empty(len(asked), np.int32)
-    look_up(table, asked.copy(), found)
+    # Its callers search without a table until it is compiled, so it has no plain form.
+    with running("compiled"):
+        look_up(table, asked.copy(), found)
     assert first.tolist() == [positions[key] for key in keys.tolist()]
     assert found.tolist() == [positions.get(key, -1) for key in asked.tolist()]
 
