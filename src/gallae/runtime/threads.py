@@ -21,6 +21,7 @@ from gallae.runtime.reporter import check_cancelled
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_M_ARENA_MAX = -8
 _limit: ContextVar[int | None] = ContextVar("threads", default=None)
 # Inside a map, this counts the cores that no item is using.
 _idle: ContextVar[threading.Semaphore | None] = ContextVar("idle cores", default=None)
@@ -161,6 +162,12 @@ def return_free_memory() -> None:
     """Hand back what glibc keeps of freed arrays: each thread hoards up to hundreds of MB."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def share_one_heap() -> None:
+    """Keep new threads on glibc's main heap, the only one whose free end can be handed back."""
+    if sys.platform == "linux" and (set_option := getattr(ctypes.CDLL(None), "mallopt", None)):
+        set_option(_M_ARENA_MAX, 1)
 
 
 def balanced_ranges(offsets: np.ndarray, size: int) -> list[tuple[int, int]]:

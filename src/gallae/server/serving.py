@@ -6,6 +6,7 @@ import time
 
 from gallae.files.atomic import PathLike
 from gallae.runtime.messages import Message, localized
+from gallae.runtime.threads import share_one_heap
 from gallae.server.access import ServerSettings
 from gallae.server.answering import Answerer
 from gallae.server.routes import make_worker_server, run_worker_server
@@ -18,6 +19,7 @@ _WATCH_SECONDS = 0.5
 
 def serve(path: PathLike, listener: socket.socket, settings: ServerSettings) -> None:
     """The port is open already, so callers wait for the warm-up."""
+    share_one_heap()
     run = _serve_here if settings.workers == 1 else _serve_in_processes
     run(Supervisor(path), listener, settings)
 

@@ -11,7 +11,7 @@ from gallae.model.storage import read_model_archive
 from gallae.runtime.errors import GallaeError
 from gallae.runtime.messages import Message, localized
 from gallae.runtime.reporter import warn
-from gallae.runtime.threads import limit_threads, parallel_map
+from gallae.runtime.threads import limit_threads, parallel_map, return_free_memory
 from gallae.server.metrics import Counts, ServerMetrics
 from gallae.server.transport import log
 from gallae.server.workers import WorkerProcess, fault_cause
@@ -105,6 +105,7 @@ class Supervisor:
                 # A worker that has just ended gets the model when it is replaced.
                 with suppress(GallaeError):
                     worker.switch(labels is not None)
+            return_free_memory()
 
     def _file_state(self) -> tuple[int, ...] | None:
         """Polling sees what file events miss: network disks, and links that are re-pointed."""

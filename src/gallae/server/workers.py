@@ -140,11 +140,12 @@ def _work(
 ) -> None:
     # Ctrl-C reaches every process of a terminal, and the supervisor says when to stop.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    from gallae.runtime.threads import limit_threads
+    from gallae.runtime.threads import limit_threads, share_one_heap
     from gallae.server.answering import Answerer
     from gallae.server.routes import make_worker_server, run_worker_server
     from gallae.server.transport import log
 
+    share_one_heap()
     supervisor = _Caller(asks)
     forwarder = _Forwarder(supervisor)
     log.handlers, log.propagate = [forwarder], False
