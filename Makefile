@@ -9,7 +9,7 @@ TSC := npx --yes --package typescript@7.1.2 tsc
 # Each further check has an environment of its own, $(VENV)-NAME, which uv fills in seconds.
 SCRIPTS := $(notdir $(BIN))
 UV := $(VENV)-uv/$(SCRIPTS)/uv
-EXTRAS := core serve onnx cluster neural
+EXTRAS := core serve onnx llm cluster neural
 # PyTorch comes first, from pip and at a fixed version, so that no build for GPUs is chosen.
 TORCH := torch==2.13.0
 

@@ -36,6 +36,7 @@ from gallae.runtime.threads import limit_threads
 from gallae.sheets.sheet import Sheet
 
 SETS = ["nsmc", "ynat", "ko_hate", "3i4k", "mr", "sms_spam", "banking77", "clinc150", "20ng"]
+SEVERAL = ["unsmile", "kote", "nlupp_banking", "mams"]
 LONGEST = 1000
 SIMULATED = {
     "right": "90% right, with its mistakes at random",
@@ -64,21 +65,28 @@ class Trial:
         texts, labels = corpus(name)
         order = np.random.default_rng(seed).permutation(len(texts))[: asked.rows]
         self.texts = [texts[row][:LONGEST] for row in order]
-        self.truth = [labels[row] for row in order]
-        self.seed, self.size, self.classes = seed, asked.labels, sorted(set(labels))
-        self.named = None if asked.unnamed else self.classes
+        self.truth = ["|".join(sorted(labels[row].split("|"))) for row in order]
+        self.seed, self.size, self.classes = seed, asked.labels, sorted(set(self.truth))
+        names = sorted({name for label in labels for name in label.split("|") if name})
+        self.named, self.several = None if asked.unnamed else names, name in SEVERAL
+
+    def spelt(self, label):
+        """Several labels are compared as one joined string, and given as a list."""
+        return list(filter(None, label.split("|"))) if self.several else label
 
     def fill(self, llm=None):
         """The model, and each blank row's guess and whether it is marked for review."""
-        sheet = Sheet(self.texts, self.truth[: self.size] + [None] * (len(self.texts) - self.size))
+        known = list(map(self.spelt, self.truth[: self.size]))
+        sheet = Sheet(self.texts, known + [None] * (len(self.texts) - self.size))
         job = Job.of(sheet, classes=self.named, llm=llm)
         model = train_on(job, sheet, automated=True).sheet_model
         outcome = (own := classifier_of(model)).outcome(self.texts[self.size :])
-        return model, np.array(own.labels.decode(outcome.chosen)), outcome.needs_review
+        guesses = own.labels.joined(own.labels.decode(outcome.chosen), "|")
+        return model, np.array(guesses), outcome.needs_review
 
     @cached_property
     def alone(self):
-        return self.fill()[1]
+        return self.fill()
 
     @cached_property
     def rows_by_word(self):
@@ -106,7 +114,7 @@ class Trial:
         if kind == "same":
             return Counter(self.truth).most_common(1)[0][0]
         if kind == "copying":
-            return json.loads(messages[-2]["content"])["label"] if len(messages) > 2 else None
+            return json.loads(messages[-2]["content"])["label"]
         if kind == "hard":
             return self.guesses[row] if luck.random() < 0.5 else true
         if kind == "partial" and ((place := self.classes.index(true)) + self.seed) % 3 == 0:
@@ -116,10 +124,14 @@ class Trial:
     @cached_property
     def guesses(self):
         """gallae's answers alone, which for the labelled rows are the held-out ones."""
-        held = self.fill()[0].held_out()
-        return [x for _, x in sorted(zip(held["row"], held["predicted"], strict=True))] + list(
-            self.alone
-        )
+        held = self.alone[0].held_out()
+        rows = sorted(zip(held["row"], held["predicted"], strict=True))
+        return [*(guess for _, guess in rows), *self.alone[1]]
+
+    def micro_f1(self, guesses):
+        both = zip(guesses, self.truth[self.size :], strict=True)
+        pairs = [(set(self.spelt(x)), set(self.spelt(y))) for x, y in both]
+        return 2 * sum(len(x & y) for x, y in pairs) / sum(len(x) + len(y) for x, y in pairs)
 
     def judge(self, llm):
         start, true = time.process_time(), np.array(self.truth[self.size :])
@@ -127,7 +139,8 @@ class Trial:
         right, seconds = guesses == true, time.process_time() - start
         return model.info()["llm"] | {
             "estimate": model.estimate,
-            "true_alone": np.mean(self.alone == true),
+            "f1": [self.micro_f1(x) for x in (self.alone[1], guesses)] if self.several else None,
+            "true_alone": np.mean(self.alone[1] == true),
             "true_together": right.mean(),
             "unmarked": 1 - marked.mean(),
             "unmarked_right": None if marked.all() else right[~marked].mean(),
@@ -168,7 +181,7 @@ def runs(asked, done):
                 continue
             if kind == "hard":
                 assert trial.guesses
-            with serving(lambda x, trial=trial, kind=kind: trial.simulated(kind, x)) as url:
+            with serving(lambda x, own=trial, kind=kind: own.spelt(own.simulated(kind, x))) as url:
                 # Two runs may get one port, and must not share their answers.
                 llm = LanguageModel.of(url, f"simulated {kind} {name} {seed}", asked.requests)
                 yield trial.judge(llm) | key
@@ -229,6 +242,8 @@ def main():
         for name in dict.fromkeys(run["set"] for run in own):
             print(line(name, [run for run in own if run["set"] == name]))
         print(line("all", own))
+        for run in (run for run in own if run["f1"]):
+            print("Micro-F1 on {}: {:.3f} alone, {:.3f} together".format(run["set"], *run["f1"]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Do one extra's job as a user would, to show that it works with nothing else installed.
 
-    python tools/try_extra.py core|serve|onnx|cluster|neural
+    python tools/try_extra.py core|serve|onnx|llm|cluster|neural
 
 `make extras` runs this for each extra, in an environment that holds that extra alone.
 """
@@ -11,8 +11,10 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import chdir, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -69,6 +71,27 @@ def encode():
     check_answer()
 
 
+class Namer(BaseHTTPRequestHandler):
+    """A stand-in for a language model, which calls every group the same."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        message = {"content": json.dumps({"name": LABEL, "description": TEXT})}
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": message}]}).encode())
+
+
+def llm():
+    os.environ["GALLAE_LLM_KEY"] = "unused"
+    with HTTPServer(("127.0.0.1", 0), Namer) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        flags = ["--llm", f"http://127.0.0.1:{server.server_port}/v1", "--llm-model", "any"]
+        said = gallae("discover", EXAMPLES / "support_en.csv", "--groups", 2, *flags, "--json")
+        server.shutdown()
+    assert json.loads(said)["groups"][0]["proposal"]["name"] == LABEL, said
+
+
 def cluster():
     train("--method", "nb", "--cluster", "local", "--threads", 2)
     check_answer()
@@ -82,6 +105,7 @@ def neural():
 
 if __name__ == "__main__":
     jobs = {"core": core, "serve": serve, "onnx": encode, "cluster": cluster, "neural": neural}
+    jobs["llm"] = llm
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         # An encoder's vectors would otherwise come from an earlier run's cache.
         os.environ["GALLAE_CACHE"] = str(Path(folder, "cache"))

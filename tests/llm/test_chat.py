@@ -66,9 +66,9 @@ def test_a_rate_limit_is_waited_out_as_retry_after_says(serve):
         ((429, {"Retry-After": "3600"}, {}), "no more requests", 6),
         (error(401, f"Incorrect API key provided: {KEY}"), "valid key", 1),
         (error(404, "model 'mock' not found"), "404 .model 'mock' not found", 1),
-        (error(500, f"failed on Bearer {KEY}"), r"500 .failed on Bearer \*\*\*", 6),
+        (error(500, f"failed on Bearer {KEY}"), r"500 .failed on Bearer \*\*\*", 12),
         (error(400, "no credit"), "400 .no credit", 32),
-        ((200, {}, "<html>Sign in</html>"), "no chat completion", 8),
+        ((200, {}, "<html>Sign in</html>"), "no chat completion", 2),
     ],
 )
 def test_a_failing_server_is_given_up_with_the_reason(serve, monkeypatch, response, said, most):
@@ -97,11 +97,11 @@ def test_a_slow_reply_costs_its_own_row_and_is_asked_for_again_in_the_next_run(s
     assert sorted(server.texts) == ["text 0", "text 1", "text 1", "text 2"]
 
 
-def test_a_server_that_never_answers_is_given_up_after_one_wait(serve, monkeypatch):
+def test_a_server_that_never_answers_is_given_up_after_two_waits(serve, monkeypatch):
     monkeypatch.setenv("GALLAE_LLM_TIMEOUT", "0.2")
     released = threading.Event()
     with pytest.warns(GallaeWarning, match="too long"):
-        assert ask(serve(lambda _: released.wait(20) and None), 5)[0] == [None] * 5
+        assert ask(serve(lambda _: released.wait(20) and None), 5)[0] == ["failed"] + [None] * 4
     released.set()
 
 

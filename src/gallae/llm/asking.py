@@ -10,11 +10,12 @@ import numpy as np
 
 from gallae.analysis.quotes import masked_quotes
 from gallae.llm.answers import LlmAnswers, among
-from gallae.llm.chat import Chat, Question
+from gallae.llm.chat import FAILED, Chat, Question
 from gallae.llm.lessons import AnswerFit
 from gallae.llm.pool import RowPool
 from gallae.llm.prompts import LONGEST_ROW, LabelPrompt
 from gallae.llm.trust import ENOUGH_CHECKS
+from gallae.model.model import classifier_of
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import Cancelled, note
 from gallae.runtime.threads import one_blas_thread
@@ -48,9 +49,9 @@ class Interview:
         if earlier is not None and earlier.model == chat.model.name:
             self.answers = replace(deepcopy(earlier), stopped=None)
         self._prompt, self._start = LabelPrompt(pool.run.dataset.labels), len(pool.labelled)
-        self._asked: set[int] = set()
+        #: Each row that was asked about in this run, and why it has no answer if it has none.
+        self._asked: dict[int, str | None] = {}
         self._masked: dict[int, str] = {}
-        self._unanswered = Counter[str]()
         self._known = among(pool.hashes, self.answers.labels)
         rows = np.append(self._judges, self._blank) if len(self._blank) else self._blank
         self._total = min(chat.model.rows, int(np.sum(~self._known[rows])))
@@ -73,7 +74,8 @@ class Interview:
             # The finished rounds are kept, and the cache has the rest.
             answers.stopped = "cancelled"
         answers.stopped = "failed" if self.chat.failure else answers.stopped
-        answers.usage, answers.unanswered = dict(self.chat.usage), dict(self._unanswered)
+        answers.usage = dict(self.chat.usage)
+        answers.unanswered = dict(Counter(filter(None, self._asked.values())))
         if cut := sum(len(pool.batch.texts[row]) > LONGEST_ROW for row in self._asked):
             note(
                 Message(
@@ -99,7 +101,8 @@ class Interview:
         """One of each set of near-copies, unless one of them is labelled or a rule decides it."""
         pool = self.pool
         first = np.sort(np.unique(pool.groups, return_index=True)[1])
-        return first[first >= self._start]
+        rules = classifier_of(pool.run.model).rules
+        return first[(first >= self._start) & ~rules.settled(rules.fired(pool.batch.shown))[first]]
 
     def _check(self) -> bool:
         """Whether the language model has earned trust."""
@@ -108,12 +111,15 @@ class Interview:
         for most in (size, _MORE_CHECKS * size):
             rows = self._judges[: min(most, room // 2)].tolist()
             self._ask(rows)
+            # A server's error is no mistake of the model's.
+            rows = [row for row in rows if self._asked.get(row) != FAILED]
             self.answers.checks = self._hashes_of_asked(rows)
             trust = pool.trust(self.answers, pool.logits)[0]
             agreed = np.count_nonzero((trust.truth == trust.answers).all(axis=1))
             if trust.earned and agreed >= _DOUBTFUL * len(rows):
                 break
-        return trust.earned and (len(rows) < ENOUGH_CHECKS or len(trust.truth) >= ENOUGH_CHECKS)
+        # A model that leaves most rows unanswered has shown nothing.
+        return trust.earned and (len(rows) < ENOUGH_CHECKS or 2 * len(trust.truth) >= len(rows))
 
     def _probation(self) -> bool:
         """With too few checks, the answers for random rows must at least depend on the texts."""
@@ -179,9 +185,8 @@ class Interview:
                 self.answers.labels[key := int(hashes[row])] = reply["label"]
                 if own:
                     self.answers.nearest[key] = int(hashes[own[-1]])
-            elif reply is not None:
-                self._unanswered[reply] += 1
-            self._asked |= {row} if reply is not None else set()
+            if reply is not None:
+                self._asked[row] = reply if isinstance(reply, str) else None
 
     def _questions(self, rows: list[int], examples: list[list[int]]) -> list[Question]:
         """Whatever the model's own masking, texts are masked as the quotes of a report are."""

@@ -24,7 +24,8 @@ _AT_ONCE = 4
 # The client waits as Retry-After says, for up to two minutes, or else ever longer from 0.5 s.
 _RETRIES = 5
 _CONNECTING = 10
-_FAILURES_IN_A_ROW = 8
+# So many failures in a row end the asking. A first one may only mean that the model is loading.
+_MOST_FAILURES, _MOST_AT_FIRST = 8, 2
 # A reasoning model's thoughts count towards this.
 _MOST_TOKENS = 4096
 _LONGEST_REPLY = 20_000
@@ -129,7 +130,10 @@ class Chat:
             raise result
         self._failures += 1
         self._rejected += [question] * result.rejected
-        if self.failure is None and (result.lasting or self._failures >= _FAILURES_IN_A_ROW):
+        most = (
+            _MOST_AT_FIRST if self._parameters is None and not result.rejected else _MOST_FAILURES
+        )
+        if self.failure is None and (result.lasting or self._failures >= most):
             self.failure = result.message
             warn(
                 Message(
@@ -164,31 +168,29 @@ class Chat:
                 if settled or not (rejected and names):
                     raise self._failure_of(error) from None
                 names.remove((blamed or names)[0])
-            except openai.APIConnectionError:
-                raise ServerFailure(Message("it can't be reached"), True) from None
+            except openai.APIConnectionError as error:
+                gone = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+                raise ServerFailure(Message("it can't be reached"), gone) from None
         reply = self._read(response, question)
         self._parameters = names
         self._cache.put(question, reply)
         return reply
 
     def _failure_of(self, error: openai.APIStatusError) -> ServerFailure:
-        status, first = error.status_code, self._parameters is None
+        status = error.status_code
         if status in (401, 403):
             # Services quote a part of the key that they refuse.
             return ServerFailure(Message("it wants a valid key in GALLAE_LLM_KEY"), True)
         if 300 <= status < 400:
             return ServerFailure(Message("it points to another address"), True)
         if status == 408:
-            return ServerFailure(
-                Message("it takes too long to answer (see GALLAE_LLM_TIMEOUT)"), first
-            )
+            return ServerFailure(Message("it takes too long to answer (see GALLAE_LLM_TIMEOUT)"))
         if status == 429:
             return ServerFailure(Message("it takes no more requests for now"), True)
         body = error.body.get("message") if isinstance(error.body, dict) else error.body
         said = excerpt(one_line(self._without_key(str(body or ""))), 200)
-        lasting = status == 404 or (first and status not in _REJECTED)
         failed = Message("it gives the error {status} ({said})", status=status, said=said)
-        return ServerFailure(failed, lasting, status in _REJECTED)
+        return ServerFailure(failed, status in (402, 404), status in _REJECTED)
 
     def _read(self, response: httpx2.Response, question: Question) -> Reply:
         try:

@@ -140,10 +140,14 @@ class Teaching:
         )
 
     def _harms(self, judged: ScoredRows) -> bool:
-        alone = self.pool.run.validated
+        """A language model that is less often right than gallae gets no benefit of the doubt."""
+        pool, labels, alone = self.pool, self._dataset.labels, self.pool.run.validated
         before = alone.correct[np.isin(alone.rows, judged.rows)]
         lost, won = np.sum(before & ~judged.correct), np.sum(judged.correct & ~before)
-        return bool(lost - won > _HARMFUL * np.sqrt(lost + won))
+        checks = pool.trust(self.answers, pool.logits)[0]
+        guesses = labels.members(labels.plain_choice(checks.logits))
+        own, its = ((x == checks.truth).all(axis=1).sum() for x in (guesses, checks.answers))
+        return bool(lost - won > _HARMFUL * np.sqrt(lost + won) * (its >= own))
 
     def _unvalidated(self, fit: AnswerFit) -> tuple[TrainingRun, ReviewCurve]:
         """With next to no labels, the blend is fitted to the answers, and no score is given."""
