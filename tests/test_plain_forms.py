@@ -21,6 +21,7 @@ from gallae.model.views import View
 from gallae.runtime.kernels import running
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
+from gallae.text.packing import unpack
 from gallae.training.audit import duplicates
 
 PIECES = [
@@ -168,8 +169,12 @@ def test_sparse_products():
 
 def test_familiarity():
     def work():
-        learnt, new = Familiarity.learn(normalize(random_texts(0))), normalize(random_texts(1))
-        return learnt.known, learnt.threshold, *learnt.measure(new), text_hashes(new)
+        learnt, new = Familiarity.learn(normalize(random_texts(0))), random_texts(1)
+        shares, strange, count = learnt.measure(new)
+        assert shares.tolist() == [learnt.measure([text])[0][0] for text in new]
+        assert shares.tolist() == learnt.measure(unpack(normalize(new)))[0].tolist()
+        assert 0 < count == strange.sum() < len(new)
+        return learnt.known, learnt.threshold, shares, strange, text_hashes(normalize(new))
 
     assert_same_in_both_forms(work)
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gallae.runtime.kernels import kernel, worth_compiling
+from gallae.runtime.kernels import compiled_form, kernel
 
 # A text fits no class if it fits worse than all but this share of the held-out rows did,
 # unless the model is this sure of it all the same.
@@ -180,12 +180,12 @@ class Decision:
         two steps' twenty calls to NumPy take longer than finding its scores.
         """
         usual = type(self) is Decision and self.costs is None and self.positive is None
-        if not (usual and worth_compiling(_judge, _CALL_COST)):
+        if not (usual and (judge := compiled_form(_judge, _CALL_COST))):
             chosen, confidence = self.choose(logits)
             doubtful |= self.doubtful(logits, confidence, familiar)
             return chosen, confidence
         chosen, confidence = np.empty(len(logits), np.int64), np.empty(len(logits))
-        _judge(logits, self.offsets, familiar, *self._bars, chosen, confidence, doubtful)
+        judge(logits, self.offsets, familiar, *self._bars, chosen, confidence, doubtful)
         return chosen, confidence
 
     @cached_property

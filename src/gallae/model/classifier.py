@@ -224,7 +224,7 @@ class Classifier:
 
     def _familiarity_of(self, batch: TextBatch) -> tuple[np.ndarray, np.ndarray]:
         """Each text's share of familiar letters, and whether it is unfamiliar."""
-        shares, strange, count = self.familiarity.measure(batch.normalized())
+        shares, strange, count = self.familiarity.measure(batch.texts)
         if count:
             texts = batch.take(np.flatnonzero(strange)).normalized()
             strange[strange] = ~np.any([each.understands(texts) for each in self.scorers], axis=0)

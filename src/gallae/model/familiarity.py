@@ -6,13 +6,15 @@ import numpy as np
 
 from gallae.features.symbols import FIRST_WIDE
 from gallae.runtime.kernels import kernel
-from gallae.text.packing import Packed
+from gallae.text.normalize import compose, encode_composed, fold, folding
+from gallae.text.packing import Packed, encode
 
 SLOTS = 1 << 21
 # At most this many slots count as known, which leaves gibberish few to hit by chance.
 _MOST_KNOWN = SLOTS // 20
 # A text is unfamiliar below this fraction of the share that is usual for new texts of its kind.
 _USUAL_FRACTION = 0.25
+_ONE_TEXT = np.empty(0, np.int64)
 
 
 @kernel(pace=3e-6)
@@ -55,13 +57,22 @@ def _windows(
 @kernel(pace=3e-6)
 def _measure(
     codes: np.ndarray,
+    encoded: bytes,
     offsets: np.ndarray,
+    folded: np.ndarray,
     known: np.ndarray,
     threshold: float,
     shares: np.ndarray,
     strange: np.ndarray,
 ) -> int:
-    """Fill ``shares`` and ``strange``, and count the strange texts."""
+    """Normalise composed texts, fill ``shares`` and ``strange``, and count the strange ones.
+
+    One text needs no ``offsets``, which take Python longer to make than the text takes here.
+    """
+    if not len(offsets):
+        offsets = np.empty(2, np.int64)
+        offsets[0], offsets[1] = 0, len(codes)
+    fold(codes, encoded, offsets, folded, offsets[:0])
     # A literal 1 would compile a second copy of the other kernel.
     found, count = _windows(codes, offsets, known, min(len(known), 1))[0], 0
     for row in range(len(found)):
@@ -85,10 +96,18 @@ class Familiarity:
     known: np.ndarray
     threshold: float
 
-    def measure(self, texts: Packed) -> tuple[np.ndarray, np.ndarray, int]:
+    def measure(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, int]:
         """Each text's share of known runs, which are under the threshold, and how many are."""
-        shares, strange = np.empty(texts.rows), np.empty(texts.rows, bool)
-        return shares, strange, _measure(*texts, self.known, self.threshold, shares, strange)
+        if len(texts) == 1:
+            encoded, offsets = encode(compose(texts[0])), _ONE_TEXT
+        else:
+            encoded, offsets = encode_composed(texts)
+        codes = np.empty(len(encoded) // 4, np.int32)
+        shares, strange = np.empty(len(texts)), np.empty(len(texts), bool)
+        count = _measure(
+            codes, encoded, offsets, folding(True), self.known, self.threshold, shares, strange
+        )
+        return shares, strange, count
 
     @classmethod
     def learn(cls, texts: Packed) -> "Familiarity":
