@@ -56,6 +56,7 @@ nav:
       - docs/app.md
       - docs/fill.md
       - docs/no-labels.md
+      - docs/llm.md
       - docs/trend.md
       - docs/files.md
   - Models:
