@@ -131,8 +131,9 @@ class Visitor:
 
 
 @pytest.fixture
-def visit(tmp_path):
+def visit(tmp_path, monkeypatch):
     """Start a workbench in this process, on the test's folder of projects."""
+    monkeypatch.setenv("GALLAE_CACHE", str(tmp_path / "cache"))
     with ExitStack() as stack:
 
         def start(project=None):
@@ -181,6 +182,8 @@ class WorkbenchProcess:
         command += self.flags
         plain = {name: x for name, x in os.environ.items() if name != "GALLAE_LANG"}
         plain["TMPDIR"] = str(self.temporary)
+        # The user's own language model and its key stay out of the tests.
+        plain["GALLAE_CACHE"], plain["GALLAE_LLM_KEY"] = str(self.folder.parent / "cache"), "test"
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=plain)
         self.address = self.process.stdout.readline().strip()
 

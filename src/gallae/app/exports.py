@@ -25,6 +25,7 @@ from gallae.files.xlsx.sheet import Cell
 from gallae.jobs.guessing import fill_cells
 from gallae.jobs.job import Job
 from gallae.jobs.outputs import copy_name
+from gallae.jobs.project_answers import spelt_answer
 from gallae.jobs.trends import write_trend
 from gallae.model.model import Model, classifier_of
 from gallae.model.scoring import ScoredRows
@@ -75,9 +76,7 @@ def export(workspace: Workspace, kind: ExportKind, wanted: ExportChoices) -> Dow
                     count=disputed,
                 )
             )
-        if model is None:
-            return _filled(workspace, contents, None, wanted.file)
-        return _filled(workspace, contents, model.following(contents, goal), wanted.file)
+        return _filled(workspace, contents, model, wanted.file)
     with on_disk(project.name + _ENDINGS[kind]) as path:
         if kind == "classes":
             tree = contents.tree
@@ -87,7 +86,7 @@ def export(workspace: Workspace, kind: ExportKind, wanted: ExportChoices) -> Dow
             ]
             write_table(path, ["class", "description"], rows)
         elif kind == "model":
-            _savable(required(model), contents, goal).save(path)
+            _savable(required(model).for_new_texts(), contents, goal).save(path)
         elif kind == "report":
             _write_report(project.name, contents, required(model), goal, path)
         else:
@@ -130,7 +129,7 @@ def _write_report(
     if rows is None:
         # Format 1 stored no answers for a report, and neither does a model with too few labels.
         with collecting_notes(warnings=True):
-            run = train_project(name, model.findings.as_then(contents))
+            run = train_project(name, model.findings.as_then(contents)).run
         shown, rows = Model(classifier_of(run.model).with_review_goal(goal)), run.validated
         warn(
             Message("This model's answers were not stored, so it was trained again for the report.")
@@ -141,11 +140,13 @@ def _write_report(
 
 
 def _filled(
-    workspace: Workspace, contents: ProjectContents, model: Model | None, number: int
+    workspace: Workspace, contents: ProjectContents, own: ProjectModel | None, number: int
 ) -> Download:
     """A workbook is filled one sheet after another."""
     if (wanted := contents.files.get(number)) is None:
         raise GallaeValueError(Message("That file is no longer in the project. Reload the page."))
+    model = None if own is None else own.following(contents, workspace.goal)
+    answers = contents.answers if own and own.assisted else {}
     made = Download(wanted.name, workspace.project.blob(wanted.content))
     sheets = {x.sheet: x for x, _ in contents.rows.parts if x.content == wanted.content}
     for file in (sheets | {wanted.sheet: wanted}).values():
@@ -153,8 +154,11 @@ def _filled(
         with on_disk(*made) as path, on_disk(copy_name(wanted.name, "filled")) as output:
             with collecting_notes(warnings=True):
                 sheet = read_sheet(path, roles.reading(), roles.need, to_write_back=True)
-            sheet = _with_labels(sheet, contents, file)
-            edits = dict(fill_cells(model, sheet).edits)
+            positions = _positions(sheet, contents, file)
+            sheet = _with_labels(sheet, contents, file, positions)
+            answered = answers.keys() & positions.keys() - contents.given.keys()
+            asked = {positions[x]: spelt_answer(contents, answers[x]) for x in answered}
+            edits = dict(fill_cells(model, sheet, asked).edits)
             # Levels that the project no longer has would contradict the labels beside them.
             for name in set(roles.label) - set(sheet.roles.labelled):
                 edits[name] = {at: Cell(None) for at, x in enumerate(sheet.column(name)) if x}
@@ -163,9 +167,11 @@ def _filled(
     return made
 
 
-def _with_labels(sheet: Sheet, contents: ProjectContents, file: FileRecord) -> Sheet:
+def _with_labels(
+    sheet: Sheet, contents: ProjectContents, file: FileRecord, positions: dict[int, int]
+) -> Sheet:
     """The file as it was read, with the project's labels and record in place of its own."""
-    positions, labels = _positions(sheet, contents, file), list(sheet.labels)
+    labels = list(sheet.labels)
     for row, at in positions.items():
         labels[at] = contents.label_of(row)
     record = project_record(contents, positions, labels)

@@ -5,15 +5,27 @@ from typing import Any, Literal
 
 import numpy as np
 
+from gallae.analysis.quotes import masked_quotes
 from gallae.app import responses as to
 from gallae.app.classes import StaleView, add_class, class_label, successor, tree_of
 from gallae.app.labels import put_label
 from gallae.app.search import row_view
 from gallae.app.workspace import Workspace
+from gallae.exploration.grouping import Discovery
 from gallae.files.project.history import Edit
-from gallae.files.project.records import OWNER, GroupRecord, ProjectContents
+from gallae.files.project.records import (
+    OWNER,
+    PROPOSALS,
+    GroupRecord,
+    ProjectContents,
+    SettingRecord,
+)
+from gallae.files.project.store import Project
+from gallae.jobs.assisting import propose_names
 from gallae.jobs.discovering import run_discovery
 from gallae.jobs.job import Job
+from gallae.llm.service import LanguageModel
+from gallae.report.shell import language_of
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.sheets.record import Choice
@@ -49,7 +61,7 @@ def propose(workspace: Workspace, tab: str, among: Among, count: int | None) -> 
             new.append(GroupRecord(edit.new_ids("groups"), parent, name, name, True, *about))
         for group in _inheriting(new, list(edit.start.groups.values())):
             edit.put(group)
-        discard(edit)
+        _drop_earlier(edit)
 
 
 def _rows_to_group(
@@ -91,7 +103,60 @@ def _inheriting(new: list[GroupRecord], old: list[GroupRecord]) -> list[GroupRec
     return result
 
 
+def naming_plan(contents: ProjectContents, model: LanguageModel) -> list[str]:
+    """What ``ask_for_names`` would send, and where."""
+    texts = sum(map(len, _examples(contents).values()))
+    return [model.statement(min(texts, model.rows)), Message("Each group's phrases go with them.")]
+
+
+def ask_for_names(project: Project, model: LanguageModel, tab: str) -> None:
+    """The proposals are stored beside the groups, whose names stay until the user accepts them."""
+    contents = project.contents
+    examples = _examples(contents)
+    groups, masked = (
+        map(contents.groups.__getitem__, examples),
+        [*map(masked_quotes, examples.values())],
+    )
+    names, sizes, phrases = (
+        [*x] for x in zip(*((x.proposed, len(x.rows), [*x.phrases]) for x in groups), strict=True)
+    )
+    found = Discovery([], names, sizes, phrases, masked, quotes=masked)
+    lang = language_of([text for own in masked for text in own])
+    proposals = zip(examples, propose_names(found, found, model, lang).proposals, strict=False)
+    if new := [[number, *own] for number, own in proposals if own]:
+        with project.editing(tab) as edit:
+            if examples.keys() <= edit.start.groups.keys():
+                edit.put(SettingRecord(PROPOSALS, [*edit.start.setting(PROPOSALS, ()), *new]))
+                edit.about = {"kind": "groups"}
+
+
+def _examples(contents: ProjectContents) -> dict[int, list[str]]:
+    """The texts that are shown for each ticked group."""
+    rows, groups = contents.rows, sorted(x for x in contents.groups.values() if x.wanted)
+    if not groups:
+        raise GallaeValueError(Message("Tick the groups that are to get a name."))
+    places = {x.id: map(rows.positions.get, x.examples) for x in groups}
+    return {n: [rows.texts[at] for at in own if at is not None] for n, own in places.items()}
+
+
+def _proposals(contents: ProjectContents) -> dict[int, tuple[str, str]]:
+    return {number: (name, about) for number, name, about in contents.setting(PROPOSALS, ())}
+
+
+def accept_names(edit: Edit) -> None:
+    """A name that the user has typed stays."""
+    for number, (name, _) in _proposals(edit.start).items():
+        if (group := edit.get("groups", number)) and group.name == group.proposed:
+            edit.put(group._replace(name=name))
+    edit.about = {"kind": "groups"}
+
+
 def discard(edit: Edit) -> None:
+    edit.delete("settings", PROPOSALS)
+    _drop_earlier(edit)
+
+
+def _drop_earlier(edit: Edit) -> None:
     """Drop the groups that the project had before this change, unless it has written them."""
     for number in edit.start.groups.keys() - edit.after.get("groups", {}).keys():
         edit.delete("groups", number)
@@ -109,7 +174,11 @@ def edit_group(
 
 
 def adopt(edit: Edit) -> None:
-    """Groups of one name become one class with all their words, unless it has a description."""
+    """Groups of one name become one class with all their words, unless it has a description.
+
+    A proposed name that was accepted brings its description.
+    """
+    described = dict(_proposals(edit.start).values())
     named: dict[tuple[int | None, str], list[GroupRecord]] = defaultdict(list)
     for _, group in sorted(edit.start.groups.items()):
         if group.wanted:
@@ -118,7 +187,7 @@ def adopt(edit: Edit) -> None:
     added = []
     for (parent, name), groups in named.items():
         words = dict.fromkeys(phrase for group in groups for phrase in group.phrases)
-        added.append(add_class(edit, name, ", ".join(words), parent))
+        added.append(add_class(edit, name, described.get(name) or ", ".join(words), parent))
         for row in (row for group in groups for row in group.ticked):
             if row in edit.start.rows.positions:
                 old = edit.start.several and edit.get("labels", (row, OWNER))
@@ -132,6 +201,7 @@ def adopt(edit: Edit) -> None:
 
 def groups_view(contents: ProjectContents) -> to.GroupsView:
     groups = [group for _, group in sorted(contents.groups.items())]
+    proposals = _proposals(contents)
     views = [
         to.GroupView(
             id=group.id,
@@ -143,6 +213,7 @@ def groups_view(contents: ProjectContents) -> to.GroupsView:
                 row_view(contents, x) for x in group.examples if x in contents.rows.positions
             ],
             ticked=list(group.ticked),
+            proposal=proposals.get(group.id),
         )
         for group in groups
     ]

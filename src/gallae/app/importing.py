@@ -16,7 +16,7 @@ from gallae.app.classes import (
     successor,
     tree_of,
 )
-from gallae.app.labels import has_classes, put_label
+from gallae.app.labels import forget_answers, has_classes, put_label
 from gallae.app.responses import ImportEffects, Role
 from gallae.app.themes import set_coding
 from gallae.files.project.history import Edit
@@ -338,6 +338,8 @@ def _reread(edit: Edit, table: ReadTable, number: int, effects: ImportEffects) -
     reading = edit.add_blob(table.stored(positions).encoded())
     edit.put(file._replace(roles=table.roles.model_dump(), reading=reading))
     rows = dict(zip(positions, file.rows, strict=True))
+    if table.roles.text != file.roles["text"]:
+        forget_answers(edit, file.rows)
     if table.roles.label != file.roles["label"]:
         for key, label in edit.table("labels").items():
             if label.row in file.rows and label.choice == Choice.FILE:

@@ -1,10 +1,17 @@
 """Changes to rows' labels. Each names the version of the label that the page showed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from gallae.app.classes import StaleView, class_label, existing, successor, tree_of
 from gallae.files.project.history import Edit
-from gallae.files.project.records import OWNER, ClassTree, ProjectContents, RowLabel
+from gallae.files.project.records import (
+    ASKING,
+    LANGUAGE_MODEL,
+    OWNER,
+    ClassTree,
+    ProjectContents,
+    RowLabel,
+)
 from gallae.runtime.messages import Message, localized
 from gallae.sheets.record import Choice
 
@@ -86,6 +93,15 @@ def unskip(edit: Edit) -> None:
     for row in edit.start.skipped:
         edit.delete("labels", (row, OWNER))
     edit.about = {"kind": "unskip"}
+
+
+def forget_answers(edit: Edit, rows: Container[int] | None = None) -> None:
+    """Drop a language model's answers: about these rows, or else all, with their account."""
+    for row, name in edit.table("labels"):
+        if name == LANGUAGE_MODEL and (rows is None or row in rows):
+            edit.delete("labels", (row, name))
+    if rows is None:
+        edit.delete("settings", ASKING)
 
 
 def check_row(contents: ProjectContents, row: int) -> None:

@@ -14,8 +14,10 @@ import numpy as np
 from gallae.app.classes import class_label
 from gallae.app.responses import Card, ClassChance, WordShare
 from gallae.app.scratch import on_disk
+from gallae.evaluation.estimates import ReviewCurve
 from gallae.evaluation.labels import Labels, labels_named
 from gallae.files.project.records import (
+    ASKING,
     NO_THEME,
     ClassRecord,
     ClassTree,
@@ -28,7 +30,7 @@ from gallae.files.project.records import (
 from gallae.files.project.store import Project
 from gallae.files.project.table import ProjectColumns
 from gallae.jobs.job import Job
-from gallae.jobs.training import train_on
+from gallae.jobs.training import Trained, train_on
 from gallae.model.classifier import Outcome
 from gallae.model.forecast import Forecast
 from gallae.model.model import Model, classifier_of, load
@@ -59,9 +61,8 @@ def learnt_digest(contents: ProjectContents) -> str:
         for x in contents.labels.values()
         if x.classes is not None or x.choice == Choice.SAMPLE
     )
-    return hashlib.sha256(
-        json.dumps([files, classes, labels, *[True] * contents.several]).encode()
-    ).hexdigest()
+    more = filter(None, [contents.several, contents.setting(ASKING)])
+    return hashlib.sha256(json.dumps([files, classes, labels, *more]).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class TrainingFindings:
     ``found`` has each class with the share of its rows that were found. ``mistakes`` has, the
     surest first, each row, its class, the guess, its confidence and whether the label looks wrong.
     ``held_out`` has what a report needs of the validated rows, and the model's file lacks.
+    ``new_texts`` is the review curve of texts that no language model saw, if one saw these rows.
     """
 
     classes: list[Any]
@@ -79,6 +81,7 @@ class TrainingFindings:
     found: list[Any] = field(default_factory=list)
     mistakes: list[Any] = field(default_factory=list)
     held_out: dict[str, Any] | None = None
+    new_texts: list[list[float]] | None = None
 
     @cached_property
     def tree(self) -> ClassTree:
@@ -123,12 +126,15 @@ class ProjectModel:
         cls, project: Project, contents: ProjectContents, warnings: list[str]
     ) -> "ProjectModel | None":
         """None if a file left the project meanwhile. ``warnings`` fills as the training goes."""
-        run = train_project(project.name, contents)
+        trained = train_project(project.name, contents)
+        run, model = trained.run, _unmarking(trained.sheet_model)
         findings = _findings(run, contents, warnings)
+        if trained.assistance is not None:
+            findings = replace(findings, new_texts=list(classifier_of(run.model).forecast.curve))
         estimate, learnt = classifier_of(run.model).forecast.estimate, learnt_digest(contents)
         about = list(contents.files), len(contents.given), estimate and estimate.accuracy
         number = project.add_model(learnt, *about)
-        return None if number is None else cls(number, learnt, _unmarking(run.model), findings)
+        return None if number is None else cls(number, learnt, model, findings)
 
     @classmethod
     def load(cls, project: Project, record: ModelRecord) -> "ProjectModel":
@@ -182,6 +188,18 @@ class ProjectModel:
     @property
     def forecast(self) -> Forecast:
         return classifier_of(self.model).forecast
+
+    @property
+    def assisted(self) -> bool:
+        """Whether it learnt from a language model's answers."""
+        return bool((classifier_of(self.model).training.llm or {}).get("used"))
+
+    def for_new_texts(self) -> "ProjectModel":
+        """The model as it is taken away, for texts that get no help from a language model."""
+        if self.findings.new_texts is None:
+            return self
+        forecast = replace(self.forecast, curve=ReviewCurve(*self.findings.new_texts))
+        return replace(self, model=Model(classifier_of(self.model).with_forecast(forecast)))
 
     def threshold(self, goal: float) -> float:
         """The confidence from which a guess needs no review."""
@@ -310,9 +328,9 @@ def ids_in(classes: Sequence[int], labels: Labels, chosen: np.ndarray) -> list[l
     return found
 
 
-def train_project(name: str, contents: ProjectContents) -> TrainingRun:
+def train_project(name: str, contents: ProjectContents) -> Trained:
     sheet = project_sheet(name, contents)
-    return train_on(Job.of(sheet), sheet).run
+    return train_on(Job.of(sheet), sheet)
 
 
 def stage(labels: int) -> int:

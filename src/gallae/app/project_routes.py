@@ -316,6 +316,11 @@ def edit_group(asked: Asked, number: Id, given: GroupEdit) -> to.Updated:
     return asked.change(lambda edit: groups.edit_group(edit, number, **named))
 
 
+@router.post("/groups/accept")
+def accept_names(asked: Asked) -> to.Updated:
+    return asked.change(groups.accept_names)
+
+
 @router.post("/groups/adopt")
 def adopt_groups(asked: Asked) -> to.Updated:
     return asked.change(groups.adopt)

@@ -69,6 +69,12 @@ class ProjectFolder:
             projects=links, start=self.start, folder=str(self.folder), limit=UPLOAD_BYTES
         )
 
+    @property
+    def workspaces(self) -> list[Workspace]:
+        """Those that are open."""
+        with self._lock:
+            return list(self._open.values())
+
     def has(self, key: str) -> bool:
         return key in self._open or key in self._paths()
 

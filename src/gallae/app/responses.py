@@ -3,12 +3,14 @@
 import itertools
 import re
 import time
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from gallae.app.scratch import without_scratch_paths
 from gallae.files.tables.cells import encodable
+from gallae.llm.service import MOST_ROWS
 from gallae.runtime.messages import localized
 from gallae.sheets.record import Choice
 
@@ -151,6 +153,7 @@ class TaskStarted(BaseModel):
 class TaskView(BaseModel):
     finished: bool
     cancelled: bool
+    doing: Said | None
     done: float | None
     problem: Said | None
     warnings: list[Said]
@@ -236,6 +239,43 @@ class LearningView(BaseModel):
     problem: Said | None
 
 
+class LlmService(BaseModel):
+    """A language model, and the most rows that it is asked about at a time."""
+
+    url: UserText = Field(max_length=2000, pattern=r"\S")
+    name: UserText = Field(max_length=200, pattern=r"\S")
+    rows: int = Field(ge=1, le=MOST_ROWS)
+
+
+class LlmSettings(BaseModel):
+    service: LlmService | None
+
+
+class LlmPlan(BaseModel):
+    sentences: list[LocalizedText]
+
+
+class NamedAccuracy(BaseModel):
+    name: LocalizedText
+    accuracy: float
+    low: float
+    high: float
+
+
+class AssistanceView(BaseModel):
+    """``words`` and ``accuracies`` are of the model in use, and ``problems`` of the last asking."""
+
+    service: LlmService | None
+    asking: bool
+    doing: Said | None
+    done: float | None
+    problems: list[Said]
+    #: Whether the project holds any answers.
+    stored: bool
+    words: list[Said]
+    accuracies: list[NamedAccuracy]
+
+
 class RowView(BaseModel):
     id: int
     number: int
@@ -251,6 +291,9 @@ class RowView(BaseModel):
     guess: int | None = None
     confidence: float = 0
     unfamiliar: bool = False
+    #: The classes that a language model named, and those of unknown author in the row's file.
+    answered: Sequence[int] | None = None
+    unclaimed: Sequence[int] | None = None
 
 
 class ProjectState(BaseModel):
@@ -280,6 +323,7 @@ class ProjectState(BaseModel):
     model: ModelView | None
     curve: list[tuple[int, float]]
     learning: LearningView
+    assistance: AssistanceView
     new_topics: list[str]
 
 
@@ -331,6 +375,8 @@ class GroupView(BaseModel):
     phrases: list[str]
     examples: list[RowView]
     ticked: list[int]
+    #: The name that a language model proposed, and its description.
+    proposal: tuple[str, str] | None
 
 
 class GroupsView(BaseModel):

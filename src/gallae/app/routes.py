@@ -106,6 +106,7 @@ async def task(projects: Projects, name: str) -> to.TaskView:
     return to.TaskView(
         finished=finished,
         cancelled=work.cancelled,
+        doing=work.spending,
         done=work.done,
         problem=work.problem,
         warnings=work.warnings,

@@ -14,7 +14,7 @@ from gallae.app.labels import has_classes
 from gallae.app.models import ProjectModel, RowGuesses
 from gallae.app.responses import RowPage, RowView
 from gallae.files.project.records import NO_THEME, ProjectContents, RowIndex
-from gallae.sheets.record import Author, Choice
+from gallae.sheets.record import Choice
 from gallae.sheets.shapes import as_list
 
 _EXCERPT, _LEAD = 300, 60
@@ -30,11 +30,12 @@ Shown = Literal[
     "review",
     "unfitting",
     "skipped",
+    "answered",
     "mistaken",
     "doubtful",
 ]
 #: Among these rows, which have no label, a class means the rows that are guessed to be of it.
-_BY_GUESS = ("unlabelled", "review", "unfitting", "skipped")
+_BY_GUESS = ("unlabelled", "review", "unfitting", "skipped", "answered")
 
 
 class RowFilter(BaseModel):
@@ -111,12 +112,15 @@ class RowSearch:
             exists = np.isin(guesses.classes, [NO_THEME, *contents.tree.classes])
             self.guess, self.confidence = guesses.classes * (blank & exists), guesses.confidence
             self.unfamiliar = blank & guesses.unfamiliar
+            if model and model.assisted and not contents.several:
+                unnamed = [rows.positions[x] for x, own in contents.answers.items() if not own]
+                self.unfamiliar[unnamed] = blank[unnamed]
             self._unusable = self.unfamiliar | (blank & ~exists)
             # The sheet keeps a label of unknown author, and marks it if the guess is another.
-            for label in (x for x in contents.others if x.author == Author.UNKNOWN):
-                at = rows.positions[label.row]
+            for row, classes in contents.unclaimed.items():
+                at = rows.positions[row]
                 guess = guesses.themes.get(at, [guesses.classes[at]])
-                self._unusable[at] |= blank[at] and {*guess} != {*(label.classes or ())}
+                self._unusable[at] |= blank[at] and {*guess} != {*classes}
         themes = guesses.themes if self.guessed and guesses else {}
         self.guesses = GuessedClasses(self.guess, self.confidence, themes)
 
@@ -189,6 +193,11 @@ class RowSearch:
             view.guess, view.confidence = int(guess[at]) or None, float(confidence[at])
             view.guessed = list(themes.get(at, [view.guess])) if view.guess else []
             view.unfamiliar = bool(self.unfamiliar[at])
+            if view.label is None:
+                view.answered, view.unclaimed = (
+                    contents.answers.get(row),
+                    contents.unclaimed.get(row),
+                )
             views.append(view)
         labelled = sum(map(contents.given.__contains__, found))
         return RowPage(count=len(found), labelled=labelled, digest=self.digest(found), rows=views)
@@ -219,6 +228,10 @@ class RowSearch:
                 return np.isin(self.own, list(filter(None, self.contents.tree.children)))
             case "skipped":
                 return np.isin(self.contents.rows.ids, list(self.contents.skipped))
+            case "answered":
+                return np.isin(self.contents.rows.ids, list(self.contents.answers)) & (
+                    self.own == 0
+                )
             case "review":
                 return self.to_review(goal)
             case "unfitting":

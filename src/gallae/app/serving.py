@@ -9,7 +9,7 @@ from pathlib import Path
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 
-from gallae.app import instance, project_routes, routes, trend_routes
+from gallae.app import instance, llm_routes, project_routes, routes, trend_routes
 from gallae.app.guard import WorkbenchGuard, misshapen
 from gallae.app.projects import ProjectFolder
 from gallae.app.responses import Proof
@@ -26,6 +26,7 @@ def make_app(projects: ProjectFolder, token: str, lang: str | None = None) -> Fa
     app.include_router(routes.router)
     app.include_router(project_routes.router)
     app.include_router(trend_routes.router)
+    app.include_router(llm_routes.router)
     app.include_router(instance.router)
     app.include_router(owner_routes.router)
     app.add_exception_handler(RequestValidationError, misshapen)

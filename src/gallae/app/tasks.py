@@ -21,6 +21,8 @@ class WatchedWork(Reporter):
 
     def __init__(self) -> None:
         self.done: float | None = None
+        #: What has been spent on a language model. Other steps' names mean nothing to the page.
+        self.spending: str | None = None
         self.warnings: list[str] = []
         self.problem: str | None = None
         self.result: Any = None
@@ -28,6 +30,8 @@ class WatchedWork(Reporter):
 
     def progress(self, message: str, done: float | None = None) -> None:
         self.done = done
+        if isinstance(message, Message) and "tokens" in message.values:
+            self.spending = message
 
     def note(self, message: str) -> None:
         """The page shows what was read in its own way."""

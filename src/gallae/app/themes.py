@@ -1,6 +1,7 @@
 """Several themes a row: turning that on, and finding the class for a theme in a tone."""
 
 from gallae.app.classes import add_class, existing, successor, tree_of
+from gallae.app.labels import forget_answers
 from gallae.app.responses import Coding
 from gallae.files.project.history import Edit
 from gallae.files.project.records import SettingRecord
@@ -12,6 +13,9 @@ _WORDS = {1: ("positive", "긍정"), 0: ("neutral", "중립"), -1: ("negative", 
 
 def set_coding(edit: Edit, coding: Coding) -> None:
     """No way of coding is turned off while a row's label needs it."""
+    if coding != edit.start.setting("coding", "one"):
+        # A language model's answers were to another question.
+        forget_answers(edit)
     labels = [x.classes for x in edit.table("labels").values() if x.classes is not None]
     if coding == "one" and any(len(own) != 1 for own in labels):
         raise GallaeValueError(

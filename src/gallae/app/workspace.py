@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 
 from gallae.app import responses as to
+from gallae.app.assistant import Assistant
 from gallae.app.background import BackgroundSuggesting, BackgroundTraining
 from gallae.app.classes import class_label
 from gallae.app.dealing import RowDealer, awaited_rows
@@ -14,7 +15,7 @@ from gallae.app.team.coding import CoderWork
 from gallae.app.trend import ProjectTrend
 from gallae.evaluation.estimates import USUAL_GOAL
 from gallae.exploration.suggesting import stopping_advice
-from gallae.files.project.records import ChangeRecord, ModelRecord, ProjectContents
+from gallae.files.project.records import ASKING, ChangeRecord, ModelRecord, ProjectContents
 from gallae.files.project.store import Project
 from gallae.model.answers import answer_columns
 from gallae.model.model import classifier_of
@@ -36,11 +37,13 @@ class Workspace:
         self.suggesting = BackgroundSuggesting(project)
         self.dealer = RowDealer(project)
         self.coding = CoderWork(project, self.dealer, lambda: self.suggesting.queue)
+        self.assistant = Assistant(project)
         self.trend = ProjectTrend(project)
         self.wake(at_once=True)
         self.trend.work.wake()
 
     def close(self) -> None:
+        self.assistant.stop()
         self.training.close()
         self.suggesting.work.close()
         self.trend.work.close()
@@ -61,6 +64,8 @@ class Workspace:
     def state(self, tab: str) -> to.ProjectState:
         """Asking for the state also starts the learning of what this process or another changed."""
         project, work = self.project, self.training.work
+        # Read before the contents, so that an asking which has ended has stored its answers.
+        asking = self.assistant.asking
         with project.unchanging():
             tick, contents, records = next(to.TICKS), project.contents, project.models()
             changes = [project.last_change(*x) for x in ((), (tab,), (tab, ("label", "skip")))]
@@ -91,6 +96,7 @@ class Workspace:
             own_label=own_label,
             goal=contents.setting("goal", USUAL_GOAL),
             learning=to.LearningView(busy=work.busy and not paused, paused=paused, problem=problem),
+            assistance=self.assistant.view(self.training.model, asking),
             model=self._model(contents),
             curve=_curve(records),
             new_topics=self.trend.news(contents),
@@ -100,7 +106,8 @@ class Workspace:
         before, self._noticed = self._noticed, now
         if now.labels is not before.labels or now.classes is not before.classes:
             self.wake(at_once=abs(len(now.labels) - len(before.labels)) > 1)
-        if now.rows is not before.rows or now.setting("pinned") != before.setting("pinned"):
+        settings = (now.settings.get(x) != before.settings.get(x) for x in ("pinned", ASKING))
+        if now.rows is not before.rows or any(settings):
             self.wake(at_once=True)
         if now.rows is not before.rows:
             self.trend.work.wake()

@@ -9,6 +9,7 @@ from gallae.files.tables.writing import write_table
 from gallae.jobs.assisting import train_assisted, with_language_model
 from gallae.jobs.job import Job
 from gallae.jobs.outputs import check_outputs
+from gallae.jobs.project_answers import stored_answers
 from gallae.model.model import Model
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
@@ -61,11 +62,13 @@ def train_on(
 ) -> Trained:
     """``automated`` makes the model mark rows for review even if no accuracy was asked for.
 
-    ``answers`` are what a language model said earlier. The job's own, if it has one, adds to them.
+    ``answers`` are what a language model said earlier, which a project has with its rows. The job's
+    own language model, if it has one, adds to them.
     """
     if sheet.classes and not job.options.classes:
         job = replace(job, options=job.options.updated(classes=sheet.classes))
     test, dataset = test_rows(job, sheet.roles), job.dataset(sheet)
+    answers = answers or stored_answers(sheet, job.options)
     if job.llm is None and answers is None:
         run, assistance = train_model(dataset, job.options), None
     else:

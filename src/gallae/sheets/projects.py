@@ -80,9 +80,9 @@ def project_record(
         if (at := positions.get(x.row)) is not None and labels[at] is not None
     ]
     entries += [
-        LabelEntry(at, contents.spelt(x.classes), Author.UNKNOWN)
-        for x in contents.others
-        if (at := positions.get(x.row)) is not None and labels[at] is None and x.classes
+        LabelEntry(at, contents.spelt(classes), Author.UNKNOWN)
+        for row, classes in contents.unclaimed.items()
+        if (at := positions.get(row)) is not None and labels[at] is None and classes
     ]
     places = np.full(max(positions, default=0) + 1, -1)
     places[list(positions)] = list(positions.values())

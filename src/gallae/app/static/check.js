@@ -6,6 +6,7 @@
 import { keepPlace, link } from "./address.js";
 import { tryBox } from "./answer.js";
 import { change, classOf, query, state } from "./api.js";
+import { assistanceCard, inUse } from "./assistant.js";
 import { className } from "./finder.js";
 import { element, fill, Message, percent, whole } from "./parts.js";
 import { canLearn, headline, learningCurve, learningNote, nextStep } from "./progress.js";
@@ -335,6 +336,9 @@ export async function checkScreen(place) {
   ];
   const opening = element("div", { id: "usable", class: "card usable" });
   const [tabs, body] = [element("div", "tabs"), element("div", "")];
+  const assistance = element("div", "below");
+  const drawAssistance = () =>
+    keepingFocus(assistance, () => fill(assistance, canLearn(state()) && assistanceCard()));
   /** @type {CheckView | null} */
   let findings = null;
   /** @type {Tab | undefined} */
@@ -413,6 +417,7 @@ export async function checkScreen(place) {
             ? empty(Message("gallae is learning from your labels"), learningNote())
             : empty(Message("Nothing to check yet"), learning.problem ?? advice, onward),
         ),
+        assistance,
       );
       return;
     }
@@ -437,17 +442,21 @@ export async function checkScreen(place) {
       heading(Message("Can I use this?"), null),
       opening,
       element("div", "overview", summary, trade),
+      inUse() && assistance,
       warnings,
       element("div", "card below", tabs, body),
+      !inUse() && assistance,
     );
   }
 
   /** @param {ProjectState} before */
   async function update(before) {
+    if (changed(before, "assistance", "classes", "model")) drawAssistance();
     if (changed(before, "model", "change", "goal", "learning")) await draw();
     if (findings) tab?.update?.(before);
   }
 
+  drawAssistance();
   await draw();
   return { view, update };
 }

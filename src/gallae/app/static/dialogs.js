@@ -89,6 +89,7 @@ export async function outcome(started, bar, cancelled) {
     // A task that ended before it could be cancelled has had its effect.
     if (now.finished && now.cancelled && !now.result) throw new Cancelled();
     if (now.finished) return { ...now, task };
+    if (now.doing) bar.dispatchEvent(new CustomEvent("doing", { detail: now.doing }));
     if (now.done === null) bar.removeAttribute("value");
     else bar.value = now.done;
   }
@@ -100,6 +101,8 @@ export async function outcome(started, bar, cancelled) {
  */
 export async function finish(title, started) {
   const bar = element("progress", { "aria-label": title });
+  const doing = element("p", "note");
+  bar.addEventListener("doing", (event) => fill(doing, /** @type {CustomEvent} */ (event).detail));
   /** @type {HTMLDialogElement | undefined} */
   let box;
   let cancelled = false;
@@ -108,6 +111,7 @@ export async function finish(title, started) {
       "working",
       element("h2", "", title),
       bar,
+      doing,
       element(
         "div",
         "actions",

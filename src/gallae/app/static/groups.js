@@ -4,10 +4,20 @@
 /** @import { GroupsView, GroupView } from "./responses.js" */
 import { go, hashOf, link } from "./address.js";
 import { change, classOf, query, saved, state, tab } from "./api.js";
-import { finish } from "./dialogs.js";
+import { consent } from "./assistant.js";
+import { finish, toast } from "./dialogs.js";
 import { edit } from "./history.js";
 import { element, fill, Message } from "./parts.js";
-import { button, changed, checkbox, empty, field, heading, rowCount } from "./widgets.js";
+import {
+  button,
+  changed,
+  checkbox,
+  empty,
+  field,
+  heading,
+  rowCount,
+  textButton,
+} from "./widgets.js";
 
 /**
  * Group the unlabelled rows, those of one class, or those that fit none.
@@ -36,10 +46,30 @@ function groupCard(group) {
     "aria-label": Message("Name"),
     oninput: () => save({ name: name.value }),
   });
+  /** @param {[string, string]} proposal */
+  function proposalLine([proposed, description]) {
+    const use = textButton(Message("Use this name"), () => {
+      name.value = proposed;
+      name.dispatchEvent(new Event("input"));
+    });
+    const follow = () => Object.assign(use, { hidden: name.value === proposed });
+    name.addEventListener("input", follow);
+    return element(
+      "p",
+      "proposal",
+      element("b", "", Message("The language model proposes “{name}”.", { name: proposed })),
+      " ",
+      element("bdi", "", description),
+      " ",
+      follow(),
+    );
+  }
+
   return element(
     "article",
     "card group",
     element("header", "", wanted, name, element("span", "note", rowCount(group.size))),
+    group.proposal && proposalLine(group.proposal),
     element(
       "p",
       "chips",
@@ -66,6 +96,21 @@ export async function groupsScreen() {
     location.replace(hashOf("classes"));
   }
 
+  async function askForNames() {
+    const service = await consent("groups");
+    if (!service) return;
+    const { warnings } = await finish(Message("Asking for names"), query("llm/names", { service }));
+    if (warnings.length) toast(warnings.join(" "), { problem: true });
+    await query("state");
+    await draw();
+  }
+
+  async function acceptNames() {
+    await edit("groups/accept");
+    await draw();
+  }
+
+  /** @returns {Promise<unknown>} */
   async function draw() {
     /** @type {GroupsView} */
     const { groups, parent } = await query("groups");
@@ -101,6 +146,11 @@ export async function groupsScreen() {
         Message(
           "Rename them, and untick those that make no sense. Groups with the same name become one class. Tick the examples that belong, and they become its first labels.",
         ),
+        groups.some(({ proposal }) => proposal) &&
+          button(Message("Use the proposed names"), acceptNames),
+        state().assistance.service &&
+          groups.some(({ proposal }) => !proposal) &&
+          button(Message("Ask the language model for names"), askForNames),
       ),
       element("div", "groups", groups.map(groupCard)),
       element(
@@ -129,7 +179,8 @@ export async function groupsScreen() {
       // This tab's own edits are on the screen already, and a redraw would take the caret away.
       const latest = state().change;
       const own = latest?.tab === tab && latest.id > (before.change?.id ?? 0);
-      if (changed(before, "change") && !own) draw();
+      const setUp = !before.assistance.service !== !state().assistance.service;
+      if (setUp || (changed(before, "change") && !own)) draw();
     },
   };
 }

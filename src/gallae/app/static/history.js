@@ -38,6 +38,9 @@ export function describe({ kind, name, into, count }) {
     settle: () => Message("Settled a row: {name}", { name }),
     unflag: () => Message("Cleared a flag"),
     withdraw: () => Message("Withdrew {count:,} {count:label|labels}: {name}", { count, name }),
+    answers: () =>
+      Message("Stored the language model's answers for {count:,} {count:row|rows}", { count }),
+    forget: () => Message("Forgot the language model's answers"),
     goal: () => Message("Changed the goal"),
     model: () => Message("Chose another model"),
   };

@@ -6,6 +6,7 @@
 import { keepPlace, link } from "./address.js";
 import { chance, legend, passage } from "./answer.js";
 import { change, classOf, query, Refusal, STALE, state } from "./api.js";
+import { assistanceCard } from "./assistant.js";
 import { className, noneEntry } from "./finder.js";
 import { describe, edit, undo } from "./history.js";
 import { labellingPanel } from "./panel.js";
@@ -221,11 +222,13 @@ export async function labelScreen(place) {
     });
   }
 
-  const drawSide = () => keepingFocus(side, () => fill(side, progressCards(deal)));
+  const drawSide = () =>
+    keepingFocus(side, () => fill(side, progressCards(deal, assistanceCard(true))));
 
   /** @param {ProjectState} before */
   async function update(before) {
-    if (changed(before, "labelled", "model", "learning", "classes", "recent")) drawSide();
+    if (changed(before, "labelled", "model", "learning", "classes", "recent", "assistance"))
+      drawSide();
     if (panel.isBusy()) return;
     if (differs(outline(before), outline(state()))) show(card);
     // A guess that is on show never changes, or Enter could accept one that nobody has seen.

@@ -4,6 +4,7 @@
 /** @import { ChangeView, ProjectState } from "./responses.js" */
 import { address, link } from "./address.js";
 import { ask, project, query, Refusal, state } from "./api.js";
+import { settingsButton } from "./assistant.js";
 import { checkScreen } from "./check.js";
 import { classesScreen } from "./classes.js";
 import { columnsScreen } from "./columns.js";
@@ -221,6 +222,7 @@ fill(
   steps,
   status,
   undoButton,
+  settingsButton,
   languageButton(),
   quitButton,
 );

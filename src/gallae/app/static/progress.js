@@ -183,8 +183,8 @@ const recentLine = (row) =>
     ),
   );
 
-/** @param {string} deal */
-export function progressCards(deal) {
+/** @param {string} deal @param {Child} more goes before the latest labels */
+export function progressCards(deal, more) {
   const { rows, labelled, model, curve, classes, recent } = state();
   const few = classes
     .filter((each) => (takesSeveral() ? each.theme : each.leaf) && each.total < 3)
@@ -228,6 +228,7 @@ export function progressCards(deal) {
           ),
       learningNote(),
     ),
+    more,
     recent.length > 0 &&
       element(
         "div",

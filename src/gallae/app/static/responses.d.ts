@@ -6,6 +6,16 @@ export type AgreementView = {
   words: string[];
   confusions: [string[], number][];
 };
+export type AssistanceView = {
+  service: LlmService | null;
+  asking: boolean;
+  doing: string | null;
+  done: number | null;
+  problems: string[];
+  stored: boolean;
+  words: string[];
+  accuracies: NamedAccuracy[];
+};
 export type Card = {
   id: number;
   number: number;
@@ -19,6 +29,8 @@ export type Card = {
   guess: number | null;
   confidence: number;
   unfamiliar: boolean;
+  answered: number[] | null;
+  unclaimed: number[] | null;
   choice: Choice;
   left_out: number;
   clues: string[];
@@ -38,6 +50,8 @@ export type CaseView = {
   guess: number | null;
   confidence: number;
   unfamiliar: boolean;
+  answered: number[] | null;
+  unclaimed: number[] | null;
   votes: Record<string, number[]>;
   notes: Record<string, string>;
 };
@@ -186,6 +200,7 @@ export type GroupView = {
   phrases: string[];
   examples: RowView[];
   ticked: number[];
+  proposal: [string, string] | null;
 };
 export type GroupsView = {
   parent: number | null;
@@ -225,6 +240,17 @@ export type LevelScore = {
   name: string;
   accuracy: number;
 };
+export type LlmPlan = {
+  sentences: string[];
+};
+export type LlmService = {
+  url: string;
+  name: string;
+  rows: number;
+};
+export type LlmSettings = {
+  service: LlmService | null;
+};
 export type ModelView = {
   id: number;
   labels: number;
@@ -237,6 +263,12 @@ export type ModelView = {
   rows_wanted: number;
   advice: string;
   enough: boolean;
+};
+export type NamedAccuracy = {
+  name: string;
+  accuracy: number;
+  low: number;
+  high: number;
 };
 export type PartView = {
   name: string;
@@ -281,6 +313,7 @@ export type ProjectState = {
   model: ModelView | null;
   curve: [number, number][];
   learning: LearningView;
+  assistance: AssistanceView;
   new_topics: string[];
 };
 export type Proof = {
@@ -305,6 +338,8 @@ export type RowView = {
   guess: number | null;
   confidence: number;
   unfamiliar: boolean;
+  answered: number[] | null;
+  unclaimed: number[] | null;
 };
 export type StoredModelView = {
   id: number;
@@ -318,6 +353,7 @@ export type TaskStarted = {
 export type TaskView = {
   finished: boolean;
   cancelled: boolean;
+  doing: string | null;
   done: number | null;
   problem: string | null;
   warnings: string[];

@@ -48,6 +48,10 @@ function highlighted(text, wanted) {
 /** @param {RowView} row */
 const seen = ({ id, version }) => ({ id, version });
 
+/** @param {number[]} ids */
+const classNames = (ids) =>
+  element("bdi", "", ids.map((id) => classOf(id)?.label).join(", ") || Message("None of these"));
+
 /** @param {RowView} row @param {Filter} filter @param {Child} tick */
 function rowLine(row, filter, tick) {
   const several = takesSeveral();
@@ -85,6 +89,13 @@ function rowLine(row, filter, tick) {
         "note label",
         link("label", "", rowPlace(row), { row: row.id, choice }),
         row.skipped && [" · ", Message("Skipped")],
+        row.answered && [" · ", Message("Language model:"), " ", classNames(row.answered)],
+        row.unclaimed && [
+          " · ",
+          Message("In the file, author unknown:"),
+          " ",
+          classNames(row.unclaimed),
+        ],
         row.unfamiliar && [" · ", Message("May fit no class")],
       ),
     ),
@@ -286,6 +297,8 @@ export async function rowsScreen(place) {
     ["unfitting", Message("May fit no class")],
     ["skipped", Message("Skipped")],
   ];
+  if (state().assistance.stored)
+    kinds.push(["answered", Message("Answered by the language model")]);
   const filter = {
     query: place.get("query") ?? "",
     show: kinds.find(([kind]) => kind === place.get("show"))?.[0] ?? "all",
@@ -319,7 +332,8 @@ export async function rowsScreen(place) {
 
   function drawTop() {
     const own = classOf(filter.label);
-    const guessed = own && ["unlabelled", "review", "unfitting", "skipped"].includes(filter.show);
+    const guessed =
+      own && ["unlabelled", "review", "unfitting", "skipped", "answered"].includes(filter.show);
     const intro = Message(
       "Find the rows that share a word, and label them at once. It is the quickest way to find examples of a rare class.",
     );

@@ -137,7 +137,7 @@ export function dropZone(title, className, ...more) {
       "p",
       "note",
       Message(
-        "Excel, CSV or JSON, or documents and mail in a folder or a ZIP. Nothing leaves this computer.",
+        "Excel, CSV or JSON, or documents and mail in a folder or a ZIP. The file stays on this computer.",
       ),
     ),
     element("div", "actions", chooseButton(Message("Choose a file"), className), more),

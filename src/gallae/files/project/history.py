@@ -6,6 +6,7 @@ from typing import Any
 
 from gallae.files.project.records import (
     OWNER,
+    PROPOSALS,
     TABLES,
     ProjectContents,
     RowLabel,
@@ -147,6 +148,7 @@ def without_file(
         # The groups' phrases were drawn from the texts.
         "groups": {x.id for x in records("groups") if not rows.isdisjoint(x.rows)},
     }
+    gone["settings"] |= {PROPOSALS} & {x.name for x in records("settings")}
     left = {}
     for change, images in history.items():
         own = {t: {k: x for k, x in images[t].items() if k not in gone.get(t, ())} for t in images}

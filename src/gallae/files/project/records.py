@@ -15,6 +15,9 @@ from gallae.files.tables.tones import polarity, with_tone
 OWNER = ""
 #: The names of those who are no people begin with this, as no person's name can.
 NO_PERSON = " "
+LANGUAGE_MODEL = f"{NO_PERSON}language model"
+#: The settings that say how a language model was asked, and which names it proposed for groups.
+ASKING, PROPOSALS = "asking", "proposals"
 #: In place of a class, for a row that was read and has no theme.
 NO_THEME = -1
 _LATEST = 30
@@ -279,9 +282,20 @@ class ProjectContents:
         return found
 
     @cached_property
-    def others(self) -> list[RowLabel]:
-        """The labels that no person is known to have given. None of them is ever a row's label."""
-        return [x for x in self.labels.values() if x.author != "person"]
+    def unclaimed(self) -> dict[int, Sequence[int]]:
+        """The classes that a file had for a row, if nobody knows whether a person gave them."""
+        return {x.row: x.classes or () for x in self.labels.values() if x.name == NO_PERSON}
+
+    @cached_property
+    def answers(self) -> dict[int, Sequence[int]]:
+        """The classes that a language model named for a row, which are never the row's label.
+
+        An answer lapses when its class is split, so that the row can be asked about again.
+        """
+        tree = self.tree
+        broad = tree.children.keys() - (tree.themes if self.several else ())
+        own = (x for x in self.labels.values() if x.name == LANGUAGE_MODEL)
+        return {x.row: x.classes or () for x in own if broad.isdisjoint(x.classes or ())}
 
     @cached_property
     def flags(self) -> dict[int, dict[str, str]]:
