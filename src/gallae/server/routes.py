@@ -34,6 +34,19 @@ from gallae.server.transport import (
 _SWITCH_SECONDS = 0.0005
 
 
+class _EncodedAnswer(Response):
+    """JSON that is ready to send, so that nothing is left to work out about its headers."""
+
+    status_code, background = 200, None
+
+    def __init__(self, body: bytes) -> None:
+        self.body = body
+        self.raw_headers = [
+            (b"content-length", b"%d" % len(body)),
+            (b"content-type", b"application/json"),
+        ]
+
+
 def make_worker_server(
     answerer: Answerer, scrape: Callable[[], bytes], settings: ServerSettings
 ) -> uvicorn.Server:
@@ -52,8 +65,8 @@ def make_worker_server(
     async def answer(request: Request, explain: bool) -> Response:
         body = await read_body(request, limits.body_bytes, limits.body_seconds)
         asked = schema.read_request(body, explain, limits, answerer.current.label_count)
-        said = await answerer.answer(asked, others_arrived=len(server.server_state.tasks) > 1)
-        return Response(said, media_type="application/json")
+        others_arrived = len(server.server_state.tasks) > 1
+        return _EncodedAnswer(await answerer.answer(asked, others_arrived))
 
     @app.post("/predict", response_model=schema.Predictions, **posted)
     async def predict(request: Request) -> Response:

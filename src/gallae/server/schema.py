@@ -3,7 +3,8 @@ anything that the request held.
 """
 
 import json
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from fastapi import HTTPException
 from pydantic import BaseModel, ConfigDict, Field, create_model
@@ -22,7 +23,8 @@ MOST_RANKED = 200_000
 _RANK_SIZE = 10
 
 
-class CheckedRequest(NamedTuple):
+@dataclass(slots=True)
+class CheckedRequest:
     """Its ``size`` is about the work that it takes, in characters."""
 
     texts: list[str]
@@ -129,9 +131,9 @@ def read_request(
         )
     if columns := _checked_columns(found["columns"], texts, limits) if "columns" in found else {}:
         size = len(body)
+    ranks = len(texts)
     if (top_k := found.get("top_k")) is not None:
-        top_k = _checked_top_k(top_k, len(texts), label_count)
-    ranks = len(texts) * (1 + min(top_k or 0, label_count))
+        ranks += _count_ranks(top_k, len(texts), label_count)
     return CheckedRequest(texts, columns, top_k, explain, size + _RANK_SIZE * ranks)
 
 
@@ -194,7 +196,7 @@ def _checked_columns(columns: Any, texts: list[str], limits: RequestLimits) -> d
     return columns
 
 
-def _checked_top_k(top_k: Any, rows: int, label_count: int) -> int:
+def _count_ranks(top_k: Any, rows: int, label_count: int) -> int:
     if type(top_k) is not int or top_k < 1:
         raise HTTPException(422, '"top_k" must be a whole number of 1 or more.')
     if (ranked := rows * min(top_k, label_count)) > MOST_RANKED:
@@ -203,4 +205,4 @@ def _checked_top_k(top_k: Any, rows: int, label_count: int) -> int:
             f"The answer would rank {ranked:,} labels, and the limit is {MOST_RANKED:,}. Lower "
             '"top_k", or send the texts in several requests.',
         )
-    return top_k
+    return ranked
