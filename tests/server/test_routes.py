@@ -127,12 +127,18 @@ def test_small_requests_are_answered_while_large_ones_run(serving, monkeypatch, 
     client = serving(name)
     monkeypatch.setattr(answering, "answer_columns", held)
     with ThreadPoolExecutor(8) as pool:
-        large = [pool.submit(post, client, "/predict", ["refund"] * 1000) for _ in range(8)]
+        large = [
+            pool.submit(post, client, "/predict", ["I want a refund"] * 1000) for _ in range(8)
+        ]
         assert began.wait(60)
-        small = post(client, "/predict", ["refund"])
+        small = [
+            post(client, "/predict", ["refund"]),
+            post(client, "/predict", ["refund " * 1000]),
+            post(client, "/explain", ["refund"]),
+        ]
         waiting = [not each.done() for each in large]
         go_on.set()
-    assert small.status_code == 200
+    assert {each.status_code for each in small} == {200}
     assert all(waiting)
     assert {each.result().status_code for each in large} == {200}
 

@@ -14,9 +14,8 @@ from gallae.runtime.threads import return_free_memory, thread_count
 from gallae.server.metrics import Counts, WorkerCounts
 from gallae.server.schema import CheckedRequest, encode_answer
 
-# The size of a request that may join a batch, and of a whole batch.
-_SMALL = 2_000
-_BATCH = 10_000
+# The sizes of a request that may join a batch, of a whole batch, and of a large request.
+_SMALL, _BATCH, _LARGE = 2_000, 10_000, 20_000
 
 
 class ServedModel(NamedTuple):
@@ -51,8 +50,10 @@ class Answerer:
         self._next: ServedModel | None = None
         self._waiting: deque[_Pending] = deque()
         self._batching = asyncio.Lock()
-        # Large requests take turns, which bounds memory and leaves the small ones a thread.
-        self._turns = asyncio.Semaphore(min(thread_count(), 4))
+        # Requests on threads take turns, which bounds memory and leaves the small ones a thread.
+        # Large ones have turns of their own, so that a single long text never waits for them.
+        self._turns = asyncio.Semaphore(2)
+        self._large_turns = asyncio.Semaphore(min(thread_count(), 4))
 
     def prepare(self, archive: Archive) -> list[str]:
         """Load and warm a model beside the current one, and return the names of its labels."""
@@ -79,7 +80,7 @@ class Answerer:
         """The answer's JSON."""
         pending = _Pending(request)
         if request.explain or request.size > _SMALL:
-            async with self._turns:
+            async with self._large_turns if request.size > _LARGE else self._turns:
                 await asyncio.to_thread(self._settle, self.current, [pending])
         else:
             self._waiting.append(pending)

@@ -21,6 +21,8 @@ _KEYS = {"texts", "columns", "top_k"}
 # The most ranked labels in one answer, and the characters that take as long as one of them.
 MOST_RANKED = 200_000
 _RANK_SIZE = 10
+# Explaining takes about this many times as long, and as if each text were this much longer.
+_EXPLAINING, _EXPLANATION_SIZE = 10, 200
 
 
 @dataclass(slots=True)
@@ -131,6 +133,8 @@ def read_request(
         )
     if columns := _checked_columns(found["columns"], texts, limits) if "columns" in found else {}:
         size = len(body)
+    if explain:
+        size = _EXPLAINING * (size + _EXPLANATION_SIZE * len(texts))
     ranks = len(texts)
     if (top_k := found.get("top_k")) is not None:
         ranks += _count_ranks(top_k, len(texts), label_count)
