@@ -1,5 +1,7 @@
+import gc
 import threading
 import time
+import weakref
 
 import pytest
 
@@ -56,6 +58,19 @@ def test_nested_maps_never_pass_the_limit(threads, inside, most):
         parallel_map(outer, [20, 3])
     assert len(counts) == 92
     assert max(counts) <= most
+
+
+def test_a_map_lets_go_of_its_items_and_results_without_a_collection():
+    items = [threading.Event(), threading.Event()]
+    kept = weakref.WeakSet(items)
+    gc.disable()
+    try:
+        with limit_threads(2):
+            parallel_map(lambda item: item, items)
+        del items
+        assert not kept
+    finally:
+        gc.enable()
 
 
 def test_chores_run_beside_the_main_work_which_keeps_every_core():

@@ -33,6 +33,7 @@ from gallae.runtime.threads import parallel_map
 _TOP_RATE = 0.3
 # The exponential of anything less counts as 0.
 _NEGLIGIBLE = -14
+_ONE = np.float32(1)
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class TermBags:
         work = aligned_zeros(6, (max(self.longest, *top.shape) // WIDE + 1) * WIDE)
 
         def run(order: np.ndarray, rate: float, gap: int) -> np.ndarray:
-            scores = np.empty((len(order), members.shape[1]), np.float32)
+            scores = np.empty((1 if rate else len(order), members.shape[1]), np.float32)
             data, seed = (parts, scales, order, members, exclusive), int(random.integers(2**32))
             pass_over(*data, *weights, rate, gap, seed, terms, work, scores)
             return scores
@@ -129,6 +130,29 @@ def _mean_square(values: np.ndarray, width: int) -> float:
 
 
 @kernel
+def _score(hidden: np.ndarray, top: np.ndarray, scores: np.ndarray, sums: np.ndarray) -> None:
+    """Multiply ``hidden`` by each label's weights. Four labels at a time share its loads."""
+    width, last = top.shape[1], len(scores) - 1
+    for first in range(0, len(scores), 4):
+        a, b = first * width, min(first + 1, last) * width
+        c, d = min(first + 2, last) * width, min(first + 3, last) * width
+        one = two = three = four = load_wide(hidden, 0) * 0
+        for unit in range(0, width, WIDE):
+            units = load_wide(hidden, unit)
+            one = one + units * load_wide(top, a + unit)
+            two = two + units * load_wide(top, b + unit)
+            three = three + units * load_wide(top, c + unit)
+            four = four + units * load_wide(top, d + unit)
+        store(sums, 0, one)
+        store(sums, WIDE, two)
+        store(sums, 2 * WIDE, three)
+        store(sums, 3 * WIDE, four)
+        for at in range(min(4, len(scores) - first)):
+            halves = load(sums, at * WIDE) + load(sums, at * WIDE + LANES)
+            scores[np.uint64(first + at)] = total(halves)
+
+
+@kernel
 def pass_over(
     parts: np.ndarray,
     scales: np.ndarray,
@@ -146,7 +170,7 @@ def pass_over(
     work: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Fill in the scores of the rows in ``order`` and, unless ``rate`` is 0, learn from each.
+    """Learn from each of the rows in ``order`` or, if ``rate`` is 0, fill in their scores.
 
     ``top[label]`` holds a label's weights, and ``top[-1]`` the hidden layer's bias. One term in
     each ``gap`` is seen, drawn from the random ``state``. The steps are AdaGrad's, with one size
@@ -155,7 +179,7 @@ def pass_over(
     width, labels = vectors.shape[1], len(top) - 1
     last, drawn = len(order) - 1, 0
     hidden, error, chances, steps, factors = work[0], work[1], work[2], work[3], work[4:]
-    halves = np.empty(WIDE, np.float32)
+    sums = np.empty((4, WIDE), np.float32)
     # Each turn draws the next row's terms, whose vectors then arrive while this row is learnt.
     for turn in range(-1 if len(order) else 0, len(order)):
         now, after, size, drawn = turn & 1, 1 - (turn & 1), drawn, 0
@@ -188,27 +212,24 @@ def pass_over(
                     vector = load_wide(vectors, terms[now, at] * width + unit)
                     result = result + vector * factors[now, at]
             store(hidden, unit, maximum(result, 0))
-        largest = -np.inf
-        for label in range(labels):
-            result = load_wide(hidden, 0) * load_wide(top, label * width)
-            for unit in range(WIDE, width, WIDE):
-                result = result + load_wide(hidden, unit) * load_wide(top, label * width + unit)
-            store(halves, 0, result)
-            scores[turn, label] = total(load(halves, 0) + load(halves, LANES))
-            largest = max(largest, scores[turn, label])
+        own = scores[turn if rate == 0 else 0]
+        _score(hidden, top, own, sums)
         if rate == 0:
             continue
-        mass, activity = 0.0, _mean_square(hidden, width)
+        largest, mass, activity = own[0], np.float32(0), _mean_square(hidden, width)
         for label in range(labels):
-            power = scores[turn, label] - largest if exclusive else -scores[turn, label]
-            chances[label] = np.exp(np.float32(power)) if power > _NEGLIGIBLE else 0
+            largest = max(largest, own[label])
+        for label in range(labels):
+            power = own[label] - largest if exclusive else -own[label]
+            chances[label] = np.exp(power) if power > _NEGLIGIBLE else np.float32(0)
             mass += chances[label]
+        for label in range(labels):
+            chance = chances[label] / mass if exclusive else _ONE / (_ONE + chances[label])
+            chances[label] = np.float32(members[row, label]) - chance
         for unit in range(width):
             error[unit] = 0
         for label in range(labels):
-            miss = members[row, label] - (
-                chances[label] / mass if exclusive else 1 / (1 + chances[label])
-            )
+            miss = chances[label]
             if abs(miss) > 1e-3:
                 top_speeds[label] += miss * miss * activity
                 step = _TOP_RATE * rate * miss / np.sqrt(top_speeds[label])

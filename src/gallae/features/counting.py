@@ -1,6 +1,7 @@
 """Learning a vocabulary from texts, and cutting it by min_df, max_df and max_features."""
 
 import math
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from numbers import Integral, Real
@@ -77,13 +78,19 @@ def _grow(encoded: Packed, longest: int, min_df: int) -> np.ndarray:
         before += np.bincount(encoded.values[start : start + (1 << 20)] + 1, minlength=alphabet + 1)
     before = np.cumsum(before) - before[0]
 
-    def branch(first: tuple[int, int]) -> np.ndarray:
-        # NumPy asks for huge pages, which Numba doesn't.
-        places = np.empty((2, before[first[1]] - before[first[0]] + 1), np.int64)
-        return trie.grow(*encoded, *first, longest, min_df, places, alphabet).copy()
-
     share = max(int(before[-1]) // (4 * thread_count()), symbols.CHUNK)
-    branches = parallel_map(branch, balanced_ranges(before, share))
+    firsts = balanced_ranges(before, share)
+    largest = max(before[stop] - before[start] for start, stop in firsts)
+    # Fresh memory is slow to touch, so each thread keeps its own from branch to branch.
+    rooms = threading.local()
+
+    def branch(first: tuple[int, int]) -> np.ndarray:
+        if not hasattr(rooms, "places"):
+            # NumPy asks for huge pages, which Numba doesn't.
+            rooms.places = np.empty((2, largest + 1), np.int64)
+        return trie.grow(*encoded, *first, longest, min_df, rooms.places, alphabet).copy()
+
+    branches = parallel_map(branch, firsts)
     start = 0
     for nodes in branches:
         nodes[:, trie.PARENT] += (nodes[:, trie.PARENT] != trie.ROOT) * np.int32(start)

@@ -320,7 +320,7 @@ def learn_words(ngrams: Ngrams, texts: Packed, least: int) -> tuple[Lexicon, Pac
     lexicon = Lexicon([EDGE, *sorted(unpack(Packed(texts.values[positions], offsets)))])
     parts = [Packed(lexicon.number(chunk[0])[chunk[3]], chunk[4]) for chunk in chunks]
     if ngrams.unit in PAIR_REACH:
-        parts = [Packed(*pair_up(ngrams, part)[:2]) for part in parts]
+        parts = parallel_map(lambda part: Packed(*pair_up(ngrams, part)[:2]), parts)
     return lexicon, join(parts)
 
 

@@ -94,7 +94,8 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
     # The last thread to finish finds no helper's core left here, and leaves its own to the caller.
     borrowed = threading.Semaphore(0)
 
-    def drain() -> None:
+    # It is handed to itself, since a closure that names itself keeps the items until a collection.
+    def drain(again: Callable[..., None]) -> None:
         _limit.set(max(threads // len(work), 1))
         _idle.set(idle)
         with suppress(IndexError):
@@ -103,7 +104,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
                 try:
                     if waiting and idle.acquire(blocking=False):
                         borrowed.release()
-                        helper = threading.Thread(target=copy_context().run, args=(drain,))
+                        helper = threading.Thread(target=copy_context().run, args=(again, again))
                         helper.start()
                         helpers.append(helper)
                     check_cancelled()
@@ -116,7 +117,7 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> l
 
     # The calling thread works too, since waking it for each result costs short jobs a fifth.
     try:
-        copy_context().run(drain)
+        copy_context().run(drain, drain)
     finally:
         waiting.clear()
         for helper in helpers:

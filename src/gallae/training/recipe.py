@@ -166,18 +166,22 @@ def _network(profile: Profile, options: Options) -> NetworkSettings | None:
         # of terms, 16 units validate as well as 64.
         width = 16 if profile.labels == 2 and profile.rows > 50_000 else 2 * width
         return NetworkSettings(width, 3 * passes, gap=12, seed=options.seed)
+    # Very many rows make enough steps in fewer.
+    passes = min(passes, max(250_000 // profile.rows, 6))
     return NetworkSettings(width, passes, seed=options.seed)
 
 
 def _learners(view: View, profile: Profile, effort: str, network: bool) -> tuple[str, ...]:
-    # A network that has many rows to learn from leaves the plain SVM nothing to add.
+    # A network that has many rows to learn from leaves the weakest linear learner nothing to add.
     outdone = network and profile.rows > _MANY_ROWS and effort != "best"
     if effort != "fast" and profile.work < _SMALL:
         return ("nbsvm", "nb") if outdone else ("nbsvm", "nb", "svm")
     main = view.ngrams.unit == "char" and not view.crop
     if network and profile.labels > _MANY and not profile.long:
         # A linear learner's time grows with the classes, and the network's hardly does.
-        return ("nbsvm", "nb") if main or view.tokens else ()
+        if not (main or view.tokens):
+            return ()
+        return ("nbsvm",) if outdone else ("nbsvm", "nb")
     plain = effort == "best" or (effort == "normal" and main and profile.work < _LARGE)
     plain = plain and profile.labels > 2 and not outdone
     return ("nbsvm", "nb", "svm") if plain else ("nbsvm", "nb")

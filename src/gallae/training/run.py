@@ -372,8 +372,15 @@ def _blend(
     # Cross-fitting: each part is answered by a blend and thresholds fitted on the other parts.
     parts = crossing_parts(dataset, held, _PARTS, options.seed)
     crossed = partial(parallel_map, answer, [parts == part for part in np.unique(parts)])
-    built = cache(partial(build_scorers, fitted, *blend))
-    answers = Outcome.join(beside(crossed, [built]))
+
+    @cache
+    def blended() -> Blended:
+        names = [name for each in fitted for name in each.names]
+        plain = scores if offsets is None else scores + offsets
+        compared = compare_learners(names, plain, truth, labels, blend)
+        return Blended(*build_scorers(fitted, *blend), decision, compared)
+
+    answers = Outcome.join(beside(crossed, [blended]))
     order = np.argsort(np.argsort(parts, kind="stable"))
     validated = ScoredRows(
         texts,
@@ -388,9 +395,4 @@ def _blend(
         columns=dataset.batch.take(held).columns if dataset.batch.columns else {},
         class_weights=class_weights,
     )
-
-    scorers, bias = built()
-    names = [name for each in fitted for name in each.names]
-    plain = scores if offsets is None else scores + offsets
-    compared = compare_learners(names, plain, truth, labels, blend)
-    return Blended(scorers, bias, decision, compared), blend, validated
+    return blended(), blend, validated

@@ -30,6 +30,7 @@ from gallae.training.splitting import Split
 
 # Weights are rounded to no finer a step than this, in logits.
 _FINEST = 0.004
+_BLOCK = 100_000
 # Above this, memory matters more than the moments that it takes to get it back.
 _MANY_ROWS = 100_000
 
@@ -54,14 +55,13 @@ class ViewCounts(NamedTuple):
 
 
 def count_views(dataset: Dataset, recipe: Recipe) -> list[ViewCounts]:
-    read = []
-    for view in recipe.views:
+    learnt, least = {}, recipe.tuning.min_df
+    # Finding a view's terms takes the most memory, so the views take turns at that.
+    for number, view in enumerate(recipe.views):
         progress(Message("Counting {features}", features=view.name))
-        read.append((view.ngrams, view.read(dataset.batch)))
+        texts = view.read(dataset.batch)
         _make_room(dataset)
-    least = recipe.tuning.min_df
-    learnt = dict(enumerate(parallel_map(lambda each: learn_vocabulary(*each, least), read)))
-    del read
+        learnt[number] = learn_vocabulary(view.ngrams, texts, least)
     shares = _shares(list(learnt.values()), recipe.most_terms)
 
     def count_view(number: int) -> ViewCounts:
@@ -285,6 +285,11 @@ def table_scorer(
     columns = labels.centred(weights, 0).T
     if vocabulary.lexicon is not None:
         vocabulary = vocabulary.select(np.arange(vocabulary.size))
-    if vectors is not None:
-        columns = np.hstack([columns, vectors]) if columns.any() else vectors
-    return TableScorer(view, vocabulary, quantize(columns, _FINEST))
+    parts = [columns] if vectors is None else [columns, vectors] if columns.any() else [vectors]
+    # A block at a time stays in the cache through the steps of rounding.
+    step = _BLOCK // sum(part.shape[1] for part in parts) + 1
+    blocks = [
+        quantize(np.hstack([part[start : start + step] for part in parts]), _FINEST)
+        for start in range(0, max(len(columns), 1), step)
+    ]
+    return TableScorer(view, vocabulary, np.concatenate(blocks))
