@@ -144,7 +144,7 @@ class Machines:
             np.multiply(self.squares[:, own], chains, out=table[:, 1, :width])
             bias, slack = weights[-1, lanes], np.empty(count, np.bool_)
             change, supports = svm.sweep(
-                *rows.arrays, order, *work, table, bias, bias_square, slack
+                *rows.arrays, order, signed, costs, duals, table, bias, bias_square, slack
             )
             next_state[:, own] = duals[:, :width]
             moved[:-1, own], moved[-1, own] = table[:, 0, :width], bias[:width]
