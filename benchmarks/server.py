@@ -4,7 +4,8 @@
 
 Each serves a model of nsmc, with the same HTTP server, event loop and number of workers. They take
 turns, and each ratio is the median of the rounds, with the lowest and the highest. The models are
-those of waiting.py, kept in benchmarks/.cache for --reuse.
+those of waiting.py, kept in benchmarks/.cache for --reuse. It prints the table of
+docs/benchmarks.md.
 """
 
 import argparse
@@ -17,7 +18,6 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -122,7 +122,7 @@ def measure(folder: Path, port: int, case: Case, seconds: int) -> dict[str, floa
 
     large = start("batches", 1) if case.batches else None
     rate, p99 = finish(start("texts", case.connections))
-    figures = {"requests a second": rate, "99th percentile in ms": p99}
+    figures = {"requests a second": rate, "99th percentile, in ms": p99}
     return figures | ({"rows a second in batches": BATCH * finish(large)[0]} if large else {})
 
 
@@ -133,15 +133,18 @@ def compare(folder: Path, ports: dict[str, int], case: Case, asked: Any) -> None
     for number in range(asked.rounds):
         order = reversed(ports) if number % 2 else ports
         rounds.append({name: measure(folder, ports[name], case, asked.seconds) for name in order})
-    print(case.title)
-    for figure, effort in product(rounds[0]["fastText"], EFFORTS):
-        ours, peers = ([each[name][figure] for each in rounds] for name in (effort, "fastText"))
-        ratios = [own / other for own, other in zip(ours, peers, strict=True)]
-        print(
-            f"  {figure}, {effort}: {median(ours):,.2f} against {median(peers):,.2f}, "
-            f"ratio {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})",
-            flush=True,
-        )
+    for figure in rounds[0]["fastText"]:
+        peers, cells = [each["fastText"][figure] for each in rounds], []
+        for effort in EFFORTS:
+            ours = [each[effort][figure] for each in rounds]
+            ratios = [own / other for own, other in zip(ours, peers, strict=True)]
+            spread = f"{median(ratios):.2f} ({min(ratios):.2f}–{max(ratios):.2f})"
+            cells += shown(median(ours)), spread
+        print(f"| {' | '.join([case.title, figure, shown(median(peers)), *cells])} |", flush=True)
+
+
+def shown(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.2f}"
 
 
 def main(folder: Path, asked: Any) -> None:
@@ -156,6 +159,8 @@ def main(folder: Path, asked: Any) -> None:
     commands["fastText"] = "-m", "uvicorn", "peer:app", "--app-dir", folder, *PEER_FLAGS.split()
     peer_model = model_file("fastText", asked)
     cases = [CASES[number - 1] for number in asked.only]
+    print("| load | figure | fastText | `fast` | ratio | `normal` | ratio |")
+    print("| --- | --- |" + " ---: |" * 5)
     for workers in sorted({case.workers for case in cases}):
         with ExitStack() as stack:
             ports = {}
