@@ -24,7 +24,7 @@ from typing import Any, NamedTuple
 
 import httpx
 import psutil
-from waiting import model_file, nsmc
+from waiting import corpus, model_file
 
 # The peer's quickest form: the route runs on the loop, validates nothing and has a compiled codec.
 PEER = """
@@ -148,7 +148,7 @@ def shown(figure: float) -> str:
 
 
 def main(folder: Path, asked: Any) -> None:
-    texts = nsmc("test.tsv")[0]
+    texts = corpus("test.tsv", asked)[0]
     for name, size in {"texts": 1, "batches": BATCH}.items():
         bodies = ({"texts": texts[n : n + size]} for n in range(0, len(texts) - size + 1, size))
         lines = (json.dumps(body, ensure_ascii=False) for body in bodies)
@@ -180,6 +180,6 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=int, default=2, help="for each side in each round")
     parser.add_argument("--rows", type=int, help="train on this many rows")
     parser.add_argument("--reuse", action="store_true", help="keep the models of the last run")
-    parser.set_defaults(began=time.time())
+    parser.set_defaults(began=time.time(), set="nsmc")
     with tempfile.TemporaryDirectory() as scratch:
         main(Path(scratch), parser.parse_args())

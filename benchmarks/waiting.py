@@ -1,9 +1,10 @@
 """What a caller waits for, each time beside a peer in the same run.
 
-    GALLAE_DATA=FOLDER python benchmarks/waiting.py [--only first-run say] [--rows 20000]
+    GALLAE_DATA=FOLDER python benchmarks/waiting.py [--only predicting] [--set mr] [--rows 20000]
 
-The first two parts use the Korean example and need no corpus. The others use nsmc, and --rows
-trains on that many of its rows. The models are kept in benchmarks/.cache, for --reuse.
+The first two parts use the Korean example and need no corpus. The others use nsmc or another --set,
+and --rows trains on that many of its rows. The models are kept in benchmarks/.cache, for --reuse.
+Each ratio is the median of five rounds, with the lowest and the highest.
 """
 
 import argparse
@@ -20,7 +21,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from contenders import fasttext_subwords, one_row_seconds, read, timed
+from contenders import compiled, fasttext_subwords, one_row_seconds, read, timed
 
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parent / "examples" / "support_ko.csv"
@@ -48,10 +49,14 @@ def process(*words: object, **variables: str) -> float:
 
 def compare(title: str, ours: Callable[[], float], peer: Callable[[], float], unit: str) -> None:
     """The two take turns, so that a machine whose speed wanders slows both."""
-    own, other = map(
-        statistics.median, zip(*((ours(), peer()) for _ in range(ROUNDS)), strict=True)
+    rounds = [(ours(), peer()) for _ in range(ROUNDS)]
+    own, other = map(statistics.median, zip(*rounds, strict=True))
+    ratios = [mine / theirs for mine, theirs in rounds]
+    print(
+        f"{title}: {own:,.2f} against {other:,.2f} {unit}, ratio {statistics.median(ratios):.2f} "
+        f"({min(ratios):.2f} to {max(ratios):.2f})",
+        flush=True,
     )
-    print(f"{title}: {own:,.2f} against {other:,.2f} {unit}, ratio {own / other:.2f}", flush=True)
 
 
 def first_run(folder: Path, _: Any) -> None:
@@ -74,18 +79,18 @@ def say(folder: Path, _: Any) -> None:
     )
 
 
-def nsmc(file: str) -> tuple[list[str], list[str]]:
-    return read(Path(os.environ["GALLAE_DATA"], "nsmc", file))
+def corpus(file: str, asked: Any) -> tuple[list[str], list[str]]:
+    return read(Path(os.environ["GALLAE_DATA"], asked.set, file))
 
 
 def model_file(name: str, asked: Any) -> Path:
     """The file of gallae at an effort, or of fastText. Each is trained once in a run."""
     import gallae
 
-    file = HERE / ".cache" / f"nsmc {asked.rows or 'all'} {name}"
+    file = HERE / ".cache" / f"{asked.set} {asked.rows or 'all'} {name}"
     if not (file.exists() and (asked.reuse or file.stat().st_mtime > asked.began)):
         file.parent.mkdir(exist_ok=True)
-        texts, labels = (column[: asked.rows] for column in nsmc("train.tsv"))
+        texts, labels = (column[: asked.rows] for column in corpus("train.tsv", asked))
         if name == "fastText":
             fasttext_subwords(texts, labels, file.parent)[1](file)
         else:
@@ -93,22 +98,36 @@ def model_file(name: str, asked: Any) -> Path:
     return file
 
 
+def rows_a_second(predict: Any, texts: list[str], threads: int | None = None) -> float:
+    """The median of as many batches as fit in half a second."""
+    from gallae.runtime.threads import limit_threads
+
+    times: list[float] = []
+    with limit_threads(threads):
+        while sum(times) < 0.5:
+            times.append(timed(partial(predict, texts))[1])
+    return len(texts) / statistics.median(times)
+
+
 def predicting(_: Path, asked: Any) -> None:
+    """fastText predicts on one core, so a batch is also timed with gallae held to one."""
     import fasttext
 
     import gallae
 
-    new, peer = nsmc("test.tsv")[0], fasttext.load_model(str(model_file("fastText", asked))).predict
+    new = corpus("test.tsv", asked)[0]
+    peer = fasttext.load_model(str(model_file("fastText", asked))).predict
     for effort in ("fast", "normal"):
         ours = gallae.load(model_file(effort, asked)).predict
-        for predict in (ours, peer):
-            predict(new)
+        with compiled():
+            for predict in (ours, peer):
+                predict(new)
         for title, unit, measure in (
             ("one text", "µs", lambda predict: 1e6 * one_row_seconds(predict, new)),
-            ("a batch", "rows a second", lambda predict: len(new) / timed(lambda: predict(new))[1]),
+            ("a batch", "rows a second", partial(rows_a_second, texts=new)),
+            ("a batch on one core", "rows a second", partial(rows_a_second, texts=new, threads=1)),
         ):
-            pair = (lambda each=each, measure=measure: measure(each) for each in (ours, peer))
-            compare(f"{title} at {effort}", *pair, unit)
+            compare(f"{title} at {effort}", partial(measure, ours), partial(measure, peer), unit)
 
 
 def ways_to_time(_: Path, asked: Any) -> None:
@@ -125,7 +144,8 @@ def ways_to_time(_: Path, asked: Any) -> None:
             times.append(timed(partial(predict, [text]))[1])
         return 1e6 * statistics.median(times)
 
-    new, peer = nsmc("test.tsv")[0], fasttext.load_model(str(model_file("fastText", asked)))
+    new = corpus("test.tsv", asked)[0]
+    peer = fasttext.load_model(str(model_file("fastText", asked)))
     few = new[:: len(new) // 300 + 1]
     for name, model in {"fastText": peer, "gallae": gallae.load(model_file("fast", asked))}.items():
         predict = model.predict
@@ -137,13 +157,13 @@ def ways_to_time(_: Path, asked: Any) -> None:
         )
 
 
-def best(folder: Path, _: Any) -> None:
+def best(folder: Path, asked: Any) -> None:
     from sklearn.metrics import f1_score
 
-    data = Path(os.environ["GALLAE_DATA"], "nsmc")
+    data = Path(os.environ["GALLAE_DATA"], asked.set)
     process(HERE / "contenders.py", "gallae best", data, folder / "best.json")
     found = json.loads((folder / "best.json").read_text("utf-8"))
-    score = 100 * f1_score(nsmc("test.tsv")[1], found["predicted"], average="macro")
+    score = 100 * f1_score(corpus("test.tsv", asked)[1], found["predicted"], average="macro")
     print(f"best: peak {found['peak_mb']:,.0f} MB, file {found['model_mb']:.1f} MB, F1 {score:.2f}")
 
 
@@ -152,6 +172,7 @@ PARTS = {x.__name__.replace("_", "-"): x for x in (first_run, say, predicting, w
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS))
+    parser.add_argument("--set", default="nsmc", help="a folder with train.tsv and test.tsv")
     parser.add_argument("--rows", type=int, help="for predicting")
     parser.add_argument("--reuse", action="store_true", help="keep the models of the last run")
     parser.set_defaults(began=time.time())

@@ -1,6 +1,7 @@
 """Every kernel's plain form against its compiled one, bit for bit, on random texts."""
 
 import pickle
+import unicodedata
 import warnings
 
 import numpy as np
@@ -20,6 +21,7 @@ from gallae.model.table_sums import TableSums, TermTable
 from gallae.model.views import View
 from gallae.runtime.kernels import running
 from gallae.runtime.threads import limit_threads
+from gallae.text.masking import Masking
 from gallae.text.normalize import normalize
 from gallae.text.packing import unpack
 from gallae.training.audit import duplicates
@@ -41,6 +43,9 @@ VIEWS = [
     View(Ngrams("pair", 1, 2, punctuation=True)),
     View(Ngrams("char", 1, 4, edges=True), crop=-10),
     View(Ngrams("pair", 1, 2), crop=12),
+    View(Ngrams("pair", 2, 2)),
+    View(Ngrams("char", 4, 4)),
+    View(Ngrams("word", 1, 1)),
 ]
 
 
@@ -108,6 +113,36 @@ def test_the_fused_call_scores_like_the_steps_alone_or_in_a_batch(labels, units)
         copy = pickle.loads(pickle.dumps(sums))
         del sums
         assert np.array_equal(np.vstack([copy.scores(TextBatch([x])) for x in texts]), expected)
+
+
+@pytest.mark.parametrize("masking", list(Masking), ids=lambda masking: masking.name)
+def test_the_fused_call_masks_and_composes_like_the_steps(masking):
+    details = (
+        "a.b@example.com 7",
+        "가 010-1234-5678",
+        "홍길동 고객님",
+        "no 7777777 e\u0301",
+        "a\0\0b",
+    )
+    texts = [*details, *(unicodedata.normalize("NFD", text) for text in details), "C 7?"]
+    sums = random_sums(2, 0, VIEWS)
+    with running("plain"):
+        expected = sums.scores(TextBatch(masking.apply(texts)))
+    with running("compiled"), limit_threads(2):
+        assert np.array_equal(sums.scores(TextBatch(texts)), expected) == (masking is Masking.NONE)
+        alone = [sums.scores(TextBatch.of([text], masking)) for text in texts]
+        together = sums.scores(TextBatch.of(texts * 120, masking))
+    assert np.array_equal(np.vstack(alone), expected)
+    assert np.array_equal(together, np.tile(expected, (120, 1)))
+
+
+def test_the_fused_call_scores_texts_that_outgrow_its_scratch_memory():
+    sums, whole = random_sums(3, 8, VIEWS), "".join(random_texts(3, 1500))
+    texts = [whole[:size] for size in (*range(0, 700, 37), 1500, 5000, 30_000)]
+    with running("compiled"):
+        expected = sums._stepwise(TextBatch(texts))
+        assert np.array_equal(sums.scores(TextBatch(texts)), expected)
+        assert np.array_equal(np.vstack([sums.scores(TextBatch([x])) for x in texts]), expected)
 
 
 def test_the_fused_call_keeps_capitals_for_a_view_that_does():

@@ -11,6 +11,7 @@ from gallae.classify.network import NetworkSettings, TermBags
 from gallae.classify.one_vs_rest import LinearSettings, OneVsRest
 from gallae.classify.quantized import add_present, quantize, restore
 from gallae.classify.rows import Rows
+from gallae.runtime.scratch import NO_SCRATCH
 
 
 def rows_of(present):
@@ -98,7 +99,7 @@ def test_byte_weights_sum_like_the_floats(labels):
     rows = rows_of(present)
     expected = present @ restore(table) / np.sqrt(np.maximum(present.sum(1, keepdims=True), 1))
     scores = np.ones((20, 3 + labels), np.float32)
-    add_present(rows.indices, rows.indptr, table, scores)
+    add_present(rows.indices, rows.indptr, table, scores, NO_SCRATCH)
     assert scores - 1 == pytest.approx(np.pad(expected, ((0, 0), (3, 0))), abs=1e-3)
 
 

@@ -9,12 +9,13 @@ from itertools import combinations, pairwise
 import numpy as np
 import pytest
 
-from gallae.features import symbols
+from gallae.features import hash_table, symbols
 from gallae.features.counting import learn_vocabulary
 from gallae.features.hash_table import build_table, look_up
 from gallae.features.ngrams import PAIR_REACH, TOKEN_UNITS, Ngrams
 from gallae.features.vocabulary import Vocabulary
 from gallae.runtime.kernels import running
+from gallae.runtime.scratch import NO_SCRATCH
 from gallae.runtime.threads import limit_threads
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed, pack, unpack
@@ -137,7 +138,7 @@ def test_a_cut_and_reloaded_vocabulary_counts_and_locates_only_its_terms(unit):
 @pytest.mark.parametrize("keep", [1, 7, -1, -7])
 def test_cropping_is_slicing(keep):
     texts = random_texts(random.Random(keep), 30)
-    cropped = unpack(Packed(*symbols.crop(*pack(texts), keep)))
+    cropped = unpack(Packed(*symbols.crop(*pack(texts), keep, NO_SCRATCH)))
     assert cropped == [text[:keep] if keep > 0 else text[keep:] for text in texts]
 
 
@@ -153,6 +154,18 @@ def test_the_hash_table_finds_first_positions(size):
         look_up(table, asked.copy(), found)
     assert first.tolist() == [positions[key] for key in keys.tolist()]
     assert found.tolist() == [positions.get(key, -1) for key in asked.tolist()]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_crowded_hash_table_spills_round_its_end(seed, monkeypatch):
+    monkeypatch.setattr(hash_table, "_LOAD", 8)
+    keys = np.random.default_rng(seed).integers(-(2**63), 2**63, 158)
+    table, first = build_table(keys[:79])
+    found = np.empty(len(keys) + 1, np.int32)
+    look_up(table, np.append(keys, hash_table.NO_KEY), found)
+    assert len(table) == 80
+    assert first.tolist() == list(range(79))
+    assert found.tolist() == [*range(79), *[-1] * 80]
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import numpy as np
 
 from gallae.runtime.kernels import kernel
 from gallae.runtime.lanes import WIDE, load_wide, prefetch, store
+from gallae.runtime.scratch import borrow
 
 STEPS = (2.0 ** (np.arange(-128, 128) / 4)).astype(np.float32)
 _AHEAD = 16
@@ -53,12 +54,16 @@ def _add_four(
 
 @kernel(pace=1e-5)
 def add_present(
-    indices: np.ndarray, indptr: np.ndarray, table: np.ndarray, scores: np.ndarray
+    indices: np.ndarray,
+    indptr: np.ndarray,
+    table: np.ndarray,
+    scores: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Add to each row's last scores its terms' weights, divided by the root of their number."""
     width = table.shape[1]
     labels, blocks = width - 1, (width + WIDE - 2) // WIDE
-    sums = np.empty(blocks * WIDE, np.float32)
+    sums = borrow(scratch, (blocks * WIDE,), np.float32)
     # Vectors read past a row's end, which for the last rows would be past the table's.
     safe, last = len(table) - WIDE, len(indices) - 1
     for at in range(min(4 * _AHEAD, len(indices))):
@@ -113,6 +118,7 @@ def add_through(
     weights: np.ndarray,
     bias: np.ndarray,
     scores: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Set ``scores`` to ``bias``, the labels' columns of ``sums`` and its units times weights.
 
@@ -120,8 +126,11 @@ def add_through(
     any batch.
     """
     (units, width), labels = weights.shape, scores.shape[1]
-    gained = np.empty(width, np.float32)
-    places, values = np.empty(units + 4, np.int64), np.empty(units + 4, np.float32)
+    gained = borrow(scratch, (width,), np.float32)
+    places, values = (
+        borrow(scratch, (units + 4,), np.int64),
+        borrow(scratch, (units + 4,), np.float32),
+    )
     for row in range(len(sums)):
         for label in range(width):
             gained[label] = 0

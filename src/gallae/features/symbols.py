@@ -13,6 +13,7 @@ import numpy as np
 from gallae.features.hash_table import build_table, first_occurrences, look_up, search
 from gallae.features.ngrams import PAIR_REACH, TOKEN_SEPARATOR, TOKEN_UNITS, Ngrams
 from gallae.runtime.kernels import kernel, worth_compiling
+from gallae.runtime.scratch import NO_SCRATCH, borrow
 from gallae.runtime.threads import balanced_ranges, parallel_map
 from gallae.text.normalize import CODE_POINTS, LETTER, PUNCTUATION, SPACE, character_kinds
 from gallae.text.packing import Packed, join, pack, unpack
@@ -45,12 +46,12 @@ MODES = {"char": CHARACTERS, "char_wb": WITHIN_WORDS, "jamo": JAMO}
 
 @kernel(pace=3e-6)
 def spell_letters(
-    codes: np.ndarray, offsets: np.ndarray, mode: int, edges: bool
+    codes: np.ndarray, offsets: np.ndarray, mode: int, edges: bool, scratch: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return letters, row offsets and origins. With ``edges``, a space pads each end of a text."""
     room = (1 if mode == CHARACTERS else 3) * (offsets[-1] - offsets[0]) + 3 * len(offsets)
-    letters, origins = np.empty(room, np.int32), np.empty(room, np.int32)
-    ends = np.empty(len(offsets), np.int64)
+    letters, origins = borrow(scratch, (room,), np.int32), borrow(scratch, (room,), np.int32)
+    ends = borrow(scratch, (len(offsets),), np.int64)
     ends[0] = size = 0
     for row in range(len(offsets) - 1):
         start, stop = offsets[row], offsets[row + 1]
@@ -92,15 +93,16 @@ def split_words(
     punctuation: bool,
     edges: bool,
     clip: bool,
+    scratch: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the words' 64-bit hashes, row offsets, and each word's start and end.
 
     A word is a run of letters and digits, or one emoji, or with ``punctuation`` one other mark.
     ``clip`` keeps a word's first two syllables or five letters, which serve as its stem.
     """
-    hashes = np.empty(offsets[-1] - offsets[0] + 3 * len(offsets), np.int64)
-    spans = np.empty((len(hashes), 2), np.int64)
-    ends = np.empty(len(offsets), np.int64)
+    hashes = borrow(scratch, (offsets[-1] - offsets[0] + 3 * len(offsets),), np.int64)
+    spans = borrow(scratch, (len(hashes), 2), np.int64)
+    ends = borrow(scratch, (len(offsets),), np.int64)
     ends[0] = size = 0
     for row in range(len(offsets) - 1):
         position, stop = offsets[row], offsets[row + 1]
@@ -170,15 +172,15 @@ def pair_numbers(
 
 @kernel
 def pair_columns(
-    numbers: np.ndarray, offsets: np.ndarray, reach: int
+    numbers: np.ndarray, offsets: np.ndarray, reach: int, scratch: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The terms of ``pair_numbers`` in a third of the places, for a caller that doesn't count them.
 
     Returns first symbols, row offsets and second symbols. A row has its words, and then its pairs.
     """
-    left = np.empty((reach + 1) * len(numbers), np.int32)
-    right = np.empty(len(left), np.int32)
-    ends = np.empty(len(offsets), np.int64)
+    left = borrow(scratch, ((reach + 1) * len(numbers),), np.int32)
+    right = borrow(scratch, (len(left),), np.int32)
+    ends = borrow(scratch, (len(offsets),), np.int64)
     ends[0] = size = 0
     for row in range(len(offsets) - 1):
         for place in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
@@ -195,10 +197,12 @@ def pair_columns(
 
 
 @kernel(pace=2e-7)
-def crop(codes: np.ndarray, offsets: np.ndarray, keep: int) -> tuple[np.ndarray, np.ndarray]:
+def crop(
+    codes: np.ndarray, offsets: np.ndarray, keep: int, scratch: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The first ``keep`` characters of each text or, if it is negative, the last."""
-    kept = np.empty(min(offsets[-1] - offsets[0], abs(keep) * len(offsets)), np.int32)
-    ends = np.empty(len(offsets), np.int64)
+    kept = borrow(scratch, (min(offsets[-1] - offsets[0], abs(keep) * len(offsets)),), np.int32)
+    ends = borrow(scratch, (len(offsets),), np.int64)
     ends[0] = size = 0
     for row in range(len(offsets) - 1):
         length = min(abs(keep), offsets[row + 1] - offsets[row])
@@ -225,7 +229,7 @@ def pack_tokens(rows: Iterable[Iterable[str]]) -> Packed:
 def _hash_words(words: Packed) -> np.ndarray:
     """The hashes that ``split_words`` gives, worked out for all words one letter at a time."""
     if np.diff(words.offsets).max(initial=0) > _LONG_WORD:
-        hashes, offsets, _ = split_words(*words, _token_kinds(), True, False, False)
+        hashes, offsets, _ = split_words(*words, _token_kinds(), True, False, False, NO_SCRATCH)
         return hashes[offsets[:-1]]
     hashes, places, ends = np.full(words.rows, _HASH_SEED), words.offsets[:-1], words.offsets[1:]
     open_words = np.arange(words.rows)
@@ -246,7 +250,7 @@ def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.nda
     """Return the hashes of the texts' words, their row offsets and their spans."""
     kinds = _token_kinds() if ngrams.unit in TOKEN_UNITS else character_kinds()
     hashes, offsets, spans = split_words(
-        *texts, kinds, ngrams.punctuation, ngrams.edges, ngrams.unit == "pair"
+        *texts, kinds, ngrams.punctuation, ngrams.edges, ngrams.unit == "pair", NO_SCRATCH
     )
     if not ngrams.stop_words:
         return hashes, offsets, spans
@@ -256,7 +260,7 @@ def split(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.nda
 
 def spell(ngrams: Ngrams, texts: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the texts' letters, their row offsets and the position that each came from."""
-    return spell_letters(*texts, MODES[ngrams.unit], ngrams.edges)
+    return spell_letters(*texts, MODES[ngrams.unit], ngrams.edges, NO_SCRATCH)
 
 
 def pair_up(ngrams: Ngrams, numbers: Packed) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from gallae.features.hash_table import NO_KEY, look_up, search
 from gallae.runtime.kernels import kernel
+from gallae.runtime.scratch import borrow
 
 ROOT = -1
 _ROOT_KEY, _KEY_FACTOR = 0x4BF29CE484222325, np.uint64(0x5851F42D4C957F2D)
@@ -204,7 +205,7 @@ def node_keys(parents: np.ndarray, last_symbols: np.ndarray, longest: int) -> np
         above, depth = node, 0
         while above >= node and depth < longest:
             path[depth], above, depth = last_symbols[above], parents[above], depth + 1
-        key = _ROOT_KEY if above == ROOT else keys[above] if above < node else NO_KEY
+        key = keys[above] if ROOT < above < node else _ROOT_KEY
         for step in range(depth - 1, -1, -1):
             key = _extended(key, path[step])
         keys[node] = key
@@ -219,6 +220,7 @@ def walk(
     table: np.ndarray,
     shortest: int,
     longest: int,
+    scratch: np.ndarray,
 ) -> np.ndarray:
     """Give the node of the n-gram of each length (row) that starts at each position, or -1.
 
@@ -226,9 +228,9 @@ def walk(
     A short text looks up all its lengths together, and so waits for memory only once.
     """
     width = len(symbols)
-    nodes = np.empty((longest - shortest + 1, width), np.int32)
-    found, reached = nodes.ravel(), np.empty(width, np.int64)
-    keys = np.empty(max(min(len(found), _TOGETHER), width), np.int64)
+    nodes = borrow(scratch, (longest - shortest + 1, width), np.int32)
+    found, reached = nodes.ravel(), borrow(scratch, (width,), np.int64)
+    keys = borrow(scratch, (max(min(len(found), _TOGETHER), width),), np.int64)
     for position in range(width):
         reached[position] = _extended(_ROOT_KEY, symbols[position])
     done, size = width if shortest == 1 else 0, 0
@@ -252,7 +254,7 @@ def walk(
 
 
 def _tally_by_sorting(
-    nodes: np.ndarray, offsets: np.ndarray, terms: int, counts: np.ndarray
+    nodes: np.ndarray, offsets: np.ndarray, terms: int, counts: np.ndarray, _: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     counted = (nodes >= 0) & (nodes < terms)
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))[np.nonzero(counted)[1]]
@@ -266,21 +268,21 @@ def _tally_by_sorting(
 
 @kernel(pace=1.5e-6, plain=_tally_by_sorting)
 def tally(
-    nodes: np.ndarray, offsets: np.ndarray, terms: int, counts: np.ndarray
+    nodes: np.ndarray, offsets: np.ndarray, terms: int, counts: np.ndarray, scratch: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """List each row's distinct nodes below ``terms``, as a CSR matrix's indices and indptr.
 
     ``counts`` is empty, or holds a 1 for each cell of ``nodes`` and becomes the matrix's data.
     """
-    indices = np.empty(nodes.size, np.int32)
-    indptr = np.empty(len(offsets), np.int64)
+    indices = borrow(scratch, (nodes.size,), np.int32)
+    indptr = borrow(scratch, (len(offsets),), np.int64)
     slots = 2048 if len(offsets) > 2 else 256
     for row in range(len(offsets) - 1):
         while slots < 4 * (offsets[row + 1] - offsets[row]):
             slots *= 2
     # A slot holds a node under the number of its row and length. One with an earlier number is
     # free, so the table is never cleared. The second half has each node's place in ``indices``.
-    table = np.empty(2 * slots if len(counts) else slots, np.int64)
+    table = borrow(scratch, (2 * slots if len(counts) else slots,), np.int64)
     for slot in range(slots):
         table[slot] = 0
     indptr[0] = size = number = 0
@@ -305,7 +307,8 @@ def tally(
                 if len(counts):
                     place = table[np.uint64(slots + slot)] if known else size
                     table[np.uint64(slots + slot)] = place
-                    counts[np.uint64(place)] += np.float32(known & counted)
+                    if known & counted:
+                        counts[np.uint64(place)] += 1
                 size += counted > known
                 repeats |= known & (node >= 0)
         indptr[row + 1] = size

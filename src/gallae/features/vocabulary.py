@@ -13,6 +13,7 @@ from gallae.features.symbols import Lexicon
 from gallae.files.archive import Damaged, saved_array
 from gallae.runtime.kernels import worth_compiling
 from gallae.runtime.messages import Message
+from gallae.runtime.scratch import NO_SCRATCH
 from gallae.runtime.threads import balanced_ranges, parallel_stream
 from gallae.text.normalize import CODE_POINTS
 from gallae.text.packing import Packed, unpack
@@ -99,7 +100,9 @@ class Vocabulary:
         shortest, longest = self.ngrams.shortest, self.ngrams.longest
         if worth_compiling(trie.walk, symbols + len(self.parents) // 200):
             index = self.index
-            return lambda values: trie.walk(values, values[1:], *index, shortest, longest)
+            return lambda values: trie.walk(
+                values, values[1:], *index, shortest, longest, NO_SCRATCH
+            )
         edges = self.parents, self.last_symbols
         return lambda values: trie.walk_by_search(values, *edges, longest)[shortest - 1 :]
 
@@ -126,7 +129,7 @@ class Vocabulary:
             values, offsets = encode(texts.take(*rows))
             nodes = walk(values)
             counts = np.ones(nodes.size if counted else 0, np.float32)
-            own, ends = trie.tally(nodes, offsets, self.size, counts)
+            own, ends = trie.tally(nodes, offsets, self.size, counts, NO_SCRATCH)
             return counts[: len(own)], own, ends
 
         for (start, stop), chunk in zip(ranges, parallel_stream(count_rows, ranges), strict=True):

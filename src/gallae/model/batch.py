@@ -8,7 +8,7 @@ import numpy as np
 from gallae.files.limits import LONGEST_TEXT
 from gallae.runtime.errors import GallaeTypeError, GallaeValueError
 from gallae.runtime.messages import Message
-from gallae.text.masking import Masking, mask, unpadded
+from gallae.text.masking import Masking, mask, mask_texts, unpadded
 from gallae.text.normalize import normalize
 from gallae.text.packing import Packed
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: Other columns of the rows, by name, each with a value for every text.
 Columns = Mapping[str, Iterable[Any]]
+# The only masking under which a model's rules see other texts than its scorers do.
+_USUAL_MASKING = Masking.LEARNING
 
 
 def check_lengths(texts: list[str]) -> None:
@@ -72,38 +74,47 @@ def checked_columns(
 
 
 class TextBatch:
-    """``texts`` are what a model reads. ``shown`` are what its rules and explanations see."""
+    """``texts`` are what a model reads. ``shown`` are what its rules and explanations see.
+
+    ``masked`` holds the ``texts``, or is None until someone asks for them. A scorer that masks
+    ``shown`` by itself may do so in parts, beside its other work.
+    """
 
     def __init__(
         self,
-        texts: list[str],
+        texts: list[str] | None,
         user_words: tuple[Any, ...] = (),
         columns: dict[str, list[Any]] | None = None,
         shown: list[str] | None = None,
     ) -> None:
         self.columns = columns or {}
-        self.texts = texts
-        self.shown = texts if shown is None else shown
+        self.masked = texts
+        self.shown = (texts or []) if shown is None else shown
         self.user_words = user_words
         self._normalized: dict[bool, Packed] = {}
         self._tokenized: TokenizedTexts | None = None
         self._has_positions = False
 
-    @classmethod
+    @staticmethod
     def of(
-        cls,
         texts: list[str],
         masking: Masking,
         user_words: tuple[Any, ...] = (),
         columns: Columns | None = None,
     ) -> "TextBatch":
-        masked = masking.apply(texts)
-        shown = masked if masking.covers_explanations else texts
         cells = None if columns is None else checked_columns(columns, len(texts))
-        return cls(masked, user_words, cells, shown)
+        if masking is _USUAL_MASKING:
+            return TextBatch(None, user_words, cells, texts)
+        return TextBatch(masking.apply(texts), user_words, cells)
+
+    @property
+    def texts(self) -> list[str]:
+        if self.masked is None:
+            self.masked = mask_texts(self.shown)
+        return self.masked
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return len(self.shown)
 
     def take(self, places: np.ndarray) -> "TextBatch":
         if np.array_equal(places, np.arange(len(self))):

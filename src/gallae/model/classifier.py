@@ -195,12 +195,16 @@ class Classifier:
 
     def scores(self, batch: TextBatch) -> np.ndarray:
         """The logits before any rule."""
-        if not batch.texts:
+        if not batch.shown:
             return np.empty((0, len(self.labels)))
         tables, others = self._joined_scorers
+        if tables is not None and not others:
+            return tables.scores(batch)
+        # The others go first, so that the tables find the texts masked already.
+        shares = [scorer.scores(batch) for scorer in others]
         logits = np.tile(self.bias, (len(batch), 1)) if tables is None else tables.scores(batch)
-        for scorer in others:
-            logits += scorer.scores(batch)
+        for share in shares:
+            logits += share
         return logits
 
     @cached_property

@@ -13,6 +13,7 @@ from gallae.features.vocabulary import Occurrences, Vocabulary
 from gallae.model.batch import TextBatch
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, joined
+from gallae.runtime.scratch import NO_SCRATCH
 from gallae.text.normalize import normalize_with_origins
 from gallae.text.packing import Packed
 
@@ -75,7 +76,7 @@ class View:
                 map(self._blank_stop_words, rows) if self.ngrams.stop_words else rows
             )
         packed = batch.normalized(self.lowercase)
-        return Packed(*symbols.crop(*packed, self.crop)) if self.crop else packed
+        return Packed(*symbols.crop(*packed, self.crop, NO_SCRATCH)) if self.crop else packed
 
     def locate(self, vocabulary: Vocabulary, batch: TextBatch) -> Occurrences:
         """Find the terms of a batch's one text, with positions in that text as it was given."""

@@ -40,11 +40,12 @@ _SMALL, _GIVEN, _ROAD, _MAILBOX, _HANGUL, _AFTER_NUMBER = 32, 64, 128, 256, 512,
 _LETTER = _CAPITAL | _SMALL
 # The same table marks the words that are cues, each at a hash of its letters.
 _STREET_WORD, _ENGLISH_OPENER, _KOREAN_OPENER, _KOREAN_CLOSER = 2048, 4096, 8192, 16384
-# The kernel looks no further than this past a text's ends.
-_BETWEEN = "\0" * 8
+CUES = 0x10000
+#: This stands on both sides of each text, and the kernel looks no further past a text's ends.
+SPACER = "\0" * 8
 _FEWEST_DIGITS = 7
 # So many texts are scanned at a time, and so many bytes are short.
-_BLOCK, _SHORT = 2048, 2000
+_BLOCK, _SHORT = 512, 2000
 _NO_ROOM = np.empty((0, 4), np.int64)
 
 
@@ -58,16 +59,14 @@ class Masking(IntEnum):
     LEARNING = 2
     STRICT = 3
 
-    def __init__(self, number: int) -> None:
-        # Plain attributes are read in a tenth of the time that an enum's members take.
-        self.covers_explanations, self._is_current = number in (1, 3), number > 1
+    @property
+    def covers_explanations(self) -> bool:
+        return self in (Masking.FORMAT_2, Masking.STRICT)
 
     def apply(self, texts: list[str]) -> list[str]:
-        if self._is_current:
-            return mask_texts(texts)
         if self is Masking.FORMAT_2:
             return [re.sub(details.FORMAT_2, _format_2_placeholder, text) for text in texts]
-        return texts
+        return mask_texts(texts) if self else texts
 
 
 def mask(text: str) -> str:
@@ -79,13 +78,13 @@ def mask_texts(texts: list[str]) -> list[str]:
     if len(texts) > _BLOCK:
         blocks = (texts[start : start + _BLOCK] for start in range(0, len(texts), _BLOCK))
         return list(chain.from_iterable(parallel_map(mask_texts, blocks)))
-    encoded = encode(f"{_BETWEEN}{_BETWEEN.join(texts)}{_BETWEEN}")
+    encoded = encode(f"{SPACER}{SPACER.join(texts)}{SPACER}")
     # A short text seldom has a stretch, so it gets no room for one until it has.
     stretches = np.empty((len(encoded) // 128, 4), np.int64) if len(encoded) > _SHORT else _NO_ROOM
-    if not (count := _find_stretches(encoded, _kinds(), stretches)):
+    if not (count := find_stretches(encoded, cue_table(), stretches)):
         return texts
     if count > len(stretches):
-        _find_stretches(encoded, _kinds(), stretches := np.empty((count, 4), np.int64))
+        find_stretches(encoded, cue_table(), stretches := np.empty((count, 4), np.int64))
     return _mask_stretches(texts, stretches[:count])
 
 
@@ -120,7 +119,7 @@ def _format_2_placeholder(match: re.Match[str]) -> str:
 
 def _mask_stretches(texts: list[str], stretches: np.ndarray) -> list[str]:
     spans: dict[int, list[tuple[int, int, str]]] = {}
-    firsts = offsets_of(texts) + len(_BETWEEN) * np.arange(1, len(texts) + 2)
+    firsts = offsets_of(texts) + len(SPACER) * np.arange(1, len(texts) + 2)
     rows = firsts.searchsorted(stretches[:, 1], "right") - 1
     for (pattern, _, start, stop), row, first in zip(
         stretches.tolist(), rows.tolist(), firsts[rows].tolist(), strict=True
@@ -147,8 +146,8 @@ def _compiled(pattern: int) -> re.Pattern[str]:
 
 
 @cache
-def _kinds() -> np.ndarray:
-    kinds = np.zeros(0x10000, np.uint16)
+def cue_table() -> np.ndarray:
+    kinds = np.zeros(CUES, np.uint16)
     wide = "".join(chr(ord(x) + 0xFEE0) for x in digits + ascii_lowercase + ascii_uppercase)
     for kind, characters in {
         _DIGIT: digits + wide[:10],
@@ -176,7 +175,7 @@ def _kinds() -> np.ndarray:
 
 
 @kernel(pace=1e-7)
-def _find_stretches(encoded: bytes, kinds: np.ndarray, found: np.ndarray) -> int:
+def find_stretches(encoded: bytes, kinds: np.ndarray, found: np.ndarray) -> int:
     """Count the stretches, and write as many as fit into ``found``.
 
     Each has a pattern's number, a position in the text concerned, a start and a stop.
