@@ -102,6 +102,15 @@ def test_the_installer_changes_only_its_own_entry_of_the_path():
     assert changed("", folder, True) == folder
 
 
+def test_the_download_leaves_out_the_module_that_can_crash_python(tmp_path):
+    (folder := tmp_path / "DLLs").mkdir()
+    for name in ("_ssl.pyd", "_wmi.pyd"):
+        (folder / name).touch()
+    build = runpy.run_path(str(TOOLS / "build.py"))
+    build["remove"](tmp_path, build["_UNUSED_IN_PYTHON"])
+    assert [file.name for file in folder.iterdir()] == ["_ssl.pyd"]
+
+
 def test_the_download_pins_every_dependency_with_a_checksum():
     """After a change of dependencies, ``make windows ARGS=--update`` mends this."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]

@@ -30,10 +30,11 @@ WHEELS_ONLY = ["--only-binary", ":all:", "--no-binary", "kiwipiepy-model"]
 # conda-forge's Python comes with these, and gallae uses none of them.
 UNUSED_WITH_PYTHON = {"pip", "setuptools", "wheel", "packaging", "tk", "tzdata", "ca-certificates"}
 
+# With _wmi, `platform` can crash or hang Python 3.12 on a busy PC. It has other ways to its facts.
 _UNUSED_IN_PYTHON = """
 conda-meta include libs share etc bin Scripts Tools Library *.pdb DLLs/_test* DLLs/_tkinter.pyd
 DLLs/_ctypes_test.pyd Lib/test Lib/idlelib Lib/tkinter Lib/turtledemo Lib/ensurepip Lib/lib2to3
-lib Lib/site-packages/*
+lib Lib/site-packages/* DLLs/_wmi.pyd
 """
 _UNUSED_IN_PACKAGES = """
 bin share distlib* **/tests **/*.pyi **/*.pxd **/*.pyx **/*.lib **/*.a **/*.h **/*.hpp **/*.cpp

@@ -117,6 +117,8 @@ Section Uninstall
   Delete "$INSTDIR\uninstall.exe"
   RMDir "$INSTDIR"
   RMDir /r "$LOCALAPPDATA\gallae\addresses"
+  RMDir /r "$LOCALAPPDATA\gallae\llm"
+  Delete "$LOCALAPPDATA\gallae\language-model.json"
   Delete "$LOCALAPPDATA\gallae\workbench.log"
   Delete "$LOCALAPPDATA\gallae\vectors-*.sqlite*"
   RMDir "$LOCALAPPDATA\gallae"

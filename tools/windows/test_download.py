@@ -85,8 +85,9 @@ def test_the_installer_sets_gallae_up_for_its_user():
     assert command("--version") == f"gallae {gallae.__version__}\n".encode()
     assert command("--help").decode().startswith("사용법")
     assert SHORTCUT.exists()
-    asked = "import locale; print(locale.getencoding())"
-    assert run(INSTALLED / "python/python.exe", "-c", asked).split() == [b"cp949"]
+    asked = "import locale, platform; print(locale.getencoding(), platform.machine())"
+    assert run(INSTALLED / "python/python.exe", "-c", asked).split() == [b"cp949", b"AMD64"]
+    assert not any(INSTALLED.glob("python/DLLs/_wmi*"))
     listed = (INSTALLED / "licences/README.txt").read_text("utf-8").splitlines()[2:]
     without_text = {line.split()[0] for line in listed} - {
         x.name for x in INSTALLED.glob("licences/*")
@@ -252,6 +253,9 @@ def test_the_test_suite_passes(capsys):
 def test_uninstalling_leaves_only_the_users_own_files():
     before = saved_projects()
     (own := INSTALLED / "메모.txt").touch()
+    (KERNELS.parent / "llm").mkdir(exist_ok=True)
+    for name in ("llm/answers.jsonl", "language-model.json"):
+        (KERNELS.parent / name).touch()
     run(INSTALLED / "uninstall.exe", "/S")
     # The uninstaller goes on in a copy of itself, and removes its own entry last.
     until(
