@@ -32,7 +32,7 @@ def _tag_and_bucket(key: Any, size: int) -> tuple[Any, Any]:
 
 
 @kernel
-def _least_from(table: np.ndarray, bucket: int, tag: Any) -> Any:
+def _least_from(table: np.ndarray, bucket: Any, tag: Any) -> Any:
     """The first entry that is not below ``tag``."""
     while True:
         below = count_below(table, bucket, tag)

@@ -97,7 +97,8 @@ def grow(
     for row in range(len(offsets) - 1):
         for position in range(offsets[row], offsets[row + 1]):
             places[0, np.uint64(size)] = (row << 32) | position
-            size += np.uint64(symbols[np.uint64(position)] - lowest) < np.uint64(highest - lowest)
+            above = np.uint64(symbols[np.uint64(position)] - lowest)
+            size += int(above < np.uint64(highest - lowest))
     # A symbol is numbered one higher here, so that a break is counted like any other.
     following, seen = np.empty(size, np.uint32), np.empty(alphabet + 2, np.uint32)
     kept, tallies = np.empty(alphabet + 1, np.uint32), np.empty((alphabet + 1, 4), np.int32)
@@ -293,7 +294,7 @@ def tally(
             if not repeats:
                 for position in range(start, stop):
                     indices[np.uint64(size)] = node = nodes[depth, position]
-                    size += np.uint32(node) < np.uint32(terms)
+                    size += int(np.uint32(node) < np.uint32(terms))
                 continue
             number, repeats = number + (1 << 32), False
             for position in range(start, stop):
@@ -309,7 +310,7 @@ def tally(
                     table[np.uint64(slots + slot)] = place
                     if known & counted:
                         counts[np.uint64(place)] += 1
-                size += counted > known
+                size += int(counted > known)
                 repeats |= known & (node >= 0)
         indptr[row + 1] = size
     return indices[:size], indptr
