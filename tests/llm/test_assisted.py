@@ -75,15 +75,16 @@ def test_fill_gains_says_how_much_and_repeats_without_asking(
     assert len(server.bodies) == 150
 
 
-def test_a_request_has_one_masked_row_and_never_its_label(serve, tickets):
+def test_a_request_has_one_masked_row_and_never_its_label(serve, tickets, capsys):
     private = " Call 010-2345-6789 or write to mina@example.com, my name is Mina Park"
     texts = [text + private * (row % 2) for row, text in enumerate(tickets.texts)]
     server = serve(tickets.knowing)
     classes = dict.fromkeys(tickets.classes) | {"billing": "charges and invoices"}
     gallae.train(texts, tickets.labels, classes=classes, mask=False, llm_rows=60, **server.keywords)
+    assert "Up to 60 masked texts will go to mock" in capsys.readouterr().err
     sent = json.dumps(server.bodies)
     assert "Call " in sent and not any(x in sent for x in ("2345", "mina@", "Mina"))
-    alike = []
+    nearest = usual = 0
     for body in server.bodies:
         system, *examples, last = body["messages"]
         assert '"billing": charges and invoices' in system["content"] and last["role"] == "user"
@@ -91,8 +92,10 @@ def test_a_request_has_one_masked_row_and_never_its_label(serve, tickets):
         assert shown and max(shown) < LABELLED and tickets.row_of(body) not in shown
         given = [json.loads(each["content"])["label"] for each in examples[1::2]]
         assert given == [tickets.truth[row] for row in shown]
-        alike.append(given[-1] == tickets.truth[tickets.row_of(body)])
-    assert sum(alike) / len(alike) > 1.5 / len(tickets.classes)
+        own = set(tickets.texts[tickets.row_of(body)].split())
+        shared = [len(own & set(text.split())) for text in tickets.texts[:LABELLED]]
+        nearest, usual = nearest + shared[shown[-1]], usual + sum(shared) / LABELLED
+    assert nearest > 1.5 * usual
 
 
 @pytest.mark.parametrize("habit", ["random", "same", "none", "chatter"])
@@ -218,3 +221,28 @@ def test_what_cannot_ask_says_so(cli, serve, sheet, tickets):
         gallae.suggest(sheet, **server.keywords)
     done = gallae.train(tickets.texts[:100], tickets.truth[:100], **server.keywords)
     assert not done.info()["llm"]["used"] and server.bodies == []
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--method", "knn", "--validation", "loo"],
+        ["--time", "day", "--use", "desk", "--auto-accuracy", 0.95, "--effort", "fast"],
+    ],
+)
+def test_other_ways_of_training_gain_too(cli, serve, write_rows, tickets, flags):
+    days = [f"2024-{1 + row % 12:02}-{1 + row % 28:02}" for row in range(len(tickets.texts))]
+    desks = ["front", "back"] * (len(days) // 2)
+    header = ["text", "label", "day", "desk"]
+    rows = write_rows(header, tickets.texts, tickets.labels, days, desks)
+    before = fill(cli, rows, *flags)[1]["label"]
+    after = fill(cli, rows, *flags, *serve(tickets.knowing).flags, "--llm-rows", 150)[1]["label"]
+    assert accuracy(after, tickets.truth) > accuracy(before, tickets.truth) + 0.1
+
+
+def test_rows_that_a_rule_decides_are_not_sent(serve, tickets):
+    server, rules = serve(tickets.knowing), {"order": "billing"}
+    gallae.train(tickets.texts[:150], tickets.labels[:150], rules=rules, **server.keywords)
+    blank = [x for x in map(tickets.row_of, server.bodies) if x >= LABELLED]
+    ruled = [row for row in range(LABELLED, 150) if " order " in tickets.texts[row]]
+    assert blank and ruled and not set(blank) & set(ruled)

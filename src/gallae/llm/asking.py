@@ -17,7 +17,7 @@ from gallae.llm.prompts import LONGEST_ROW, LabelPrompt
 from gallae.llm.trust import ENOUGH_CHECKS
 from gallae.model.model import classifier_of
 from gallae.runtime.messages import Message
-from gallae.runtime.reporter import Cancelled, note
+from gallae.runtime.reporter import Cancelled, announce, note
 from gallae.runtime.threads import one_blas_thread
 
 # As shares of the requests. The first rounds teach, and the quick model chooses their rows. The
@@ -62,7 +62,7 @@ class Interview:
         if not self._total:
             note(Message("There is no blank row to ask the language model about."))
             return answers
-        note(self.chat.model.statement(self._total, self._start))
+        announce(self.chat.model.statement(self._total, self._start))
         passed_over = np.setdiff1d(pool.run.dataset.hashes, pool.hashes[self._judges])
         answers.passed_over = sorted({*answers.passed_over, *passed_over.tolist()})
         try:
@@ -137,7 +137,7 @@ class Interview:
 
     def _ask_in_rounds(self) -> None:
         pool, answers = self.pool, self.answers
-        logits = pool.relearnt(answers, pool.logits)
+        own = logits = pool.relearnt(answers, pool.logits)
         # A labelled row must be no likelier to be chosen than a blank one of a sheet too large.
         judges = self._judges[: round(len(self._judges) * pool.share)]
         open_rows, quiet = np.append(judges, self._blank), 0
@@ -146,19 +146,22 @@ class Interview:
         while (room := self._total - len(self._asked)) and not self.chat.failure:
             if not np.any(open_rows >= self._start):
                 return
-            teaching, own = room > _MENDING * whole + 1, logits
+            teaching = room > _MENDING * whole + 1
             size = max(ceil(whole * (_TEACHING_ROUND if teaching else _MENDING_ROUND)), _SMALLEST)
-            if not teaching and len(pool.run.dataset.truth) <= _MOST_REFITTED:
+            size = room if room < size + _SMALLEST else size
+            if teaching or len(pool.run.dataset.truth) > _MOST_REFITTED:
+                own = logits
+            # A few requests are left over if checks were chosen, and aren't worth a training.
+            elif room >= _SMALLEST:
                 fit = AnswerFit(pool, answers, *pool.answered(answers), logits)
                 own = fit.pool_logits() if fit.possible else logits
-            # The rounds at the end are not split, since each costs a training.
-            size = room if room < size + _SMALLEST else size
-            rows = pool.least_sure(own, logits, open_rows, size, vary=teaching)
+            worth = pool.doubts(own, logits) * pool.answerable(answers)
+            rows = pool.worthiest(worth, open_rows, size, vary=teaching)
             self._ask(rows)
             answers.chosen += self._hashes_of_asked(rows)
             open_rows = open_rows[~np.isin(open_rows, rows)]
             quiet = 0 if self._changes(rows, own) else quiet + len(rows)
-            if quiet >= _SETTLED and len(self._asked) < self._total:
+            if quiet >= _SETTLED and len(self._asked) < self._total - _SMALLEST:
                 answers.stopped = "settled"
                 return
             logits = pool.relearnt(answers, logits)

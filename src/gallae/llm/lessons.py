@@ -58,11 +58,11 @@ class AnswerFit:
         An answer that goes against all the other rows is mended, or counts for little.
         """
         pool, own, rows = self.pool, self.pool.run.dataset, self.rows
-        trust, logits = pool.trust(self.answers, self.quick)[0], self.quick[rows]
-        logits = trust.weighed(trust.tempering(logits, self.given) * logits, self.given)
+        logits = pool.weighed(self.answers, self.quick)
         truth = own.labels.plain_choice(logits)
         sure = own.labels.chances_of(truth, own.labels.probabilities(logits))
         weights = np.ones(len(own.truth)) if own.weights is None else own.weights
+        weights = np.append(weights, sure.reshape(len(rows), -1).min(axis=1))
         return replace(
             own,
             batch=own.batch.followed_by(pool.batch.take(rows)),
@@ -72,7 +72,8 @@ class AnswerFit:
             groups=np.append(own.groups, own.groups.max(initial=-1) + 1 + np.arange(len(rows))),
             given_groups=None,
             times=None,
-            weights=np.append(weights, sure.reshape(len(rows), -1).min(axis=1)),
+            # kNN takes no weights.
+            weights=None if pool.run.options.method == "knn" else weights,
             above=own.above if self.validated else (),
         )
 

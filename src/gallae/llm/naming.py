@@ -10,7 +10,7 @@ from gallae.exploration.grouping import Discovery, NameProposal
 from gallae.llm.chat import Chat, Question, one_line
 from gallae.llm.prompts import LONGEST_EXAMPLE, object_schema
 from gallae.runtime.messages import Message, excerpt
-from gallae.runtime.reporter import note, warn
+from gallae.runtime.reporter import announce, warn
 
 _TEXTS, _LONGEST_NAME, _LONGEST_DESCRIPTION = 8, 60, 300
 _LANGUAGES = {"en": "English", "ko": "Korean"}
@@ -33,7 +33,7 @@ def with_proposals(found: Discovery, masked: Discovery, chat: Chat, lang: str) -
         return found
     most = min(chat.model.rows // len(asked), _TEXTS)
     texts = [list(dict.fromkeys(x["examples"] + x["quotes"]))[:most] for x in asked]
-    note(chat.model.statement(sum(map(len, texts))))
+    announce(chat.model.statement(sum(map(len, texts))))
     questions = [_question(x["phrases"], own, lang) for x, own in zip(asked, texts, strict=True)]
     replies = chat.ask(questions, 0, len(questions))
     proposals = [NameProposal(**x) if isinstance(x, dict) else None for x in replies]

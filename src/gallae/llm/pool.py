@@ -29,6 +29,8 @@ _MOST_FITTED, _PENALTY, _INTERCEPT = 1500, 0.7, 0.2
 _OPENING = 2000
 # A round takes one row from each cluster of so many times as many unsure rows.
 _VARIETY = 3
+# Once no class has fitted so many rows, others like them aren't worth asking about.
+_FEWEST_UNFIT = 10
 # The examples beyond the nearest one sway a model too.
 _OTHER_EXAMPLES = 1.5
 _SHUFFLES, _BEYOND_CHANCE = 100, 3.3
@@ -151,6 +153,12 @@ class RowPool:
         rows = np.flatnonzero(answered & (labels.multilabel | members.any(axis=1)))
         return start + rows, members[rows]
 
+    def weighed(self, answers: LlmAnswers, logits: np.ndarray) -> np.ndarray:
+        """The logits of the ``answered`` rows once their answers are known."""
+        rows, given = self.answered(answers)
+        trust, factor = self.trust(answers, logits)[0].reconciled(logits[rows], given)
+        return trust.weighed(factor * logits[rows], given)
+
     def given(self, answers: LlmAnswers) -> dict[int, list[str]]:
         """The answer for each blank row that has one, by the row's position."""
         dataset = self.run.dataset
@@ -165,43 +173,53 @@ class RowPool:
 
     def relearnt(self, answers: LlmAnswers, logits: np.ndarray) -> np.ndarray:
         """Each row's logits from all the other rows' labels and answers, given the last ones."""
-        labels, (asked, given) = self.run.dataset.labels, self.answered(answers)
+        labels, asked = self.run.dataset.labels, self.answered(answers)[0]
         if not len(asked):
             return logits
-        trust = self.trust(answers, logits)[0]
-        weighed = trust.weighed(trust.tempering(logits[asked], given) * logits[asked], given)
+        weighed = self.weighed(answers, logits)
         rows = np.append(np.arange(len(self.labelled)), asked)
         targets = np.vstack([self.truth, labels.probabilities(weighed)]).astype(np.float32)
         kept = sample_rows(len(rows), _MOST_FITTED)
         rows, targets = rows[kept], targets[kept]
-        gram = self.cosines(rows, rows) + _INTERCEPT + _PENALTY * np.eye(len(rows))
-        inverse = np.linalg.inv(gram).astype(np.float32)
-        duals, (vectors, terms) = inverse @ targets, (self.space.vectors, self.space.terms)
-        scores = vectors @ (vectors[rows].T @ duals) + terms @ (terms[rows].T @ duals)
-        scores += _INTERCEPT * duals.sum(axis=0)
-        scores[rows] = targets - duals / inverse.diagonal()[:, None]
+        scores = self._regressed(rows, targets)
         both = np.stack([scores - 0.5 * labels.multilabel, self.logits], axis=1)
         likeliest = labels.plain_choice(targets - 0.5)
         calibrator = Calibrator(both[rows], likeliest, labels, trust=np.array([1, np.nan]))
         held_out = self.scored[rows] | (rows >= len(self.labelled))
         return calibrator.fit(np.flatnonzero(held_out)).apply(both).astype(np.float32)
 
-    def least_sure(
-        self, logits: np.ndarray, rival: np.ndarray, rows: np.ndarray, count: int, vary: bool
-    ) -> list[int]:
-        """So many of these rows, where the ``logits`` and a ``rival`` doubt the former's choice.
+    def _regressed(self, rows: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Each row's scores, which for these ``rows`` leave their own targets out."""
+        gram = self.cosines(rows, rows) + _INTERCEPT + _PENALTY * np.eye(len(rows))
+        inverse = np.linalg.inv(gram).astype(np.float32)
+        duals, (vectors, terms) = inverse @ targets, (self.space.vectors, self.space.terms)
+        scores = vectors @ (vectors[rows].T @ duals) + terms @ (terms[rows].T @ duals)
+        scores += _INTERCEPT * duals.sum(axis=0)
+        scores[rows] = targets - duals / inverse.diagonal()[:, None]
+        return scores
 
-        With ``vary`` they are unlike each other, and so teach more.
-        """
+    def answerable(self, answers: LlmAnswers) -> np.ndarray:
+        """Roughly each row's chance of getting a class, by the answers for the rows like it."""
         labels = self.run.dataset.labels
-        chosen = labels.plain_choice(logits[rows])
-        chances = labels.probabilities((logits[rows] + rival[rows]) / 2)
+        answered, members = answers.members(self.hashes, labels)
+        rows = np.flatnonzero(answered)[sample_rows(int(answered.sum()), _MOST_FITTED)]
+        unfit = ~members[rows].any(axis=1, keepdims=True)
+        if labels.multilabel or unfit.sum() < _FEWEST_UNFIT:
+            return np.ones(len(self))
+        return np.clip(1 - self._regressed(rows, unfit.astype(np.float32))[:, 0], 0.02, 1)
+
+    def doubts(self, logits: np.ndarray, rival: np.ndarray) -> np.ndarray:
+        """How far the ``logits`` and a ``rival`` together doubt the former's choices."""
+        labels = self.run.dataset.labels
+        chosen, chances = labels.plain_choice(logits), labels.probabilities((logits + rival) / 2)
         sure = labels.chances_of(chosen, chances)
         if labels.multilabel:
-            doubt = 1 - sure.prod(axis=1)
-        else:
-            doubt = 1 - sure + np.where(labels.members(chosen), 0, chances).max(axis=1)
-        rows = rows[np.argsort(-doubt * np.sqrt(self.copies[rows]), kind="stable")]
+            return 1 - sure.prod(axis=1)
+        return 1 - sure + np.where(labels.members(chosen), 0, chances).max(axis=1)
+
+    def worthiest(self, worth: np.ndarray, rows: np.ndarray, count: int, vary: bool) -> list[int]:
+        """So many of these rows. With ``vary`` they are unlike each other, and so teach more."""
+        rows = rows[np.argsort(-(worth * np.sqrt(self.copies))[rows], kind="stable")]
         if vary and len(rows := rows[: _VARIETY * count]) > count:
             clusters = k_means(self.space.vectors[rows], count, seed=0, rounds=5)[0]
             first = np.sort(np.unique(clusters, return_index=True)[1])

@@ -5,6 +5,7 @@ marks all rest on people's labels.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +17,14 @@ from gallae.llm.pool import RowPool
 from gallae.llm.summary import summarise
 from gallae.model.answered_texts import AnsweredTextScorer
 from gallae.model.classifier import Classifier, Outcome
+from gallae.model.forecast import Forecast
 from gallae.model.model import Model, classifier_of
 from gallae.model.scoring import ScoredRows
 from gallae.runtime.reporter import collecting_notes
 from gallae.runtime.threads import one_blas_thread
 from gallae.training.blending import Blended, fit_decision
 from gallae.training.dataset import Dataset
-from gallae.training.forecasting import forecast_of
+from gallae.training.forecasting import Forecaster, forecaster_of
 from gallae.training.run import TrainingRun, finish, unvalidated_run
 
 # The answers are dropped if the labelled rows do worse with them by so many standard deviations.
@@ -95,7 +97,7 @@ class Teaching:
         )
         logits[here] = run.validated.outcome.logits[scored]
         trust, checked = pool.trust(self.answers, logits)
-        factor = trust.tempering(logits[rows], given)
+        trust, factor = trust.reconciled(logits[rows], given)
         together = logits.copy()
         together[rows] = trust.weighed(factor * logits[rows], given)
         helped = among(pool.hashes[checked], self.answers.chosen)
@@ -103,17 +105,27 @@ class Teaching:
         tempered = replace(trust, logits=factor * trust.logits).weighed_checks()
         together[checked[helped]] = tempered[helped]
 
-        own, labelling = classifier_of(run.model).with_review_below(0.0), pool.labelling
+        own = classifier_of(run.model).with_review_below(0.0)
         judged = self._judges(run.validated, own, checked[helped], together)
         if self._harms(judged):
             return None
-        as_new = forecast_of(self._scoring(own, rows, logits), dataset, run.validated, labelling)
+        as_new = self._forecast(self._scoring(own, rows, logits), run.validated)
         own = self._scoring(own, rows, together)
-        forecast = forecast_of(own, dataset, judged, labelling)
+        forecast = self._forecast(own, judged)
         own = own.with_forecast(replace(forecast, curve=as_new.curve))
         if options.auto_accuracy is not None:
             own = own.with_review_goal(options.auto_accuracy)
         return replace(run, model=Model(own)), forecast.curve
+
+    @cached_property
+    def _reference(self) -> Forecaster:
+        alone, own = self.pool.run, classifier_of(self.pool.run.model).with_review_below(0.0)
+        return forecaster_of(own, self._dataset, alone.validated, self.pool.labelling)
+
+    def _forecast(self, own: Classifier, judged: ScoredRows) -> Forecast:
+        """Answers don't change which labelled rows represent the blank ones."""
+        forecaster = forecaster_of(own, self._dataset, judged, self.pool.labelling)
+        return replace(forecaster, reference=self._reference).forecast()
 
     def _scoring(self, own: Classifier, rows: np.ndarray, logits: np.ndarray) -> Classifier:
         """The classifier that gives these rows of the pool these logits."""
@@ -155,7 +167,7 @@ class Teaching:
         held, logits = fit.blend.apply(fit.scores), fit.held_out(fit.blend, fit.quick)
         rule = fit_decision(held, taught.truth, taught.labels, options, None, strict=False)
         run = unvalidated_run(self._dataset, options, Blended(*fit.scorers(), rule, []), taught)
-        logits[rows] = pool.trust(self.answers, logits)[0].weighed(logits[rows], fit.given)
+        logits[rows] = pool.weighed(self.answers, logits)
         own = self._scoring(classifier_of(run.model), rows, logits)
         own = own.with_review_below(options.auto_accuracy or USUAL_GOAL)
         return replace(run, model=Model(own)), own.forecast.curve

@@ -7,7 +7,7 @@ Answers and true labels are ``members[row, label]``, and a row without a label i
 no class fits. Inside, a row is one task with many outcomes, or a task of yes or no for each label.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,51 +24,69 @@ _POOLINGS = 4.0 ** np.arange(5)[:, None]
 _SCATTER = 3.0
 # The log of the odds by which the checks must show that the answers depend on the true class.
 _CONVINCING = 3.0
-# The factors by which evidence may be discounted, and the spread of their logs before any row.
-_FACTORS, _FACTOR_SPREAD = np.exp(np.linspace(-2.0, 0.2, 23)), 0.35
+# The factors by which evidence may be scaled, and the log of their chances before any row.
+_FACTORS = np.exp(np.linspace(-2.0, 0.6, 27))
+_FACTOR_PRIOR = -((np.log(_FACTORS) / 0.35) ** 2) / 2
+# The shares of further noise that are tried, and the mean of their prior.
+_NOISES, _USUAL_NOISE = np.linspace(0, 0.7, 20) ** 2, 0.15
 _PARTS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Trust:
-    """The checks: people's ``truth``, the ``answers``, and gallae's held-out ``logits``."""
+    """The checks: people's ``truth``, the ``answers``, and gallae's held-out ``logits``.
+
+    ``noise`` is the share of answers that are taken to be random, beyond what the checks showed.
+    """
 
     truth: np.ndarray
     answers: np.ndarray
     logits: np.ndarray
     multilabel: bool
+    noise: float = 0.0
 
     @property
     def earned(self) -> bool:
         """Whether the answers tell more of a row's class than a habit of answering would."""
         symbols = self._symbols(self.answers)
         alike = np.array([(symbols == own).sum(axis=0) for own in symbols]).reshape(symbols.shape)
-        outcomes = 2 if self.multilabel else self.truth.shape[1]
-        by_habit = np.log((alike - 0.5) / (len(symbols) - 1 + outcomes / 2))
+        by_habit = np.log((alike - 0.5) / (len(symbols) - 1 + self._outcomes / 2))
         evidence = self._at_truth(self._cross_fitted).sum() - by_habit.sum()
         return bool(evidence > (_CONVINCING if len(symbols) >= ENOUGH_CHECKS else -_CONVINCING))
 
     def weighed(self, logits: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """The logits of other rows once their answers are known."""
         evidence = self._evidence(np.ones(len(self.truth), bool), answers)
-        return logits + _mean_factor(self._fits.sum(axis=1)) * self._as_logits(evidence)
+        return logits + min(_mean_factor(self._fits.sum(axis=1)), 1) * self._as_logits(evidence)
 
     def weighed_checks(self) -> np.ndarray:
         """The same for the checks, each weighed by what the other checks showed."""
         factors = [_mean_factor(self._fits[:, self._parts != x].sum(axis=1)) for x in self._parts]
-        return self.logits + np.reshape(factors, (-1, 1)) * self._as_logits(self._cross_fitted)
+        return self.logits + np.minimum(factors, 1)[:, None] * self._as_logits(self._cross_fitted)
 
-    def tempering(self, logits: np.ndarray, answers: np.ndarray) -> float:
-        """The factor for gallae's logits under which these answers are likeliest.
+    def reconciled(self, logits: np.ndarray, answers: np.ndarray) -> tuple["Trust", float]:
+        """This trust and a factor for gallae's logits, under which other rows' answers are likely.
 
-        It is well under 1 if easy labelled rows have made gallae too sure of the blank ones.
+        If the two disagree more than they should, then easy labelled rows have made gallae too
+        sure, or lucky checks have flattered the language model. Its mistakes show even where gallae
+        is surest, which tells the causes apart.
         """
-        evidence = self._evidence(np.ones(len(self.truth), bool), answers)
-        fits = [
-            logsumexp(log_softmax(self._as_tasks(factor * logits), axis=2) + evidence, axis=2).sum()
-            for factor in _FACTORS
-        ]
-        return min(_mean_factor(np.array(fits)), 1.0)
+        chances = np.exp(self._evidence(np.ones(len(self.truth), bool), answers))
+        checked = np.exp(self._at_truth(self._cross_fitted)).ravel()
+        tasks, fits = self._as_tasks(logits), []
+        for factor in _FACTORS:
+            found = np.append((softmax(factor * tasks, axis=2) * chances).sum(axis=2), checked)
+            fits.append(np.log(self._blurred(found, _NOISES[:, None])).sum(axis=1))
+        joint = np.array(fits) - _NOISES / _USUAL_NOISE
+        noise = softmax(logsumexp(joint + _FACTOR_PRIOR[:, None], axis=0)) @ _NOISES
+        return replace(self, noise=float(noise)), _mean_factor(logsumexp(joint, axis=1))
+
+    def _blurred(self, chances: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+        return (1 - noise) * chances + noise / self._outcomes
+
+    @property
+    def _outcomes(self) -> int:
+        return 2 if self.multilabel else self.truth.shape[1]
 
     @cached_property
     def _parts(self) -> np.ndarray:
@@ -99,11 +117,14 @@ class Trust:
             found = pooled_rates((truth & given).sum(axis=0), truth.sum(axis=0))
             spared = pooled_rates((~truth & ~given).sum(axis=0), (~truth).sum(axis=0))
             says_yes = np.column_stack([1 - spared, found])
-            return np.log(np.where(answers[:, :, None], says_yes, 1 - says_yes))
+            chances = np.where(answers[:, :, None], says_yes, 1 - says_yes)
+            return np.log(self._blurred(chances, self.noise))
         size = truth.shape[1]
         counts = np.zeros((size, size + 1))
         np.add.at(counts, (truth.argmax(axis=1), self._symbols(given)[:, 0]), 1)
-        return np.log(confusion_chances(counts)).T[self._symbols(answers)]
+        return np.log(self._blurred(confusion_chances(counts), self.noise)).T[
+            self._symbols(answers)
+        ]
 
     def _symbols(self, members: np.ndarray) -> np.ndarray:
         if self.multilabel:
@@ -142,4 +163,4 @@ def confusion_chances(counts: np.ndarray) -> np.ndarray:
 
 def _mean_factor(fits: np.ndarray) -> float:
     """The posterior mean, given each factor's log likelihood."""
-    return float(softmax(fits - (np.log(_FACTORS) / _FACTOR_SPREAD) ** 2 / 2) @ _FACTORS)
+    return float(softmax(fits + _FACTOR_PRIOR) @ _FACTORS)

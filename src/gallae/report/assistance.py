@@ -22,7 +22,7 @@ _FEWEST_JUDGED = 4
 
 def accuracies(summary: Mapping[str, Any]) -> list[tuple[str, dict[str, Any]]]:
     """Each one's name and its estimate for the blank rows, if there are two to compare."""
-    known = [(name, summary[key]) for key, name in _CONTENDERS.items() if summary[key]]
+    known: list[Any] = [(name, summary[key]) for key, name in _CONTENDERS.items() if summary[key]]
     return known if len(known) > 1 else []
 
 

@@ -5,6 +5,7 @@ running its job inside ``reporting(its_reporter)``.
 """
 
 import inspect
+import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,6 +34,10 @@ class Reporter:
     def note(self, message: str) -> None:
         """Something worth knowing, which needs no action."""
 
+    def announce(self, message: str) -> None:
+        """A note that nobody may miss, such as that texts are about to leave the machine."""
+        self.note(message)
+
     def warn(self, message: str) -> None:
         """Warn at the caller's own line, however deep in gallae the cause was found."""
         frame, level = inspect.currentframe(), 1
@@ -41,7 +46,12 @@ class Reporter:
         warnings.warn(localized(message), GallaeWarning, stacklevel=level)
 
 
-_LIBRARY = Reporter()
+class _LibraryReporter(Reporter):
+    def announce(self, message: str) -> None:
+        print(localized(message), file=sys.stderr)
+
+
+_LIBRARY = _LibraryReporter()
 _current: ContextVar[Reporter] = ContextVar("reporter", default=_LIBRARY)
 
 
@@ -67,6 +77,10 @@ def progress(message: str, done: float | None = None) -> None:
 
 def note(message: str) -> None:
     _current.get().note(message)
+
+
+def announce(message: str) -> None:
+    _current.get().announce(message)
 
 
 def warn(message: str) -> None:
@@ -111,6 +125,9 @@ class _Relay(Reporter):
 
     def note(self, message: str) -> None:
         (self._outer.note if self._notes is None else self._notes.append)(message)
+
+    def announce(self, message: str) -> None:
+        self._outer.announce(message)
 
     def warn(self, message: str) -> None:
         self._warn(message)

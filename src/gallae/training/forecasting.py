@@ -93,6 +93,13 @@ def forecast_of(
         if labelling.mostly_groups:
             return Forecast(_cautious(validated.review_curve), obstacle=Obstacle.GROUPS)
         return Forecast(validated.review_curve, obstacle=Obstacle.NO_BLANKS)
+    return forecaster_of(classifier, dataset, validated, labelling).forecast()
+
+
+def forecaster_of(
+    classifier: Classifier, dataset: Dataset, validated: ScoredRows, labelling: Representation
+) -> "Forecaster":
+    """For a data set that has blank rows."""
     progress(Message("Comparing the labelled rows with the blank ones"))
     letters = sum(map(len, dataset.batch.texts)) / len(dataset.batch)
     most = int(np.clip(_MOST_LETTERS / letters, _MOST_GUESSED / 5, _MOST_GUESSED))
@@ -127,7 +134,7 @@ def forecast_of(
     if dataset.labels.levels:
         tops = dataset.labels.level(1)[1]
         held = held._replace(top_correct=tops[validated.truth] == tops[validated.outcome.chosen])
-    return Forecaster(labelling, held, guesses).forecast()
+    return Forecaster(labelling, held, guesses)
 
 
 def representation_of(dataset: Dataset) -> Representation:
@@ -146,11 +153,20 @@ def _withheld(labelling: Representation, obstacle: Obstacle, curve: ReviewCurve)
 
 @dataclass(frozen=True, eq=False)
 class Forecaster:
-    """Finds the rows that speak best for the blank ones, and asks them."""
+    """Finds the rows that speak best for the blank ones, and asks them.
+
+    Which rows those are is left to any ``reference``: the forecaster of a model that learnt from no
+    blank row, so that its confidence can tell the labelled rows from the blank ones.
+    """
 
     labelling: Representation
     held: HeldOutRows
     guesses: BlankGuesses
+    reference: "Forecaster | None" = None
+
+    @property
+    def _judge(self) -> "Forecaster":
+        return self.reference or self
 
     def forecast(self) -> Forecast:
         if found := [(self._estimate(*each), each) for each in self._candidates()]:
@@ -160,19 +176,19 @@ class Forecaster:
                 return forecast
             top = self._estimate(basis, replace(evidence, correct=correct), *doubts)
             return replace(forecast, top_level=max(top, estimate))
-        surer = self._surer(self.held.rows, self.guesses.rows)
+        surer = self._judge._surer(self.held.rows, self.guesses.rows)
         # Rows that are far surer than the rest have used up their part of the sheet's sure rows.
         taken = len(self.labelling.labelled) / self._blank if surer > 3 * PLAINLY else 0.0
         curve = self._curve(self._evidence(self.labelling.is_labelled))
         # The threshold that harder rows choose is on the safe side already.
-        if self.labelling.mostly_groups or not self._only_harder(self.labelling.is_labelled):
+        if self.labelling.mostly_groups or not self._judge._only_harder(self.labelling.is_labelled):
             curve = _cautious(curve, _CAUTIOUS_IF_HARDER if surer < -PLAINLY else _CAUTIOUS, taken)
-        return _withheld(self.labelling, self._obstacle, curve)
+        return _withheld(self.labelling, self._judge._obstacle, curve)
 
     def _candidates(self) -> Iterator[tuple[Basis, HeldOutEvidence, float, float]]:
         """The arguments of ``_estimate`` for each set of rows that can speak."""
         labelling, sample = self.labelling, self.labelling.sample
-        draws = sample.draws if self._sample_obstacle is None else ()
+        draws = sample.draws if self._judge._sample_obstacle is None else ()
         sampled = labelling.sampled & bool(draws)
         size, plain = self._count(sampled), self._count(labelling.plain)
         if size >= FEWEST_ROWS:
@@ -182,7 +198,7 @@ class Forecaster:
         # Up to a few times the sample's size, the other rows would bring more doubt than help.
         if size >= _AMPLE and plain < 4 * size:
             return
-        if plain >= FEWEST_ROWS and self._plain_alike:
+        if plain >= FEWEST_ROWS and self._judge._plain_alike:
             pool = np.append(labelling.plain, labelling.others)
             draws = [(pool, labelling.plain), *draws]
             evidence = self._weighted(SampleWeights.of(draws, labelling.is_blank))
@@ -192,7 +208,7 @@ class Forecaster:
         # Rows that gallae suggested are hard in a way that confidence shows. Others may not be.
         elif size < _AMPLE and self._count(labelling.chosen_by(Choice.SUGGESTION)) > plain:
             typed = sampled | labelling.chosen_by(Choice.FILE, Choice.SUGGESTION)
-            if not self._only_harder(typed):
+            if not self._judge._only_harder(typed):
                 return
             evidence = self._evidence(typed)
             unnoticed = _unnoticed(self._count(typed))
