@@ -42,7 +42,7 @@ plotly/labextension plotly/package_data/widgetbundle.js plotly/package_data/data
 onnxruntime/transformers onnxruntime/quantization onnxruntime/tools *.dist-info/direct_url.json
 *.dist-info/uv_*.json onnxruntime/capi/onnxruntime.dll hwp2md/web scipy/**/_test*.pyd
 plotly/graph_objs plotly/validators plotly/express plotly/figure_factory plotly/matplotlylib
-scipy/signal scipy/odr sklearn/datasets/data sklearn/datasets/images lxml/objectify* lxml/html
+scipy/signal scipy/odr sklearn/datasets/images lxml/objectify* lxml/html
 **/*.pxi **/*.tp *.whl
 """
 _LAUNCHERS = {
