@@ -136,6 +136,20 @@ def test_two_tabs_get_different_rows_and_undo_only_their_own(show, visitor):
     assert (visitor.labels[mine - 1], visitor.labels[theirs - 1]) == ("배송", "계정")
 
 
+def test_a_blocked_undo_is_under_way_until_its_question_is_asked(show, visitor):
+    page = show("label")
+    row = page.press("1")
+    visitor.label(row, "배송")
+    page.route("**/state", lambda route: None)
+    with page.expect_response("**/undo") as refused:
+        page.keyboard.press("ArrowLeft")
+    refused.value.finished()
+    page.wait_for_timeout(300)
+    assert (refused.value.status, page.text_content("#status")) == (409, "Saving…")
+    page.unroute("**/state")
+    expect(page.locator("dialog")).to_contain_text("A later change has to be undone first")
+
+
 def test_label_all_spares_labels_and_enter_picks_nothing(show, visitor):
     page = show("rows?query=문의")
     before = visitor.labels

@@ -1,7 +1,7 @@
 // Saying what a change did, and undoing it.
 
 /** @import { ChangeView, Updated } from "./responses.js" */
-import { change, query, Refusal, STALE, saved, state, tab } from "./api.js";
+import { change, query, Refusal, STALE, saved, state, tab, whileUnsaved } from "./api.js";
 import { confirmed, toast } from "./dialogs.js";
 import { Message } from "./parts.js";
 import { textButton } from "./widgets.js";
@@ -77,7 +77,7 @@ export async function undo(step) {
     return answer;
   } catch (error) {
     if (!(error instanceof Refusal) || error.status !== STALE) throw error;
-    const latest = (await query("state")).state.change;
+    const latest = (await whileUnsaved(query("state"))).state.change;
     const blocked = Message("A later change has to be undone first. Undo it?");
     if (latest && (await agreed(latest, blocked))) return undo(latest);
   }
