@@ -392,6 +392,23 @@ def test_a_table_of_figures_replaces_its_own_kind_and_no_labelled_table(
             assert cli(*words, tmp_path / f"{words[0]}.{ending}", "--lang", lang).status == 0
 
 
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_lines_of_text_and_drawings_replace_no_spreadsheet(cli, tmp_path, ending):
+    table, corpus = tmp_path / f"mine.{ending}", tmp_path / "corpus.txt"
+    write_table(table, ["text", "label"], [["my own text", "a"]])
+    corpus.write_text("dogs/NOUN bark/VERB\n" * 3, "utf-8")
+    before, tagger = table.read_bytes(), tmp_path / "m.tagger"
+    assert cli("tagger", "train", corpus, "-o", tagger, "--method", "hmm").status == 0
+    for words in [
+        ("analyze", "--say", "Dogs bark.", "--format", "conllu", "-o"),
+        ("parse", "Dogs bark.", "--svg"),
+        ("tagger", "tag", tagger, corpus, "-o"),
+    ]:
+        assert "would destroy" in cli(*words, table).err and table.read_bytes() == before
+        for _ in range(2):
+            assert cli(*words, tmp_path / "result.txt").status == 0
+
+
 @pytest.mark.parametrize("start", [b"SCDSA004", b"\x07an unknown wrapper\x00"])
 def test_an_output_that_drm_has_locked_is_not_replaced(cli, tmp_path, start):
     out, locked = tmp_path / "out.xlsx", start + bytes(range(256))

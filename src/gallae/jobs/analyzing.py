@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gallae.files.atomic import PathLike, atomic_write, check_output
+from gallae.files.atomic import PathLike, atomic_write
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message
 from gallae.runtime.reporter import note
@@ -43,8 +43,10 @@ def analyze_source(
     if (data is None) == (text is None):
         raise GallaeValueError(Message("Give one of DATA, - for standard input, or --say TEXT."))
     if output is not None:
+        from gallae.jobs.outputs import check_text_output
+
         files = ("user_words", "rules", "entity_tagger", "phrase_tagger")
-        check_output(output, [data, *map(settings.get, files)])
+        check_text_output(output, [data, *map(settings.get, files)], ".txt")
     analyzer = Analyzer(**{name: value for name, value in settings.items() if value is not None})
     texts = iter([text or ""]) if data is None else _texts(data, reading)
     if (first := next(texts, None)) is None:

@@ -19,6 +19,10 @@ from gallae.sheets.replacing import has_columns, holds_corrections
 from gallae.sheets.sheet import Sheet
 
 _OWN_ENDINGS = (".xlsx", ".xlsm", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
+_NEVER_LINES = (
+    *(".xlsx", ".xlsm", ".xls", ".xlsb", ".ods", ".csv", ".parquet"),
+    *(".gallae", ".gallaeproject", ".tagger"),
+)
 _HELD_OUT_COLUMNS = ("fold", "predicted", "confidence")
 
 
@@ -142,6 +146,14 @@ def check_model_output(output: PathLike, ending: str = ".gallae") -> None:
             archive.getinfo(MANIFEST)
     except (zipfile.BadZipFile, KeyError):
         raise _would_replace(output, ending) from None
+
+
+def check_text_output(output: PathLike, inputs: Iterable[PathLike | None], ending: str) -> None:
+    """Lines of text or a drawing may replace an earlier one, but no spreadsheet or model."""
+    check_output(output, inputs)
+    target = as_path(output)
+    if target.suffix.lower() in _NEVER_LINES and _holds_other_data(target, ()):
+        raise _would_replace(output, ending)
 
 
 def _holds_other_data(target: Path, endings: tuple[str, ...]) -> bool:

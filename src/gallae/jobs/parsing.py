@@ -56,7 +56,9 @@ def parse_sentence(
 ) -> ParseResult:
     """Parse with the ``grammar`` in a file, or else with the bundled one for the language."""
     if svg:
-        check_output(svg, [grammar])
+        from gallae.jobs.outputs import check_text_output
+
+        check_text_output(svg, [grammar], ".svg")
     given = {"direction": direction, "search": search, "trace": trace}
     strategy: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if grammar is None:

@@ -113,7 +113,9 @@ def evaluate_on_file(model: str, corpus: CorpusFile) -> dict[str, Any]:
 def tag_file(model: str, corpus: CorpusFile, output: str | None, as_json: bool) -> list[str]:
     """The corpus's lines with the tagger's tags, which also go to ``output`` if there is one."""
     if output is not None:
-        check_output(output, [model, corpus.path])
+        from gallae.jobs.outputs import check_text_output
+
+        check_text_output(output, [model, corpus.path], ".txt")
     tagger = load_tagger(model)
     rows = read_to_tag(
         corpus.path,
