@@ -19,10 +19,10 @@ from gallae.runtime.messages import Message, cell_excerpt, listed
 from gallae.runtime.reporter import note
 
 _ITEM = re.compile(
-    r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?[0-9]++(?:\.[0-9]*+)?|(?i:true|false)"""
+    r"""'(?>[^'\\]|\\.)*+'|"(?>[^"\\]|\\.)*+"|-?[0-9]++(?:\.[0-9]*+)?|(?i:true|false)"""
 )
 # A list as JSON, Python and NumPy write it, the last without commas.
-_ITEMS = re.compile(rf"\s*+(?:(?:{_ITEM.pattern})(?:\s*+,\s*+|\s++|$))*+")
+_ITEMS = re.compile(rf"\s*+(?>(?:{_ITEM.pattern})(?:\s*+,\s*+|\s++|$))*+")
 # What NumPy and R write around an item or a list.
 _NUMPY_ITEM = re.compile(rf"np\.\w+\(({_ITEM.pattern})\)")
 OPENINGS = ("[", "(", "{", "c(")

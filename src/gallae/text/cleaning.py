@@ -16,7 +16,7 @@ PICTURES = (
 _MODIFIERS = "[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f]*+"
 EMOJI = (
     "[\U0001f1e6-\U0001f1ff]{2}|[0-9#*]\ufe0f?\u20e3"
-    rf"|(?:[{PICTURES}]|[^\w\s](?=\ufe0f)){_MODIFIERS}(?:\u200d[{PICTURES}]{_MODIFIERS})*+"
+    rf"|(?:[{PICTURES}]|[^\w\s](?=\ufe0f)){_MODIFIERS}(?>\u200d[{PICTURES}]{_MODIFIERS})*+"
 )
 
 

@@ -73,8 +73,8 @@ NUMBER = (
     rf"(?P<rrn>{_RESIDENT}|\d{{6}}{_JOIN}\d[\d*]{{6}})|(?P<card>{_cards(_JOIN)})"
     rf"|(?P<tel>{_phones(_JOIN)}|\d{{4}}[{_DASH}]\d{{4}}|{_DODGING}))(?![{_DASH}]?\d)"
     # Bank accounts and licences are grouped in too many ways to list, so every long number goes.
-    rf"|(?P<number>(?=(?:{_MARK}?\d){{9}}|\d{{7}}(?!\d?{_JOIN}\d))\d++(?:{_MARK}\d++)*+"
-    rf"|(?=(?:{_JOIN}?\d){{9}})\d++(?:{_JOIN}\d++)*+))"
+    rf"|(?P<number>(?=(?:{_MARK}?\d){{9}}|\d{{7}}(?!\d?{_JOIN}\d))\d++(?>{_MARK}\d++)*+"
+    rf"|(?=(?:{_JOIN}?\d){{9}})\d++(?>{_JOIN}\d++)*+))"
 )
 
 # Street addresses ---------------------------------------------------------------------------------

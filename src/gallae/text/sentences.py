@@ -62,11 +62,11 @@ def enclosures(text: str) -> list[Range]:
 
 
 _STOP = re.compile(
-    r"(?P<stop>\.(?: \.(?!\w)){2,}+|[.!?…。]++)(?P<closers>[\"'”’)\]」』]*+)"
-    rf"(?P<faces>(?: ?(?:{EMOJI}|{EMOTICON}))*+)"
+    r"(?P<stop>\.(?> \.(?!\w)){2,}+|[.!?…。]++)(?P<closers>[\"'”’)\]」』]*+)"
+    rf"(?P<faces>(?> ?(?:{EMOJI}|{EMOTICON}))*+)"
 )
 _NEXT = re.compile(r"(?P<gap>\s*+)(?P<openers>[\"'“‘(\[]{0,3})(?P<word>[^\W_]{1,30}|\S)?")
-_LAST_WORD = re.compile(r"(?<![^\W_])(?:[^\W_]|°|\.(?=[^\W\d_]))++\Z")
+_LAST_WORD = re.compile(r"(?<![^\W_])(?>[^\W_]|°|\.(?=[^\W\d_]))++\Z")
 _INITIALS = re.compile(r"[a-z](?:\.[a-z])*")
 _ADDRESS = re.compile(f"{EMAIL}|{URL}")
 _CODE = re.compile(r"[.@/_]\w|\(")

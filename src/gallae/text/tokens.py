@@ -55,7 +55,7 @@ _PLUSES = r"(?:\+\+|(?<=(?<![A-Za-z])[A-G])#|(?<=(?<![A-Za-z])[A-D])\+)(?![A-Za-
 
 _LETTER = rf"(?:[^\W_{HANGUL}]|[{MARKS}])"
 _CLITIC = rf"(?i:n['’]t|['’](?:s|m|d|re|ve|ll))(?!{_LETTER})"
-_PART = rf"(?:(?!{_CLITIC}){_LETTER})++"
+_PART = rf"(?>(?!{_CLITIC}){_LETTER})++"
 _LINK = (
     rf"[-‐‑_]|(?!{_CLITIC})['’]|(?<=[A-Z])&(?=[A-Z])|(?<=\d)[.:/](?=\d)|(?<=\d),(?=\d{{3}}(?!\d))"
     rf"|(?<=(?<![A-Za-z])[A-Za-z])/(?=[A-Za-z](?![A-Za-z]))|(?<=[A-Z]{{2}})/(?=[A-Z]{{2}})"
@@ -68,7 +68,7 @@ def _any_of(words: frozenset[str]) -> str:
 
 
 _ABBREVIATION = (
-    r"(?=[A-Za-z°]{1,6}\.)(?:(?:[A-Za-z]\.){2,8}+(?![a-z])"
+    r"(?=[A-Za-z°]{1,6}\.)(?:(?>[A-Za-z]\.){2,8}+(?![a-z])"
     rf"|{_any_of(LEADING | TRAILING)}\.(?!\.)|{_any_of(NUMBERED)}\.(?= ?\d)"
     r"|[A-HJ-Z]\.(?= [A-Z]))"
 )
@@ -85,20 +85,20 @@ _DEFAULT = "|".join(
         r"(?i:can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b))",
         r"(?<![\w.])(?:[#@][^\W\d]\w*+|\.\d++)",
         r"[가-힣]++|[ㄱ-ㅣ\u1100-\u11ff]++",
-        rf"{_PART}(?:(?:{_LINK}){_PART})*+(?:{_PLUSES})?",
+        rf"{_PART}(?>(?:{_LINK}){_PART})*+(?:{_PLUSES})?",
         r"[!?]++|(?P<repeated>[-.*=_~+#<>…])(?P=repeated)*+|\S",
     ]
 )
 TOKENIZERS = {
     "default": re.compile(_DEFAULT),
     "whitespace": re.compile(r"\S+"),
-    "letters": re.compile(rf"[^\W\d_](?:[^\W\d_]|[{MARKS}])*+"),
+    "letters": re.compile(rf"[^\W\d_](?>[^\W\d_]|[{MARKS}])*+"),
 }
 
 # What the default tokeniser keeps whole and Kiwi cuts up.
 COMPOUND = re.compile(
     rf"(?<![{LATIN}0-9])[{LATIN}][{LATIN}0-9]*+"
-    rf"(?:(?:(?:[-‐‑_'’&]|/(?=[A-Z]|[a-z](?![a-z])))[{LATIN}0-9]++)++|{_PLUSES})"
+    rf"(?:(?>(?:[-‐‑_'’&]|/(?=[A-Z]|[a-z](?![a-z])))[{LATIN}0-9]++)++|{_PLUSES})"
     rf"|(?P<face>{EMOTICON})|(?P<flag>[\U0001f1e6-\U0001f1ff]{{2}})"
 )
 

@@ -18,7 +18,7 @@ from gallae.runtime.messages import Message
 ONE_COLUMN = "\n"
 _SEPARATORS = ",\t;|"
 _SPELLINGS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
-_INSIDE = re.compile(r'[^"]*+(?:""[^"]*+)*+')
+_INSIDE = re.compile(r'[^"]*+(?>""[^"]*+)*+')
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
 _MARK = re.compile(r"(?<!\S)__label__(\S+)[ \t]*")

@@ -87,5 +87,5 @@ def _fields(record: str, count: int, dialect: Dialect) -> list[str]:
     if len(fields := record.split(dialect.separator)) == count:
         return fields
     separator, space = re.escape(dialect.separator), " *" * dialect.spaced
-    pattern = rf'({space}"(?:[^"]++|"")*+"|[^{separator}]*+){separator}'
+    pattern = rf'({space}"(?>[^"]++|"")*+"|[^{separator}]*+){separator}'
     return re.findall(pattern, record + dialect.separator)

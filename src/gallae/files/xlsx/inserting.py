@@ -12,9 +12,9 @@ _CELL, _COLUMN = r"\$?[A-Z]{1,3}\$?\d+", r"\$?[A-Z]{1,3}"
 # A string, or a table's column in brackets, is matched only to be passed over.
 _REFERENCE = re.compile(
     r'"[^"]*+"|'
-    r"(?<![\w.$])(?:(?P<sheet>'(?:[^']|'')++'|(?:\[\d+\])?[\w.]++(?::[\w.]++)?)!)?"
+    r"(?<![\w.$])(?:(?P<sheet>'(?>[^']|'')++'|(?:\[\d+\])?[\w.]++(?::[\w.]++)?)!)?"
     rf"(?P<cells>{_CELL}(?::{_CELL})?|{_COLUMN}:{_COLUMN})(?![\w.(!\[])|"
-    r"'(?:[^']|'')++'!|\[(?:'.|[^][])*+\]"
+    r"'(?>[^']|'')++'!|\[(?>'.|[^][])*+\]"
 )
 _LETTERS = re.compile(r"(\$?)([A-Z]{1,3})")
 _FORMULAS = "f|formula[12]?|definedName|calculatedColumnFormula|totalsRowFormula|Fmla[A-Za-z]+"

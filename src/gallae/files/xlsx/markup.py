@@ -5,7 +5,7 @@ from functools import cache
 from html import escape, unescape
 
 _ATTRIBUTE = re.compile(r"""([\w:]+)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
-_OPENING = re.compile(r"""<[^\s/>]+(?:[^>"'/]|"[^"]*"|'[^']*')*+""")
+_OPENING = re.compile(r"""<[^\s/>]+(?>[^>"'/]|"[^"]*"|'[^']*')*+""")
 # XML can't hold these, and Excel would read _x0041_ as A.
 _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 
@@ -14,7 +14,7 @@ _UNWRITABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-
 def element(name: str) -> re.Pattern[str]:
     """Matches a whole element that never holds another of its name, with any namespace prefix."""
     return re.compile(
-        rf"<(?P<prefix>(?:\w+:)?){name}(?P<attributes>\s(?:[^>\"'/]++|\"[^\"]*+\"|'[^']*+')*+)?"
+        rf"<(?P<prefix>(?:\w+:)?){name}(?P<attributes>\s(?>[^>\"'/]++|\"[^\"]*+\"|'[^']*+')*+)?"
         rf"(?:/>|>(?P<content>.*?)(?:</(?P=prefix){name}\s*>|\Z))",
         re.DOTALL,
     )

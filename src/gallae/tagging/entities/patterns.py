@@ -117,14 +117,14 @@ _ENGLISH_POS = {
 }
 # A participle or an adverb is a modifier only after a determiner or a possessive.
 _MODIFIERS = "(?:r{0,2}[av]){0,3}"
-_ENGLISH = re.compile(rf"(?:d{{1,2}}{_MODIFIERS})?(?:a[c,](?=a)|a|n(?:s{_MODIFIERS}(?=n))?)++|p")
+_ENGLISH = re.compile(rf"(?:d{{1,2}}{_MODIFIERS})?(?>a[c,](?=a)|a|n(?:s{_MODIFIERS}(?=n))?)++|p")
 _KOREAN_TAGS = {
     **dict.fromkeys(("NNG", "NNP", "NR", "SN", "SL", "SH", "W_SERIAL"), "n"),
     **{"NNB": "b", "NP": "p", "MM": "d", "XPN": "d", "XSN": "s", "JKG": "g"},
     **dict.fromkeys(("XSV", "XSA", "XSM"), "v"),
 }
 # A noun before 하다 or 되다 (공부했다) is part of the verb.
-_KOREAN = re.compile(r"d{0,3}(?:[np]s*+(?!v)|(?<=[dns])bs*+|(?<=[nsbp])g(?=d{0,3}n)d{0,3})++")
+_KOREAN = re.compile(r"d{0,3}(?>[np]s*+(?!v)|(?<=[dns])bs*+|(?<=[nsbp])g(?=d{0,3}n)d{0,3})++")
 _HEAD = re.compile(".*[npbs]")
 
 
