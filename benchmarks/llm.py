@@ -215,7 +215,7 @@ def line(title, own):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sets", nargs="+", default=SETS)
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
     parser.add_argument("--models", nargs="+", default=list(SIMULATED), choices=SIMULATED)
     for name, usual in {"rows": 3000, "labels": 100, "requests": 600}.items():
         parser.add_argument(f"--{name}", type=int, default=usual)

@@ -83,7 +83,7 @@ class AnswerFit:
         alone, taught = self.pool.run, self.dataset
         if not self.validated:
             folds = kfold(taught.truth, _FOLDS, taught.groups, alone.options.seed)
-            return Split(folds, Message("no rows"))
+            return Split(folds, Message("guessed examples"))
         folds = np.append(alone.split.folds, self.pool.folds_of(self.rows, self.answers))
         return alone.split._replace(folds=folds, unscored=None)
 
@@ -100,7 +100,11 @@ class AnswerFit:
     @cached_property
     def blend(self) -> BlendWeights:
         """Fitted to labels and answers alike, so it is fit for no score."""
-        truth, labels = self.dataset.truth[self.split.held], self.dataset.labels
+        truth, labels = self.dataset.truth.copy(), self.dataset.labels
+        if not self.validated:
+            # Mended answers agree with the model, and no label would temper its confidence.
+            truth[-len(self.rows) :] = labels.plain_choice(self.given - 0.5)
+        truth = truth[self.split.held]
         calibrator = Calibrator(self.scores, truth, labels, trust=trust_of(self.fitted))
         return calibrator.fit(np.arange(len(truth)))
 
