@@ -203,7 +203,7 @@ class RowPool:
         labels = self.run.dataset.labels
         answered, members = answers.members(self.hashes, labels)
         rows = np.flatnonzero(answered)[sample_rows(int(answered.sum()), _MOST_FITTED)]
-        unfit = ~members[rows].any(axis=1, keepdims=True)
+        unfit = np.logical_not(members[rows].any(axis=1, keepdims=True))
         if labels.multilabel or unfit.sum() < _FEWEST_UNFIT:
             return np.ones(len(self))
         return np.clip(1 - self._regressed(rows, unfit.astype(np.float32))[:, 0], 0.02, 1)
