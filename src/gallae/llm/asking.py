@@ -10,7 +10,7 @@ import numpy as np
 
 from gallae.analysis.quotes import masked_quotes
 from gallae.llm.answers import LlmAnswers, among
-from gallae.llm.chat import FAILED, Chat, Question
+from gallae.llm.chat import FAILED, Chat, ChatQuestion
 from gallae.llm.lessons import AnswerFit
 from gallae.llm.pool import RowPool
 from gallae.llm.prompts import LONGEST_ROW, LabelPrompt
@@ -191,7 +191,7 @@ class Interview:
             if reply is not None:
                 self._asked[row] = reply if isinstance(reply, str) else None
 
-    def _questions(self, rows: list[int], examples: list[list[int]]) -> list[Question]:
+    def _questions(self, rows: list[int], examples: list[list[int]]) -> list[ChatQuestion]:
         """Whatever the model's own masking, texts are masked as the quotes of a report are."""
         pool = self.pool
         new = sorted({*rows, *(x for own in examples for x in own)} - self._masked.keys())

@@ -32,7 +32,7 @@ _LONGEST_REPLY = 20_000
 _REJECTED = (400, 413, 422, 501)
 
 
-class Question(NamedTuple):
+class ChatQuestion(NamedTuple):
     """``read`` gives the checked form of a reply's object or bare text, or None if it is unfit."""
 
     messages: list[dict[str, str]]
@@ -40,7 +40,7 @@ class Question(NamedTuple):
     read: Callable[[Any], dict[str, Any] | None]
 
 
-#: What ``Question.read`` gave, or else why there is no answer.
+#: What ``ChatQuestion.read`` gave, or else why there is no answer.
 Reply = dict[str, Any] | str
 
 
@@ -73,7 +73,7 @@ class Chat:
         # These are None until a reply has shown which optional parameters the server takes.
         self._parameters: list[str] | None = None
         self._failures, self._lock = 0, threading.Lock()
-        self._rejected: list[Question] = []
+        self._rejected: list[ChatQuestion] = []
 
     def __enter__(self) -> "Chat":
         return self
@@ -81,7 +81,7 @@ class Chat:
     def __exit__(self, *_: object) -> None:
         self._http.close()
 
-    def ask(self, questions: Sequence[Question], done: int, total: int) -> list[Reply | None]:
+    def ask(self, questions: Sequence[ChatQuestion], done: int, total: int) -> list[Reply | None]:
         """None for each that the server never answered. These follow ``done`` of ``total``."""
         replies = list(map(self._cache.get, questions))
         waiting = [number for number, reply in enumerate(replies) if reply is None][::-1]
@@ -119,7 +119,7 @@ class Chat:
             progress(said, count / total)
         return replies
 
-    def _taken(self, question: Question, result: Reply | Exception) -> Reply | None:
+    def _taken(self, question: ChatQuestion, result: Reply | Exception) -> Reply | None:
         if not isinstance(result, Exception):
             # This reply shows that the rejections before it were the fault of their own texts.
             while self._rejected:
@@ -144,7 +144,7 @@ class Chat:
             )
         return None if self.failure else REFUSED if result.rejected else FAILED
 
-    def _request(self, question: Question) -> Reply:
+    def _request(self, question: ChatQuestion) -> Reply:
         """Until a request succeeds, one that is rejected is made again with fewer parameters."""
         schema = {"name": "reply", "strict": True, "schema": question.schema}
         optional = {
@@ -192,7 +192,7 @@ class Chat:
         failed = Message("it gives the error {status} ({said})", status=status, said=said)
         return ServerFailure(failed, status in (402, 404), status in _REJECTED)
 
-    def _read(self, response: httpx2.Response, question: Question) -> Reply:
+    def _read(self, response: httpx2.Response, question: ChatQuestion) -> Reply:
         try:
             body = response.json()
             choice, usage = body["choices"][0], dict(body.get("usage") or {})
@@ -281,13 +281,13 @@ class ReplyCache:
                 with suppress(ValueError, TypeError):
                     self._replies.update([json.loads(line)])
 
-    def get(self, question: Question) -> Reply | None:
+    def get(self, question: ChatQuestion) -> Reply | None:
         reply = self._replies.get(_digest(question.messages))
         if isinstance(reply, dict):
             return question.read(reply)
         return reply if reply in (REFUSED, CUT_OFF, UNREADABLE) else None
 
-    def put(self, question: Question, reply: Reply) -> None:
+    def put(self, question: ChatQuestion, reply: Reply) -> None:
         with self._lock, suppress(OSError):
             self._replies[key := _digest(question.messages)] = reply
             self.path.parent.mkdir(0o700, parents=True, exist_ok=True)

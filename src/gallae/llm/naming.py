@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from gallae.exploration.grouping import Discovery, NameProposal
-from gallae.llm.chat import Chat, Question, one_line
+from gallae.llm.chat import Chat, ChatQuestion, one_line
 from gallae.llm.prompts import LONGEST_EXAMPLE, object_schema
 from gallae.runtime.messages import Message, excerpt
 from gallae.runtime.reporter import announce, warn
@@ -50,13 +50,13 @@ def with_proposals(found: Discovery, masked: Discovery, chat: Chat, lang: str) -
     return replace(found, proposals=proposals[:broad], subgroups=narrow)
 
 
-def _question(phrases: list[str], texts: list[str], lang: str) -> Question:
+def _question(phrases: list[str], texts: list[str], lang: str) -> ChatQuestion:
     group = {"phrases": phrases, "texts": [excerpt(x, LONGEST_EXAMPLE) for x in texts]}
     messages = [
         {"role": "system", "content": _TASK.format(language=_LANGUAGES[lang])},
         {"role": "user", "content": json.dumps(group, ensure_ascii=False)},
     ]
-    return Question(messages, _SCHEMA, partial(_read, phrases))
+    return ChatQuestion(messages, _SCHEMA, partial(_read, phrases))
 
 
 def _read(phrases: list[str], reply: Any) -> dict[str, Any] | None:

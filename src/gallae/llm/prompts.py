@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from gallae.evaluation.labels import Labels
-from gallae.llm.chat import Question, one_line
+from gallae.llm.chat import ChatQuestion, one_line
 from gallae.runtime.messages import excerpt
 from gallae.sheets.levels import PATH_SEPARATOR
 from gallae.text.masking import mask_texts, unpadded
@@ -39,7 +39,7 @@ class LabelPrompt:
 
     def question(
         self, text: str, examples: Sequence[tuple[str, Any]], near: Container[int] = ()
-    ) -> Question:
+    ) -> ChatQuestion:
         """``examples`` are texts with their labels. A long list describes only ``near`` classes."""
         labels = self.labels
         lines = [_SEVERAL if labels.multilabel else _ONE]
@@ -53,7 +53,7 @@ class LabelPrompt:
             messages.append({"role": "user", "content": excerpt(example, LONGEST_EXAMPLE)})
             messages.append({"role": "assistant", "content": _json({"label": shown})})
         messages.append({"role": "user", "content": text})
-        return Question(messages, self._schema, self.read)
+        return ChatQuestion(messages, self._schema, self.read)
 
     def read(self, reply: Any) -> dict[str, Any] | None:
         """``label`` as a list of the classes' own names. Any other name says that none fits."""
