@@ -49,8 +49,12 @@ def test_the_headline_and_the_list_name_the_same_pair(report):
 def test_a_goals_row_is_what_training_with_that_goal_gives(report, train_run, report_of, support):
     run = train_run(*support, auto_accuracy=0.95)
     scores = run.validated.scores
-    row = f"{scores['coverage']:.1%} {scores['answered_accuracy']:.1%}"
+    # The table forecasts new rows, so its accuracy is the held-out rows' own, smoothed.
+    expected = classifier_of(run.model).automation["accuracy"]
+    assert expected == pytest.approx(scores["answered_accuracy"], abs=0.002)
+    row = f"{scores['coverage']:.1%} {expected:.1%}"
     own = report_of(run)
+    assert f"and {scores['answered_accuracy']:.1%} of those are right" in own.text
     assert all(row in each.read(each.section("confidence")) for each in (report, own))
     assert ("The goal was missed" in own.text) == (not scores["automation"]["met"])
 
