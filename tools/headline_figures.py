@@ -1,4 +1,4 @@
-"""Copies the headline figures from docs/benchmarks.md into the table of both READMEs.
+"""Copies the headline figures from docs/benchmarks.md into both READMEs.
 
 Run it after a benchmark has rewritten that page. ``tests/test_docs.py`` fails until you have.
 """
@@ -17,6 +17,7 @@ SYSTEMS = [
     ("frozen encoder", None),
 ]
 _FIGURES = re.compile(r"^(\| [^|]+ \|) \**\d+\.\d.*$", re.M)
+_SPEED = re.compile(r"\d+(?= times as fast|배 빠)")
 
 
 def table_after(page: str, mark: str) -> dict[str, dict[str, str]]:
@@ -27,24 +28,25 @@ def table_after(page: str, mark: str) -> dict[str, dict[str, str]]:
 
 
 def headline(page: str) -> list[list[str]]:
-    """Each system's mean macro-F1 at 100, 300, 1,000 and all rows, and its seconds to train."""
+    """Each system's mean macro-F1 at 100, 300, 1,000 and all rows."""
     curves = [row for name, row in table_after(page, "<!-- curves -->").items() if "*" not in name]
     scores = table_after(page, "### Macro-F1 on the test file")["**mean**"]
-    seconds = table_after(page, "### Training, in seconds")["**total**"]
     rows = []
     for curve, whole in SYSTEMS:
         few = [mean(float(row[curve].split("/")[size]) for row in curves) for size in range(3)]
-        rest = (
-            [f"{float(scores[whole]):.1f}", f"{float(seconds[whole]):.0f}"] if whole else ["–"] * 2
-        )
-        rows.append([*(f"{score:.1f}" for score in few), *rest])
+        last = f"{float(scores[whole]):.1f}" if whole else "–"
+        rows.append([*(f"{score:.1f}" for score in few), last])
     return [[f"**{cell}**" for cell in rows[0]], *rows[1:]]
 
 
 def with_figures(readme: str) -> str:
-    rows = iter(headline((ROOT / "docs" / "benchmarks.md").read_text("utf-8")))
+    page = (ROOT / "docs" / "benchmarks.md").read_text("utf-8")
+    rows = iter(headline(page))
     text, count = _FIGURES.subn(lambda found: f"{found[1]} {' | '.join(next(rows))} |", readme)
     assert count == len(SYSTEMS), "the README's table doesn't have a row for each system"
+    ratio = table_after(page, "<!-- training -->")["**all**"]["ratio"].split("×")[0]
+    text, count = _SPEED.subn(f"{float(ratio):.0f}", text)
+    assert count == 1, "the README doesn't say how fast gallae trains"
     return text
 
 
