@@ -1,6 +1,7 @@
 import json
 import re
 import socket
+import threading
 from contextlib import suppress
 
 import pytest
@@ -103,3 +104,20 @@ def test_an_answer_to_head_is_not_held_back_for_a_body(serving):
     client = serving()
     assert client.head("/openapi.json").status_code == 200
     assert client.get("/health").headers["content-security-policy"]
+
+
+def test_on_windows_a_caller_that_hangs_up_early_leaves_the_port_open(serving, monkeypatch):
+    faults, accept = [OSError(22, "The network name is no longer available")], socket.socket.accept
+
+    def accepting(listener):
+        # On Windows the event loop's own pair of sockets is accepted too.
+        if faults and threading.current_thread().daemon:
+            raise faults.pop()
+        return accept(listener)
+
+    monkeypatch.setattr(transport, "_WINDOWS", True)
+    monkeypatch.setattr(socket.socket, "accept", accepting)
+    client = serving()
+    for _ in range(3):
+        assert exchange(client, HEALTH + b"Connection: close\r\n\r\n").startswith(b"HTTP/1.1 200")
+    assert not faults

@@ -126,9 +126,16 @@ def test_a_worker_that_ends_is_replaced_and_none_outlives_the_server(model_files
         wait_for(lambda: metric(client, "worker_restarts_total") == 2)
         assert client.post("/predict", json={"texts": [TEXT]}).json() == answer
         assert metric(client, "texts_total") == 2
+        # One worker must go on answering while the other's successor starts.
+        (worker := workers_of(server)[0]).kill()
+        worker.wait(120)
+        wait_for(lambda: metric(client, "worker_restarts_total") == 3)
+        for _ in range(20):
+            assert client.get("/health", timeout=20).status_code == 200
+            time.sleep(0.05)
         server.kill()
         # The log ends only when no process holds it open.
-        assert server.stderr.read().count("A worker ended") == 2
+        assert server.stderr.read().count("A worker ended") == 3
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")

@@ -96,9 +96,7 @@ def make_worker_server(
         return Response(await asyncio.to_thread(scrape), media_type="text/plain; version=0.0.4")
 
     gate = ServerGate(app, access, answerer.counts, page | {"/health", "/openapi.json"})
-    server = make_server(
-        gate, loop="auto", lifespan="off", proxy_headers=False, workers=settings.workers
-    )
+    server = make_server(gate, loop="auto", lifespan="off", proxy_headers=False)
     return server
 
 

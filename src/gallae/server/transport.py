@@ -4,7 +4,12 @@ import asyncio
 import json
 import logging
 import re
+import socket
+import sys
+import threading
+import time
 import traceback
+from functools import partial
 from importlib.resources import files
 from typing import Any, Literal
 
@@ -28,6 +33,7 @@ HEADER_BYTES = 65_536
 SHUTDOWN_SECONDS = 30
 # Requests that a connection may send ahead of their answers.
 MOST_PIPELINED = 100
+_WINDOWS = sys.platform == "win32"
 # The key of a request's scope which says that its whole body is here.
 _ARRIVED = "gallae.arrived"
 _ENCODER = json.JSONEncoder(
@@ -149,6 +155,36 @@ class LimitedConnection(HttpToolsProtocol):
             self._timer = self.loop.call_later(HEADER_SECONDS, self.transport.close)
 
 
+class _ThreadAcceptingServer(uvicorn.Server):
+    """Takes its connections in a thread, because neither of Windows' event loops does that safely.
+
+    The proactor closes the port for good when a caller hangs up before it is accepted. The selector
+    holds only 512 sockets, and stands still in ``accept`` if other processes share the port.
+    """
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([])
+        for listener in sockets or ():
+            arguments = listener, asyncio.get_running_loop()
+            threading.Thread(target=self._accept, args=arguments, daemon=True).start()
+
+    def _accept(self, listener: socket.socket, loop: asyncio.AbstractEventLoop) -> None:
+        protocol = partial(LimitedConnection, self.config, self.server_state, self.lifespan.state)
+        while not self.should_exit:
+            try:
+                connection, _ = listener.accept()
+            except OSError:
+                time.sleep(0.01)
+                continue
+            opening = loop.connect_accepted_socket(protocol, connection, ssl=self.config.ssl)
+            try:
+                # Nobody waits for the result: a failed handshake concerns only that caller.
+                asyncio.run_coroutine_threadsafe(opening, loop)
+            except RuntimeError:  # the loop has ended
+                opening.close()
+                connection.close()
+
+
 def make_server(
     app: ASGIApp,
     shutdown_seconds: int = SHUTDOWN_SECONDS,
@@ -171,7 +207,7 @@ def make_server(
         timeout_graceful_shutdown=shutdown_seconds,
         **options,
     )
-    return uvicorn.Server(config)
+    return (_ThreadAcceptingServer if _WINDOWS else uvicorn.Server)(config)
 
 
 async def read_body(request: Request, most: int, seconds: float) -> bytes:
