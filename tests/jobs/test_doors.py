@@ -181,6 +181,20 @@ def test_every_commands_help_is_in_korean(cli):
         assert english_in(cli(name, "-h", "--lang", "ko").out) == [], name
 
 
+@pytest.mark.parametrize("output", ["out.csv", "out.parquet", "out.xlsx --keep-workbook"])
+def test_predict_neither_labels_nor_counts_a_total(
+    cli, examples, korean_model, tmp_path, monkeypatch, output
+):
+    monkeypatch.chdir(tmp_path)
+    korean_model.save("m.gallae")
+    done = cli("predict", "m.gallae", examples / "unlabelled_ko.xlsx", "-o", *output.split())
+    rows = gallae.read_documents(output.split()[0], labelled=False)
+    assert [bool(cell) for cell in rows.cells("predicted")] == [True] * 420 + [False]
+    marked = [str(cell).lower() for cell in rows.cells("needs_review")].count("true")
+    assert "Labelled 420 rows" in done.err and f"review: {marked}." in done.err
+    assert done.err.count("is a total") == 1
+
+
 def test_predict_keeps_a_workbook_on_request(cli, examples, korean_model, tmp_path):
     source, model, out = examples / "tickets_ko.xlsx", tmp_path / "m.gallae", tmp_path / "out.xlsx"
     korean_model.save(model)

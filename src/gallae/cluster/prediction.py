@@ -161,5 +161,5 @@ def _label(partition: Partition, model: Model, wanted: Wanted, layout: _Layout) 
             write_batches(
                 path, [*layout.columns, *new.columns], [extended(batch, new.columns)], **extra
             )
-            rows, doubtful = rows + len(batch), doubtful + new.doubtful
+            rows, doubtful = rows + new.rows, doubtful + new.doubtful
     return PartCounts(rows, doubtful)

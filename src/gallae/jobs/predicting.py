@@ -18,6 +18,7 @@ from gallae.runtime.messages import Message
 from gallae.sheets.annotate import annotate
 from gallae.sheets.columns import LabelNeed
 from gallae.sheets.editing import write_edited
+from gallae.sheets.reading import note_totals
 from gallae.sheets.sheet import Sheet
 
 
@@ -45,11 +46,13 @@ def run_prediction(
         check_copy(job)
         if keep_workbook:
             return _write_into_workbook(job, model, wanted)
-        flat, doubtful = output_format(job.output, stdout_format) != "jsonl", []
+        flat, counts = output_format(job.output, stdout_format) != "jsonl", []
 
         def compute(sheet: Sheet, taken: Collection[str]) -> dict[str, list[Any]]:
             added = predicted_columns(model, sheet, taken, wanted, flat)
-            doubtful.append(added.doubtful)
+            counts.append((added.rows, added.doubtful))
+            if sheet.totals:
+                note_totals(sheet.parts[0])
             # JSON on standard output is for a program, and no one will correct it.
             piped = not flat and is_stdout(job.output)
             return dict([*added.columns.items()][:-1]) if piped else added.columns
@@ -58,9 +61,10 @@ def run_prediction(
             columns = {"text": job.data.texts} | compute(job.read(LabelNeed.NONE), ["text"])
             table = zip(*columns.values(), strict=True)
             write_table(job.output, list(columns), table, job.raw, stdout_format=stdout_format)
-            return Predicted(len(job.data), sum(doubtful))
-        how: dict[str, Any] = {"raw": job.raw, "stdout_format": stdout_format}
-        return Predicted(annotate(job.data, job.output, compute, job.reading, **how), sum(doubtful))
+        else:
+            how: dict[str, Any] = {"raw": job.raw, "stdout_format": stdout_format}
+            annotate(job.data, job.output, compute, job.reading, **how)
+        return Predicted(*map(sum, zip(*counts, strict=True)))
 
 
 def _write_into_workbook(job: Job, model: Model, wanted: Wanted) -> Predicted:
@@ -70,14 +74,14 @@ def _write_into_workbook(job: Job, model: Model, wanted: Wanted) -> Predicted:
         raise GallaeValueError(
             Message("--keep-workbook copies one XLSX file. Give that file, and -o OUT.xlsx.")
         )
-    columns, doubtful = predicted_columns(model, sheet, sheet.columns, wanted, True)
+    columns, *counts = predicted_columns(model, sheet, sheet.columns, wanted, True)
     predicted, _, review, *_ = columns
     rows = sheet.apart_from_totals(range(len(sheet)))
     edits = {name: {row: Cell(values[row]) for row in rows} for name, values in columns.items()}
     for row in filter(columns[review].__getitem__, rows):
         edits[predicted][row] = Cell(columns[predicted][row], Tint.DOUBT)
     write_edited(sheet, edits, job.output, raw=job.raw)
-    return Predicted(len(sheet), doubtful)
+    return Predicted(*counts)
 
 
 def _predict_on_cluster(job: Job, model: Model, wanted: Wanted, keep_workbook: bool) -> Predicted:

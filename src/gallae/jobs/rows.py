@@ -81,7 +81,7 @@ def say_what_was_read(dataset: "Dataset", sheet: Sheet, named: bool) -> None:
         skips = {why: x for why, x in dataset.skipped.items() if not (named and why == NO_LABEL)}
         replace(dataset, skipped=skips).warn_of_skipped()
         return
-    rows, labels = len(sheet), len(dataset.labels)
+    rows, labels = len(sheet) - len(sheet.totals), len(dataset.labels)
     note(Message("Read {rows:,} rows with {labels:,} labels.", rows=rows, labels=labels))
     for reason, skipped in dataset.skipped.items():
         if reason == NO_LABEL and len(skipped) > FEW_BLANKS:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
-from itertools import repeat
+from itertools import product, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,16 +37,20 @@ class Wanted(NamedTuple):
 
 
 class PredictedColumns(NamedTuple):
-    """The columns by their names in the table, and the number of rows that need review."""
+    """The columns by their names in the table, and how many rows got answers and need review."""
 
     columns: dict[str, list[Any]]
+    rows: int
     doubtful: int
 
 
 def predicted_columns(
     model: Model, sheet: Sheet, taken: Collection[str], wanted: Wanted, flat: bool
 ) -> PredictedColumns:
-    """The answers under names that aren't ``taken``, and last the record that they are guesses."""
+    """The answers under names that aren't ``taken``, and last the record that they are guesses.
+
+    A row of totals gets blank cells.
+    """
     answers = answer_columns(model, sheet.texts, **wanted._asdict(), flat=flat, columns=sheet.used)
     names: dict[str, str] = {}
     for role in (*answers, *[CHECKED] * (free_name(CHECKED, taken) != CHECKED)):
@@ -63,7 +67,10 @@ def predicted_columns(
     columns[free_name(record_column([names[PREDICTED]]), taken)] = spell_record(
         sheet.texts, blank, LabelRecord(entries), columns=renamed, separator=separator, held=held
     )
-    return PredictedColumns(columns, sum(answers[NEEDS_REVIEW]))
+    for row, values in product(sheet.totals, columns.values()):
+        values[row] = None
+    doubtful = sum(filter(None, columns[names[NEEDS_REVIEW]]))
+    return PredictedColumns(columns, len(sheet) - len(sheet.totals), doubtful)
 
 
 def guess_authors(answers: Mapping[str, list[Any]]) -> list[Author]:

@@ -77,10 +77,11 @@ def annotate(
 
 
 def batch_sheet(table: Table, batch: Batch, roles: ColumnRoles) -> Sheet:
-    """A batch's texts and other evidence. Every row is answered, even a row of totals."""
+    """A batch's texts and other evidence. Its last rows count as the table's foot."""
     rows = FileRows(table, [batch])
     used = {name: rows.values(name) for name in roles.use}
-    return Sheet(read_texts(rows, roles.text), used=used or None, roles=roles, parts=[rows])
+    texts, totals = read_texts(rows, roles.text), frozenset(rows.totals)
+    return Sheet(texts, used=used or None, roles=roles, parts=[rows], totals=totals)
 
 
 def _survey(paths: list[str], options: ReadOptions) -> dict[str, None]:

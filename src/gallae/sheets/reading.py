@@ -184,6 +184,12 @@ def read_texts(rows: FileRows, columns: Sequence[str]) -> list[str]:
     return ["\n".join(filter(None, cells)) for cells in zip(*parts, strict=True)]
 
 
+def note_totals(rows: FileRows) -> None:
+    for row in rows.totals:
+        said = {"name": rows.table.name, "row": rows.numbers[row]}
+        note(Message("{name}: row {row} is a total, not a text.", **said))
+
+
 def sheet_of(
     rows: FileRows, roles: ColumnRoles, need: LabelNeed, ours: AddedColumns | None = None
 ) -> Sheet:
@@ -191,8 +197,7 @@ def sheet_of(
     texts, ours = read_texts(rows, roles.text), ours or AddedColumns(rows)
     for row in rows.totals:
         texts[row] = ""
-        said = {"name": rows.table.name, "row": rows.numbers[row]}
-        note(Message("{name}: row {row} is a total, not a text.", **said))
+    note_totals(rows)
     sheet = Sheet(
         texts,
         [None] * len(texts),
