@@ -27,6 +27,8 @@ FOR_WINDOWS = ["--python-platform", "x86_64-pc-windows-msvc", "--python-version"
 LEFT_OUT = ["--excludes", HERE / "left_out.txt"]
 # This one holds only data and Python, so its source archive needs no compiler.
 WHEELS_ONLY = ["--only-binary", ":all:", "--no-binary", "kiwipiepy-model"]
+# distlib only lends its launchers. A later Polars would take the ZIP past 300 MB.
+ALSO_WANTED = "distlib\npolars<1.35\n"
 # conda-forge's Python comes with these, and gallae uses none of them.
 UNUSED_WITH_PYTHON = {"pip", "setuptools", "wheel", "packaging", "tk", "tzdata", "ca-certificates"}
 
@@ -34,7 +36,7 @@ UNUSED_WITH_PYTHON = {"pip", "setuptools", "wheel", "packaging", "tk", "tzdata",
 _UNUSED_IN_PYTHON = """
 conda-meta include libs share etc bin Scripts Tools Library *.pdb DLLs/_test* DLLs/_tkinter.pyd
 DLLs/_ctypes_test.pyd Lib/test Lib/idlelib Lib/tkinter Lib/turtledemo Lib/ensurepip Lib/lib2to3
-lib Lib/site-packages/* DLLs/_wmi.pyd
+lib Lib/site-packages/* DLLs/_wmi.pyd Lib/venv Lib/pydoc_data
 """
 _UNUSED_IN_PACKAGES = """
 bin share distlib* **/tests **/*.pyi **/*.pxd **/*.pyx **/*.lib **/*.a **/*.h **/*.hpp **/*.cpp
@@ -43,7 +45,7 @@ onnxruntime/transformers onnxruntime/quantization onnxruntime/tools *.dist-info/
 *.dist-info/uv_*.json onnxruntime/capi/onnxruntime.dll hwp2md/web scipy/**/_test*.pyd
 plotly/graph_objs plotly/validators plotly/express plotly/figure_factory plotly/matplotlylib
 scipy/signal scipy/odr sklearn/datasets/images lxml/objectify* lxml/html
-**/*.pxi **/*.tp *.whl
+**/*.pxi **/*.tp *.whl joblib/test scipy/stats/_unuran scipy/stats/*.npz scipy/fftpack
 """
 _LAUNCHERS = {
     "gallae.exe": ("t64.exe", "python.exe", "gallae.cli.main"),
@@ -82,9 +84,8 @@ def update_locks() -> None:
     pins = map(pin, create_python(WORK / "newest", f"python={PYTHON}"))
     (HERE / "python.lock").write_text("\n".join(pins) + "\n")
     plain = ["--generate-hashes", "--no-header", "--no-annotate", "--upgrade", *WHEELS_ONLY]
-    # distlib only lends its launchers.
-    (launchers := WORK / "launchers.txt").write_text("distlib\n")
-    wanted = ["pyproject.toml", launchers, *(f"--extra={x}" for x in EXTRAS), *LEFT_OUT]
+    (more := WORK / "more.txt").write_text(ALSO_WANTED)
+    wanted = ["pyproject.toml", more, *(f"--extra={x}" for x in EXTRAS), *LEFT_OUT]
     uv("pip", "compile", *wanted, *FOR_WINDOWS, *plain, "-o", HERE / "packages.lock")
 
 
@@ -170,6 +171,15 @@ def assemble(root: Path) -> None:
         shutil.copy(HERE / name, root / "python")
 
 
+def write_zip(root: Path, portable: Path) -> None:
+    with zipfile.ZipFile(portable, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
+        # Notepad needs the mark and these line breaks on an older Windows.
+        guide = (HERE / "portable.txt").read_text("utf-8").replace("\n", "\r\n")
+        archive.writestr(f"{root.name}/README.txt", guide.encode("utf-8-sig"))
+        for path in sorted(filter(Path.is_file, root.rglob("*"))):
+            archive.write(path, path.relative_to(root.parent))
+
+
 def pack(root: Path) -> list[Path]:
     DIST.mkdir(exist_ok=True)
     stem = f"gallae-{version()}-windows-x64"
@@ -179,7 +189,7 @@ def pack(root: Path) -> list[Path]:
     defined = [f"-D{name}={value}" for name, value in values.items()]
     with ThreadPoolExecutor() as pool:
         compressing = pool.submit(run, "makensis", "-V2", "-WX", *defined, HERE / "installer.nsi")
-        shutil.make_archive(str(DIST / stem), "zip", root.parent, root.name)
+        write_zip(root, portable)
         compressing.result()
     return [installer, portable]
 

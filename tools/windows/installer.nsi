@@ -6,6 +6,7 @@ RequestExecutionLevel user
 ManifestDPIAware true
 ; A solid archive would be unpacked twice, first into the temporary folder.
 SetCompressor lzma
+AllowSkipFiles off
 
 !define UNINSTALL "Software\Microsoft\Windows\CurrentVersion\Uninstall\gallae"
 !define USUAL_FOLDER "$LOCALAPPDATA\Programs\gallae"
@@ -36,8 +37,10 @@ BrandingText "gallae ${VERSION}"
 
 LangString Running ${LANG_ENGLISH} "gallae is running. Choose Quit on its page, and then try again."
 LangString Running ${LANG_KOREAN} "갈래가 실행 중입니다. 갈래 화면에서 종료를 누른 다음 다시 시도하세요."
-LangString Taken ${LANG_ENGLISH} "$INSTDIR holds another program's Python. Install gallae elsewhere."
-LangString Taken ${LANG_KOREAN} "$INSTDIR 폴더에 다른 프로그램의 Python이 있습니다. 다른 폴더에 설치하세요."
+LangString Taken ${LANG_ENGLISH} "$INSTDIR holds other files with the names of gallae's own. Install gallae elsewhere."
+LangString Taken ${LANG_KOREAN} "$INSTDIR 폴더에 갈래의 파일과 이름이 같은 다른 파일이 있습니다. 다른 폴더에 설치하세요."
+LangString Locked ${LANG_ENGLISH} "You may not write to $INSTDIR, so nothing was changed. To choose another folder, start the installer with /D=FOLDER."
+LangString Locked ${LANG_KOREAN} "$INSTDIR 폴더에 쓸 권한이 없어 아무것도 바꾸지 않았습니다. 다른 폴더에 설치하려면 설치 프로그램에 /D=폴더 를 붙여 실행하세요."
 LangString Project ${LANG_ENGLISH} "gallae project"
 LangString Project ${LANG_KOREAN} "갈래 프로젝트"
 
@@ -57,21 +60,47 @@ LangString Project ${LANG_KOREAN} "갈래 프로젝트"
   ${Loop}
 !macroend
 
-; Only gallae's own folders are removed, in case someone has saved a file beside them.
-!macro RemoveProgram
-  ${If} ${FileExists} "$INSTDIR\python\*.*"
-  ${AndIfNot} ${FileExists} "$INSTDIR\gallae.exe"
-  ${AndIf} $INSTDIR != "${USUAL_FOLDER}"
-    MessageBox MB_ICONSTOP "$(Taken)" /SD IDOK
-    SetErrorLevel 2
-    Abort
+!macro Refuse REASON
+  MessageBox MB_ICONSTOP "${REASON}" /SD IDOK
+  SetErrorLevel 2
+  Abort
+!macroend
+
+; Leaves $0 empty if the folder takes no file.
+!macro TryWriting
+  CreateDirectory "$INSTDIR"
+  FileOpen $0 "$INSTDIR\gallae-setup.tmp" w
+  FileClose $0
+  Delete "$INSTDIR\gallae-setup.tmp"
+!macroend
+
+; This changes nothing, and goes on only if the folder is gallae's to change.
+!macro CheckFolder
+  ${If} ${FileExists} "$INSTDIR\python"
+  ${OrIf} ${FileExists} "$INSTDIR\licences"
+  ${OrIf} ${FileExists} "$INSTDIR\uninstall.exe"
+    ${IfNot} ${FileExists} "$INSTDIR\gallae.exe"
+    ${AndIf} $INSTDIR != "${USUAL_FOLDER}"
+      !insertmacro Refuse "$(Taken)"
+    ${EndIf}
+  ${EndIf}
+  !insertmacro TryWriting
+  ${If} $0 == ""
+    !insertmacro Refuse "$(Locked)"
   ${EndIf}
   !insertmacro WaitForEnd python.exe
   !insertmacro WaitForEnd pythonw.exe
+!macroend
+
+; Only gallae's own files are removed, in case someone has saved one beside them.
+!macro RemoveProgram
   nsExec::Exec '"$INSTDIR\python\python.exe" "$INSTDIR\python\user_path.py" remove'
   Pop $0
   RMDir /r "$INSTDIR\python"
   RMDir /r "$INSTDIR\licences"
+  Delete "$INSTDIR\gallae.exe"
+  Delete "${WORKBENCH}"
+  Delete "$INSTDIR\uninstall.exe"
   RMDir /r "$LOCALAPPDATA\gallae\kernels"
 !macroend
 
@@ -82,6 +111,22 @@ LangString Project ${LANG_KOREAN} "갈래 프로젝트"
 
 Section
   SetDetailsPrint textonly
+  !insertmacro CheckFolder
+  ; A copy in another folder would come first on the PATH, and could no longer be uninstalled.
+  ReadRegStr $1 HKCU "${UNINSTALL}" InstallLocation
+  ${If} $1 != ""
+  ${AndIf} $1 != $INSTDIR
+  ${AndIf} ${FileExists} "$1\gallae.exe"
+    StrCpy $2 $INSTDIR
+    StrCpy $INSTDIR $1
+    !insertmacro TryWriting
+    ${If} $0 != ""
+      !insertmacro CheckFolder
+    ${EndIf}
+    !insertmacro RemoveProgram
+    RMDir "$INSTDIR"
+    StrCpy $INSTDIR $2
+  ${EndIf}
   !insertmacro RemoveProgram
   SetOutPath "$INSTDIR"
   File /r "${SOURCE}\*"
@@ -111,10 +156,8 @@ SectionEnd
 
 ; Projects are in the user's own folder, and stay there.
 Section Uninstall
+  !insertmacro CheckFolder
   !insertmacro RemoveProgram
-  Delete "$INSTDIR\gallae.exe"
-  Delete "${WORKBENCH}"
-  Delete "$INSTDIR\uninstall.exe"
   RMDir "$INSTDIR"
   RMDir /r "$LOCALAPPDATA\gallae\addresses"
   RMDir /r "$LOCALAPPDATA\gallae\llm"

@@ -29,6 +29,7 @@ INSTALLED = wine.HOME / "AppData/Local/Programs/gallae"
 KERNELS = wine.HOME / "AppData/Local/gallae/kernels"
 SHORTCUT = wine.HOME / "AppData/Roaming/Microsoft/Windows/Start Menu/Programs/gallae.lnk"
 PROJECTS, WORK = wine.HOME / "gallae-projects", wine.HOME / "Documents" / "3월 보고"
+UNINSTALLERS = r"Software\Microsoft\Windows\CurrentVersion\Uninstall"
 PATIENCE_SECONDS = 600
 # Wine's `start /wait` returns 3 for any shortcut, so this waits for the process itself.
 WATCH = """
@@ -81,6 +82,11 @@ def windows():
         wine.stop()
 
 
+@pytest.mark.parametrize("ending", ["-setup.exe", ".zip"])
+def test_a_download_has_at_most_300_mb(ending):
+    assert DOWNLOAD.with_name(DOWNLOAD.name + ending).stat().st_size <= 300e6
+
+
 def test_the_installer_sets_gallae_up_for_its_user():
     assert command("--version") == f"gallae {gallae.__version__}\n".encode()
     assert command("--help").decode().startswith("사용법")
@@ -103,6 +109,18 @@ def test_the_extras_need_nothing_more():
         "print(keyring.get_password('gallae-test', 'host'), openai.OpenAI(api_key='x').api_key)"
     )
     assert run(INSTALLED / "python/python.exe", "-c", asked).split() == [b"sesame", b"x"]
+
+
+def test_two_double_clicks_at_once_start_one_workbench():
+    wine.BROWSED.write_text("")
+    started = [wine.start("wine", INSTALLED / "gallae-workbench.exe") for _ in range(2)]
+    until(lambda: len(wine.BROWSED.read_text().split()) == 2)
+    assert len({address.split("#")[0] for address in wine.BROWSED.read_text().split()}) == 1
+    until(lambda: 0 in [each.poll() for each in started])
+    run("taskkill", "/f", "/im", "gallae-workbench.exe")
+    until(lambda: b"python" not in run("tasklist"))
+    # The next test looks for the kernels of its own first start.
+    shutil.rmtree(KERNELS, ignore_errors=True)
 
 
 def test_the_workbench_from_the_start_menu_to_quit():
@@ -210,6 +228,7 @@ def test_the_portable_zip_runs_wherever_it_is_unpacked():
     with zipfile.ZipFile(f"{DOWNLOAD}.zip") as archive:
         archive.extractall(folder := wine.HOME / "Desktop" / "새 폴더 (2)")
     said = run(folder / "gallae/gallae.exe", "predict", "리눅스.gallae", "--say", "택배가 안 와요")
+    assert "gallae-workbench.exe" in (folder / "gallae/README.txt").read_text("utf-8-sig")
     shutil.rmtree(folder)
     assert said.decode().startswith("배송")
 
@@ -226,6 +245,31 @@ def test_installing_over_it_keeps_the_projects_and_nothing_of_the_old_program():
     run(SETUP, "/S")
     assert (saved_projects(), old.exists()) == (before, False)
     assert registered("Environment").count("gallae") == 1
+
+
+def install_in(folder):
+    """The installer wants the folder without quotation marks, so its words go one by one."""
+    return wine.run(SETUP, "/S", *f"/D={wine.windows_path(folder)}".split()).returncode
+
+
+def test_a_folder_that_is_not_gallaes_to_change_is_refused_and_nothing_changes():
+    before = registered(UNINSTALLERS)
+    (own := wine.DRIVE / "업무 도구/licences/내 인증서.txt").parent.mkdir(parents=True)
+    own.touch()
+    assert install_in(own.parent.parent) == 2
+    # No folder can be made inside a file.
+    assert install_in(own / "gallae") == 2
+    assert own.exists() and registered(UNINSTALLERS) == before
+    assert command("--version").startswith(b"gallae")
+
+
+def test_installing_in_another_folder_leaves_one_copy():
+    other = wine.DRIVE / "내 프로그램"
+    for folder, earlier in [(other, INSTALLED), (INSTALLED, other)]:
+        assert install_in(folder) == 0
+        assert (folder / "gallae.exe").exists() and not earlier.exists()
+        path = registered("Environment")
+        assert wine.windows_path(folder) in path and wine.windows_path(earlier) not in path
 
 
 def test_the_test_suite_passes(capsys):
@@ -258,9 +302,7 @@ def test_uninstalling_leaves_only_the_users_own_files():
         (KERNELS.parent / name).touch()
     run(INSTALLED / "uninstall.exe", "/S")
     # The uninstaller goes on in a copy of itself, and removes its own entry last.
-    until(
-        lambda: "gallae" not in registered(r"Software\Microsoft\Windows\CurrentVersion\Uninstall")
-    )
+    until(lambda: "gallae" not in registered(UNINSTALLERS))
     assert (list(INSTALLED.iterdir()), saved_projects()) == ([own], before)
     assert not SHORTCUT.exists() and not KERNELS.parent.exists()
     assert "gallae" not in registered("Environment") + registered(r"Software\Classes")
