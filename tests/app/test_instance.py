@@ -28,8 +28,28 @@ def test_a_second_start_opens_its_file_in_the_first(server, tickets, cli, tmp_pa
     assert (done.status, "없는 파일.csv" in done.err, len(opened)) == (2, True, 2)
 
 
+def test_files_that_are_dropped_together_open_together(server, cli, examples, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", (opened := []).append)
+    names = ["support_ko.csv", "new_ko.csv"]
+    assert cli("app", *(examples / x for x in names), "--projects", server.folder).status == 0
+    view = server.visitor().preview(opened[0].split("draft=")[1])
+    assert sorted(part["name"] for part in view["parts"]) == sorted(names)
+
+
+def test_a_start_waits_for_the_one_that_is_under_way(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    second = threading.Thread(target=lambda: instance.turn_to_start().close())
+    with instance.turn_to_start():
+        second.start()
+        second.join(0.3)
+        assert second.is_alive()
+    second.join(60)
+    assert not second.is_alive()
+
+
 def test_the_pages_token_alone_opens_no_file_on_the_disk(visitor, examples):
-    visitor.ask("/api/start", {"path": str(examples / "support_en.csv"), "key": "sesame"}, 403)
+    asked = {"paths": [str(examples / "support_en.csv")], "key": "sesame"}
+    visitor.ask("/api/start", asked, 403)
     assert visitor.ask("/api/home")["start"] is None
 
 
@@ -47,10 +67,10 @@ def test_another_program_at_the_old_port_is_not_given_the_token(tmp_path):
 
     with HTTPServer(address, Stranger) as stranger:
         threading.Thread(target=stranger.serve_forever, args=[0.01], daemon=True).start()
-        assert instance.hand_over(tmp_path, tmp_path / "a.csv") is None
+        assert instance.hand_over(tmp_path, [tmp_path / "a.csv"]) is None
         stranger.shutdown()
     assert len(heard) == 1 and token not in heard[0]
-    assert instance.hand_over(tmp_path, None) is None
+    assert instance.hand_over(tmp_path, []) is None
 
 
 def test_on_windows_the_token_is_not_kept_among_the_projects(tmp_path, monkeypatch):

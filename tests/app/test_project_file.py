@@ -14,7 +14,7 @@ import gallae
 from gallae import GallaeError
 from gallae.app.models import worth_storing
 from gallae.app.scratch import file_name
-from gallae.files.project import format1
+from gallae.files.project import format1, store
 from gallae.files.project.records import TABLES, ModelRecord
 from gallae.files.project.store import Project
 
@@ -170,6 +170,28 @@ def test_other_files_and_later_formats_are_refused(tmp_path):
     assert not (tmp_path / "none").exists()
 
 
+def test_a_project_that_was_held_as_it_opened_takes_labels_once_it_is_free(
+    visitor, visit, monkeypatch
+):
+    visitor.open("a.csv", SHEET, learning=False)
+    held, connect = [True], store.connect
+
+    def opening(path):
+        # This is what SQLite does on Windows if it can't open a file for writing.
+        if held:
+            uri = f"{path.as_uri()}?mode=ro"
+            return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
+        return connect(path)
+
+    monkeypatch.setattr(store, "connect", opening)
+    second = visit(visitor.project)
+    assert "is whole" in second.ask("settings", {"goal": 0.8}, 400)["detail"]
+    held.clear()
+    visitor.label(1, "mine")
+    second.label(5, "hello")
+    assert second.labels == visitor.labels == ["mine", *visitor.labels[1:4], "hello"]
+
+
 @pytest.mark.parametrize(
     ("given", "safe"),
     [
@@ -178,6 +200,8 @@ def test_other_files_and_later_formats_are_refused(tmp_path):
         ("a\r\n<b>.csv", "a___b_.csv"),
         ("..", "data"),
         ("nul.csv", "datanul.csv"),
+        ("con .3월.csv", "datacon .3월.csv"),
+        ("COM¹.gallaeproject", "dataCOM¹.gallaeproject"),
         ("가" * 200 + ".csv", "가" * 60 + ".csv"),
     ],
 )

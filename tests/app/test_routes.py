@@ -115,6 +115,15 @@ def test_a_project_is_renamed_copied_deleted_and_dropped_back(visitor, tickets):
     assert visitor.labels[0] == "mine"
 
 
+def test_no_name_takes_a_project_off_the_list(visitor, tickets):
+    visitor.open("a.csv", tickets[:30], learning=False)
+    for name in ("", ".", ". . ."):
+        assert "more than dots" in visitor.ask("rename", {"name": name}, 400)["detail"]
+    for given, name in {"3월\\문의": "3월_문의", "aux.3월": "dataaux.3월", ".끝.": "끝"}.items():
+        assert [x["name"] for x in visitor.ask("rename", {"name": given})["projects"]] == [name]
+        assert (visitor.projects.folder / f"{name}.gallaeproject").exists()
+
+
 def test_many_rows_are_labelled_only_if_they_are_those_that_were_seen(visitor, tickets):
     visitor.open("a.csv", tickets, learning=False)
     wanted = {"query": "ORDER my"}

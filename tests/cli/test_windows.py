@@ -14,7 +14,10 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from gallae.cli import console, desktop, main
+from gallae import GallaeError
+from gallae.app import exports
+from gallae.cli import app, console, desktop, main
+from gallae.files import decoding
 
 ROOT = Path(__file__).parents[2]
 TOOLS = ROOT / "tools" / "windows"
@@ -38,12 +41,59 @@ def test_progress_is_wiped_without_escape_sequences(monkeypatch):
     assert on_screen() == ""
 
 
-def piped(monkeypatch, text, *callers):
-    """The bytes of a command's text on Korean Windows. ``callers`` go from its parent upwards."""
+def test_a_library_that_kept_the_terminal_finds_it_closed(monkeypatch):
+    """Colorama writes an escape sequence at exit to the stream that it saw, if that is open."""
+    monkeypatch.setattr(sys, "stdout", terminal := io.StringIO())
+    monkeypatch.setattr(terminal, "isatty", lambda: True)
+    kept = []
+    monkeypatch.setattr(main, "_dispatch", lambda _: kept.append(sys.stdout))
+    main.main(["info"])
+    assert kept[0].closed and not terminal.closed
+
+
+def started_by(*callers):
+    """A process. Its ``callers`` go from its parent upwards."""
     process = None
     for name, *words in [*reversed(callers), ["python.exe"]]:
         answers = {"name": name, "cmdline": [name, *words], "parent": process}
         process = SimpleNamespace(**{key: lambda x=x: x for key, x in answers.items()})
+    return process
+
+
+@pytest.mark.parametrize("words", [[], ["3월.xlsx", "4월.xlsx"]])
+@pytest.mark.parametrize("caller", ["Explorer.EXE", "cmd.exe"])
+def test_a_double_click_on_the_command_opens_the_workbench(monkeypatch, cli, words, caller):
+    ran = []
+    monkeypatch.setattr(app, "run", lambda _, rest, name, summary: ran.append([name, *rest]))
+    monkeypatch.setattr(psutil, "Process", lambda: started_by(["gallae.exe", *words], [caller]))
+    windows = {"platform": "win32", "argv": ["gallae", *words], "stdout": None}
+    monkeypatch.setattr(console, "sys", SimpleNamespace(**windows, stderr=io.StringIO()))
+    cli(*words, "--lang", "en")
+    assert ran == ([["gallae app", *words]] if caller == "Explorer.EXE" else [])
+
+
+def test_a_backslash_that_swallowed_a_quotation_mark_is_named(monkeypatch):
+    monkeypatch.setattr(decoding, "sys", SimpleNamespace(platform="win32"))
+    with pytest.raises(GallaeError, match="leave that backslash out"):
+        decoding.open_binary('월 별" -o out.csv')
+
+
+@pytest.mark.parametrize(
+    ("word", "typed"),
+    [
+        (r"C:\시험 사용자\a&b's.gallaeproject", '"C:\\시험 사용자\\a&b\'s.gallaeproject"'),
+        ("$(it's)", "'$(it''s)'"),
+        ("a“b", "'a“b'"),
+    ],
+)
+def test_the_pages_commands_suit_both_shells_where_they_can(monkeypatch, word, typed):
+    monkeypatch.setattr(exports, "sys", SimpleNamespace(platform="win32"))
+    assert exports._quoted(word) == typed
+
+
+def piped(monkeypatch, text, *callers):
+    """The bytes of a command's text on Korean Windows."""
+    process = started_by(*callers)
     stream = io.TextIOWrapper(io.BytesIO(), "cp949", newline="\r\n")
     with monkeypatch.context() as patch:
         patch.setattr(psutil, "Process", lambda: process)

@@ -268,9 +268,11 @@ def _path(name: str) -> str:
 
 
 def _quoted(word: str) -> str:
-    """For this machine's shell, which on Windows is taken to be PowerShell."""
+    """For this machine's shell. On Windows, a word that cmd.exe can't hold is for PowerShell."""
     if re.fullmatch(r"[\w./-]+", word):
         return word
-    if sys.platform == "win32":
-        return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
-    return shlex.quote(word)
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    if not re.search(r'["“”„$`%\n]|\\$', word):
+        return f'"{word}"'
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"

@@ -7,7 +7,9 @@ import json
 import os
 import secrets
 import socket
-from contextlib import closing, suppress
+import sqlite3
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Annotated, Any
@@ -36,11 +38,13 @@ router = APIRouter(prefix="/api")
 
 
 @router.post("/start")
-def start(projects: Projects, path: Annotated[str, Body()], key: Annotated[str, Body()]) -> str:
-    """Open the file of a second start, and return the screen that shows it."""
+def start(
+    projects: Projects, paths: Annotated[list[str], Body()], key: Annotated[str, Body()]
+) -> str:
+    """Open the files of a second start, and return the screen that shows them."""
     if not hmac.compare_digest(key.encode(), _START_KEY.encode()):
         raise fastapi.HTTPException(403)
-    projects.begin_with(Path(path))
+    projects.begin_with(list(map(Path, paths)))
     return projects.start or "new"
 
 
@@ -68,6 +72,20 @@ def _address_file(folder: Path) -> Path:
     return user_folder() / "addresses" / f"{name}.json"
 
 
+def turn_to_start() -> ExitStack:
+    """Wait until no other workbench is starting. The next one waits until the result is closed.
+
+    Without this, two double clicks would each find none running. SQLite's lock works on every
+    system, and ends with its process.
+    """
+    turn, file = ExitStack(), user_folder() / "addresses" / "starting"
+    with suppress(OSError, sqlite3.Error):
+        file.parent.mkdir(0o700, parents=True, exist_ok=True)
+        lock = turn.enter_context(closing(sqlite3.connect(file, _PATIENCE_SECONDS)))
+        lock.execute("BEGIN EXCLUSIVE")
+    return turn
+
+
 def open_address(folder: Path, port: int | None) -> tuple[socket.socket, str]:
     """The last start's port and token if that port is free, so that a page left open carries on."""
     given, file = choose_access(_HOST, no_auth=False).token, _address_file(folder)
@@ -89,7 +107,7 @@ def open_address(folder: Path, port: int | None) -> tuple[socket.socket, str]:
     return listener, given or token
 
 
-def hand_over(folder: Path, data: Path | None) -> str | None:
+def hand_over(folder: Path, data: Sequence[Path]) -> str | None:
     """Give ``data`` to the workbench that is running on ``folder``, if there is one.
 
     Returns the address of the page that shows it.
@@ -108,13 +126,13 @@ def hand_over(folder: Path, data: Path | None) -> str | None:
     return None
 
 
-def _send(connection: HTTPConnection, token: str, key: str, data: Path) -> Any:
+def _send(connection: HTTPConnection, token: str, key: str, data: Sequence[Path]) -> Any:
     headers = {
         "Authorization": f"Bearer {token}",
         "Accept-Language": language(),
         "Content-Type": "application/json",
     }
-    body = json.dumps({"path": str(data.absolute()), "key": key})
+    body = json.dumps({"paths": [str(path.absolute()) for path in data], "key": key})
     connection.request("POST", "/api/start", body, headers)
     answer = json.load(response := connection.getresponse())
     if response.status != 200:

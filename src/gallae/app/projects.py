@@ -1,8 +1,10 @@
 """The user's projects, the uploads that are waiting to join one, and the work that is under way."""
 
 import hashlib
+import re
 import secrets
 import threading
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from importlib.resources import files
 from itertools import count
@@ -15,6 +17,7 @@ from gallae.app.scratch import file_name, on_disk
 from gallae.app.tasks import TaskList, problem_of
 from gallae.app.team.links import LinkStore
 from gallae.app.workspace import Workspace
+from gallae.files.atomic import patiently
 from gallae.files.decoding import open_binary
 from gallae.files.project.database import ENDING, is_project, summary
 from gallae.files.project.records import blob_name
@@ -40,22 +43,16 @@ class ProjectFolder:
         self._open: dict[str, Workspace] = {}
         self._lock = threading.RLock()
 
-    def begin_with(self, path: Path) -> None:
-        """Start at a project, at the one that holds this very file, or at the file's columns."""
-        if is_project(path):
+    def begin_with(self, paths: Sequence[Path]) -> None:
+        """Start at a project, at the one that holds these very files, or at the files' columns."""
+        for path in (projects := list(filter(is_project, paths))):
             summary(path)
             self._elsewhere.append(path.resolve())
             self.start = f"{_key(path)}/label"
-            return
-        found = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-        check_upload(sum(each.stat().st_size for each in found if each.exists()))
-        named = []
-        for each in found:
-            with open_binary(each) as file:
-                name = each.absolute().relative_to(path.absolute().parent).as_posix()
-                named.append((name, file.read(UPLOAD_BYTES)))
-        sent = self.upload(named)
-        self.start = f"{sent.known.id}/label" if sent.known else f"new/columns?draft={sent.draft}"
+        if others := [path for path in paths if path not in projects]:
+            sent = self.upload(_named_contents(others))
+            known, draft = sent.known, sent.draft
+            self.start = f"{known.id}/label" if known else f"new/columns?draft={draft}"
 
     def close(self) -> None:
         self.tasks.stop()
@@ -89,9 +86,11 @@ class ProjectFolder:
             return workspace
 
     def rename(self, key: str, name: str) -> None:
+        if not (stem := re.sub(r"[/\\]", "_", name).strip(" .")):
+            raise GallaeValueError(Message("A project's name needs more than dots and spaces."))
         with self._lock:
             path = self._path(key)
-            target = path.with_name(file_name(name.replace("/", "_") + ENDING))
+            target = path.with_name(file_name(stem + ENDING))
             if target.exists() and not target.samefile(path):
                 raise GallaeValueError(
                     Message("There is a project named {name!r} already.", name=name)
@@ -190,7 +189,13 @@ class ProjectFolder:
 
     def _path(self, key: str) -> Path:
         if (path := self._paths().get(key)) is None:
-            raise GallaeValueError(Message("That project is not in {folder}.", folder=self.folder))
+            raise GallaeValueError(
+                Message(
+                    "That project is not in {folder}. If you keep it elsewhere, open its file "
+                    "again.",
+                    folder=self.folder,
+                )
+            )
         return path
 
     def _move(self, key: str, target: Path) -> None:
@@ -200,7 +205,7 @@ class ProjectFolder:
         # Opening the project rolls back a journal that a kill left, which would not move with it.
         with suppress(GallaeError):
             summary(path)
-        path.rename(target)
+        patiently(lambda: path.rename(target))
 
     @staticmethod
     def _free_path(folder: Path, stem: str) -> Path:
@@ -218,6 +223,21 @@ def check_upload(size: int) -> None:
                 limit=UPLOAD_BYTES / 1e6,
             )
         )
+
+
+def _named_contents(paths: Sequence[Path]) -> list[tuple[str, bytes]]:
+    """Files, and those in folders, as a browser would send them."""
+    found = [
+        (each, each.absolute().relative_to(path.absolute().parent).as_posix())
+        for path in paths
+        for each in (sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path])
+    ]
+    check_upload(sum(each.stat().st_size for each, _ in found if each.exists()))
+    named = []
+    for each, name in found:
+        with open_binary(each) as file:
+            named.append((name, file.read(UPLOAD_BYTES)))
+    return named
 
 
 def _key(path: Path) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from gallae.files.atomic import NO_WINDOWS_NAME
 from gallae.files.tables.cells import encodable
 
 _PREFIX = "gallae-app-"
@@ -61,6 +62,5 @@ def file_name(given: str) -> str:
     name = re.sub(r'[\x00-\x1f\x7f<>:"|?*]', "_", re.split(r"[/\\]", encodable(given))[-1])
     stem, dot, ending = name.strip(" .").rpartition(".")
     stem, ending = (stem, ending) if dot else (ending, "")
-    if re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d|", stem, re.I):
-        stem = f"data{stem}"
-    return f"{stem.encode()[:180].decode(errors='ignore')}{dot}{ending[:14]}"
+    name = f"{stem.encode()[:180].decode(errors='ignore')}{dot}{ending[:14]}".rstrip(" .")
+    return f"data{name}" if not name or NO_WINDOWS_NAME.search(name) else name

@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, nullcontext
 from pathlib import Path
 
@@ -43,7 +43,7 @@ def make_app(projects: ProjectFolder, token: str, lang: str | None = None) -> Fa
 
 def run_workbench(
     folder: Path,
-    data: Path | None,
+    data: Sequence[Path],
     port: int | None,
     lang: str | None,
     opened: Callable[[str], None],
@@ -55,8 +55,7 @@ def run_workbench(
     sys.setswitchinterval(0.0005)
     listener, token = instance.open_address(folder, port)
     with listener, own_temporary_folder(), closing(ProjectFolder(folder)) as projects:
-        if data is not None:
-            projects.begin_with(data)
+        projects.begin_with(data)
         app = make_app(projects, token, lang)
         server = app.state.server = make_server(app, shutdown_seconds=2)
         with serving_coders(projects, sharing, lang) if sharing else nullcontext():

@@ -54,14 +54,23 @@ def prepare_streams() -> None:
 
 def _powershell_code_page() -> str | None:
     """The encoding in which Windows PowerShell 5.1 reads this command, if it started it."""
+    with suppress(LookupError):
+        if caller_name() == "powershell.exe":
+            return codecs.lookup(f"cp{_kernel32().GetConsoleOutputCP()}").name
+    return None
+
+
+def caller_name() -> str | None:
+    """On Windows, the program that started this command, in lower case."""
+    if sys.platform != "win32":
+        return None
     import psutil
 
-    with suppress(psutil.Error, LookupError):
+    with suppress(psutil.Error):
         caller = psutil.Process().parent()
         while caller and _is_launcher(caller):
             caller = caller.parent()
-        if caller and caller.name().lower() == "powershell.exe":
-            return codecs.lookup(f"cp{_kernel32().GetConsoleOutputCP()}").name
+        return caller.name().lower() if caller else None
     return None
 
 

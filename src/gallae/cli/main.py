@@ -108,7 +108,9 @@ def _run(arguments: list[str]) -> int:
         stack.callback(console.clear_progress)
         warnings.showwarning = lambda message, *_, **__: reporter.warn(str(message))
         if sys.stdout.isatty():
-            stack.enter_context(redirect_stdout(console.GuardedTerminal(sys.stdout)))
+            # It must be closed, or Colorama, which Numba starts, would write to it at exit.
+            guarded: Any = stack.enter_context(console.GuardedTerminal(sys.stdout))
+            stack.enter_context(redirect_stdout(guarded))
         try:
             if lang not in (None, *LANGUAGES):
                 raise GallaeError(Message("--lang is {value!r}. Give ko or en.", value=lang))
@@ -155,8 +157,11 @@ def _dispatch(words: list[str]) -> int:
 
         print(f"gallae {__version__}")
         return 0
-    from gallae.cli import app
+    from gallae.cli import app, console
 
+    # A double click on gallae.exe, or a file dropped on it, would only make a window flash.
+    if not COMMANDS.keys() & words[:1] and console.caller_name() == "explorer.exe":
+        words = ["app", *words]
     if not words or words[0] in ("-h", "--help"):
         summary = Message("Turn Korean or English text into a validated, explained classifier.")
         app.say_page(

@@ -21,7 +21,8 @@ app = new_app()
 @app.command()
 def workbench(
     data: Annotated[
-        str | None, Argument(metavar="[DATA]", help=Message("A file of texts, or a project."))
+        list[str] | None,
+        Argument(metavar="[DATA]...", help=Message("Files of texts, or a project.")),
     ] = None,
     port: Annotated[
         int | None,
@@ -59,12 +60,12 @@ def workbench(
     ] = False,
     threads: Threads = None,
 ) -> None:
-    from gallae.app.instance import hand_over
+    from gallae.app.instance import hand_over, turn_to_start
     from gallae.app.serving import run_workbench
     from gallae.app.team.sharing import Sharing
     from gallae.jobs.warming import warm_in_background
 
-    folder, file = as_path(projects), as_path(data) if data else None
+    folder, files = as_path(projects), list(map(as_path, data or ()))
     sharing = None
     if share:
         certificate, private_key = (as_path(each) if each else None for each in (cert, key))
@@ -73,13 +74,9 @@ def workbench(
         raise GallaeValueError(
             Message("--host, --cert, --key, --behind-proxy and --insecure are for --share. Add it.")
         )
-    if not (no_browser or share) and port is None and (running := hand_over(folder, file)):
-        note(Message("The workbench is running already, at this address."))
-        say(running)
-        webbrowser.open(running)
-        return
 
     def opened(address: str) -> None:
+        turn.close()
         note(Message("The workbench is at this address. Keep this window open; Ctrl-C stops it."))
         say(address)
         sys.stdout.flush()
@@ -91,5 +88,10 @@ def workbench(
 
     # Unless a language was asked for, the page follows the browser's.
     lang = language() if asked_language.get() or os.getenv("GALLAE_LANG") else None
-    with limit_threads(threads):
-        run_workbench(folder, file, port, lang, opened, sharing)
+    with limit_threads(threads), turn_to_start() as turn:
+        running = None if no_browser or share or port is not None else hand_over(folder, files)
+        if running is None:
+            return run_workbench(folder, files, port, lang, opened, sharing)
+    note(Message("The workbench is running already, at this address."))
+    say(running)
+    webbrowser.open(running)

@@ -21,8 +21,8 @@ Result = TypeVar("Result")
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _WINDOWS = os.name == "nt"
-# Windows takes such a name for a device or for a hidden part of another file, or changes it.
-_NO_WINDOWS_NAME = re.compile(
+#: Windows takes such a name for a device or for a hidden part of another file, or changes it.
+NO_WINDOWS_NAME = re.compile(
     r'[\x00-\x1f<>:"|?*]|[. ]$|^(con|prn|aux|nul|(com|lpt)[1-9¹²³]) *(\.|$)', re.IGNORECASE
 )
 _LONGEST_WINDOWS_PATH = 259
@@ -54,7 +54,7 @@ def check_output(output: PathLike, inputs: Iterable[PathLike | None] | PathLike 
                 )
             )
     try:
-        _patiently(lambda: target.open("r+b")).close()
+        patiently(lambda: target.open("r+b")).close()
     except OSError as error:
         # Except on Windows, a file may be replaced without the permission to write to it.
         if _WINDOWS or error.errno != errno.EACCES or os.access(target, os.W_OK):
@@ -63,7 +63,7 @@ def check_output(output: PathLike, inputs: Iterable[PathLike | None] | PathLike 
 
 def _writable(output: PathLike) -> Path:
     target = as_path(output)
-    if _WINDOWS and target.name != ".." and _NO_WINDOWS_NAME.search(target.name):
+    if _WINDOWS and target.name != ".." and NO_WINDOWS_NAME.search(target.name):
         raise GallaeValueError(
             Message(
                 "Windows allows no file named {name}. Avoid {signs}, a full stop or a space at the "
@@ -116,7 +116,7 @@ def _temporary_beside(target: Path, output: PathLike) -> Path:
     return temporary
 
 
-def _patiently(action: Callable[[], Result]) -> Result:
+def patiently(action: Callable[[], Result]) -> Result:
     """On Windows, a virus scanner or an indexer holds a file for a moment after it is written."""
     for pause in _PAUSES if _WINDOWS else ():
         with suppress(PermissionError):
@@ -128,7 +128,7 @@ def _patiently(action: Callable[[], Result]) -> Result:
 def _remove(temporary: Path) -> None:
     """A file that stays behind must not hide the result, or the error that is on its way."""
     with suppress(OSError):
-        _patiently(temporary.unlink)
+        patiently(temporary.unlink)
 
 
 def _is_among(target: Path, source: Path) -> bool:
@@ -158,7 +158,7 @@ def atomic_write(path: PathLike) -> Iterator[Path]:
             except OSError as error:
                 raise _unwritable(path, error) from error
             yield temporary
-            with _patiently(lambda: temporary.open("r+b")) as written:
+            with patiently(lambda: temporary.open("r+b")) as written:
                 os.fsync(written.fileno())
         _put_in_place(temporary, target, path)
     finally:
@@ -184,7 +184,7 @@ def naming_full_disk(name: PathLike) -> Iterator[None]:
 
 def _put_in_place(temporary: Path, target: Path, path: PathLike) -> None:
     try:
-        _patiently(lambda: temporary.replace(target))
+        patiently(lambda: temporary.replace(target))
     except OSError as error:
         whole = Path(target.name.removesuffix(".gz"))
         ending = target.name.removeprefix(whole.stem)

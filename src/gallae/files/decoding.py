@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import re
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -27,12 +28,28 @@ def read_text(path: PathLike, encoding: str | None = None) -> str:
 
 
 def open_binary(path: PathLike) -> io.BufferedReader:
+    if sys.platform == "win32" and '"' in str(path):
+        raise GallaeValueError(
+            Message(
+                "{path} can't be a name on Windows. A backslash before a closing quotation mark "
+                "joins the words that follow to the name, so leave that backslash out.",
+                path=path,
+            )
+        )
     try:
         return as_path(path).open("rb")
     except FileNotFoundError:
         raise GallaeValueError(
             Message("{path} does not exist. Check its name and folder.", path=path)
         ) from None
+    except PermissionError as error:
+        raise GallaeValueError(
+            Message(
+                "{path} can't be read: {cause}. Close it if another program has it open.",
+                path=path,
+                cause=system_cause(error),
+            )
+        ) from error
     except OSError as error:
         cause = system_cause(error)
         raise GallaeValueError(

@@ -21,7 +21,8 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             raise GallaeError(
                 Message(
                     "{purpose} needs {module}, which comes with the '{extra}' extra. "
-                    'In gallae\'s source folder, run: pip install ".[{extra}]"',
+                    "With a Python of your own, run this in gallae's source folder: "
+                    'pip install ".[{extra}]"',
                     purpose=purpose,
                     module=module,
                     extra=extra,

@@ -145,7 +145,7 @@ export async function labelScreen(place) {
       );
     if (!likely || !guessed)
       return remark(
-        state().model
+        state().model || state().learning.busy
           ? Message("gallae has no guess for this one yet.")
           : Message("gallae starts guessing after the first few labels."),
       );

@@ -185,7 +185,7 @@ const recentLine = (row) =>
 
 /** @param {string} deal @param {Child} more goes before the latest labels */
 export function progressCards(deal, more) {
-  const { rows, labelled, model, curve, classes, recent } = state();
+  const { rows, labelled, model, learning, curve, classes, recent } = state();
   const few = classes
     .filter((each) => (takesSeveral() ? each.theme : each.leaf) && each.total < 3)
     .map((each) => each.name);
@@ -222,9 +222,11 @@ export function progressCards(deal, more) {
         : element(
             "p",
             "advice",
-            Message(
-              "A score appears here after about 60 labels, since it needs 20 rows that were drawn at random.",
-            ),
+            labelled >= 60 && learning.busy
+              ? Message("gallae is learning from your labels, and will then say how good it is.")
+              : Message(
+                  "A score appears here after about 60 labels, since it needs 20 rows that were drawn at random.",
+                ),
           ),
       learningNote(),
     ),

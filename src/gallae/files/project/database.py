@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from gallae.files.decoding import open_binary
 from gallae.runtime.errors import GallaeError, GallaeValueError
 from gallae.runtime.messages import Message
 
@@ -63,8 +64,10 @@ _PRAGMAS = ("trusted_schema = OFF", "foreign_keys = ON", "synchronous = FULL", "
 def is_project(path: Path) -> bool:
     if not path.is_file():
         return False
-    with path.open("rb") as file:
-        return path.suffix == ENDING or file.read(72)[68:] == _APPLICATION_ID.to_bytes(4)
+    if path.suffix == ENDING:
+        return True
+    with open_binary(path) as file:
+        return file.read(72)[68:] == _APPLICATION_ID.to_bytes(4)
 
 
 def summary(path: Path) -> tuple[int, int, set[str]]:
@@ -100,6 +103,20 @@ def connect(path: Path | None) -> sqlite3.Connection:
     return database
 
 
+def is_writable(database: sqlite3.Connection) -> bool:
+    try:
+        database.execute("DELETE FROM settings WHERE 0")
+    except sqlite3.OperationalError as error:
+        if not _is_read_only(error):
+            raise
+        return False
+    return True
+
+
+def _is_read_only(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorname", "").startswith("SQLITE_READONLY")
+
+
 def format_of(database: sqlite3.Connection, path: Path) -> int:
     kind, version = (
         database.execute(f"PRAGMA {name}").fetchone()[0]
@@ -126,6 +143,14 @@ def explaining(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.DatabaseError as error:
+        if _is_read_only(error):
+            raise GallaeError(
+                Message(
+                    "The project {path} is whole, but can't be changed now: it is read-only, or "
+                    "another program holds it. Try again in a moment, or work on a copy.",
+                    path=path.name,
+                )
+            ) from error
         raise GallaeError(
             Message(
                 "The project {path} can't be read or written ({cause}). Check that its disk "

@@ -26,6 +26,7 @@ from gallae.files.project.database import (
     encoded,
     explaining,
     format_of,
+    is_writable,
     marks,
 )
 from gallae.files.project.history import Edit, Images, is_independent, sparing_coders, without_file
@@ -60,6 +61,7 @@ class Project:
         self.path, self.name = path, path.name.removesuffix(ENDING)
         self._lock = threading.RLock()
         self._seen: tuple[int, ProjectContents] | None = None
+        self._writable = False
         with explaining(path):
             self._database = connect(path)
             try:
@@ -228,6 +230,8 @@ class Project:
             if self._database.in_transaction:
                 yield
                 return
+            if beginning != "BEGIN" and not self._writable:
+                self._open_for_writing()
             self._run(beginning)
             seen = self._seen
             try:
@@ -237,6 +241,17 @@ class Project:
                 self._seen = seen
                 self._database.rollback()
                 raise
+
+    def _open_for_writing(self) -> None:
+        """If a backup program held the file, SQLite opened it read-only, and won't look again."""
+        with explaining(self.path):
+            if not is_writable(self._database):
+                old, self._database = self._database, connect(self.path)
+                old.close()
+                # Each connection has data versions of its own.
+                self._seen = self._seen and (-1, self._seen[1])
+                return
+        self._writable = True
 
     def _current(self) -> ProjectContents:
         # The data version moves only when another connection has written.
