@@ -122,6 +122,18 @@ def test_a_model_that_swaps_two_classes_is_read_accordingly(cli, serve, sheet, t
     assert accuracy(table["label"], tickets.truth) > accuracy(alone, tickets.truth)
 
 
+def test_answers_do_not_carry_a_held_out_label_back_to_its_row(serve, tickets):
+    """Each class has two halves that a coin tells apart, and the model always names the first."""
+    coins = random.Random(0)
+    truth = [label + coins.choice("12") for label in tickets.truth]
+    server = serve(lambda body: {"label": tickets.truth[tickets.row_of(body)] + "1"})
+    labels = truth[:90] + [None] * (len(truth) - 90)
+    model = gallae.train(tickets.texts, labels, llm_rows=400, **server.keywords)
+    assert model.info()["llm"]["used"]
+    right = accuracy(model.predict(tickets.texts), truth, 90)
+    assert model.estimate["accuracy"] == pytest.approx(right, abs=0.12)
+
+
 def test_a_dead_server_leaves_the_result_of_people_s_labels(cli, serve, sheet, tickets, alone):
     (server := serve(tickets.knowing)).stop()
     done = cli("fill", sheet, "-o", "filled.csv", *server.flags, "--lang", "ko")

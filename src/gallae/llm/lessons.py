@@ -22,6 +22,8 @@ from gallae.training.splitting import Split
 ANSWER_ROW = -4
 
 _FOLDS, _FEWEST_ANSWERS = 5, 10
+# With more labels than this for each answer, the answers carry too little of any one label.
+_LABELS_AN_ANSWER = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,27 @@ class AnswerFit:
         # Whatever there is to say of the people's labels has been said already.
         with collecting_notes(warnings=True):
             return fit_held_out(self.dataset, self.split, self.pool.run.options)
+
+    def cross_fitted(self) -> list[HeldOutScores]:
+        """``fitted``, with each labelled row scored as if its label had weighed no answer.
+
+        Labels decide which answers are mended. So the answers would teach a fold the very labels
+        that it holds out, above all if the language model mistakes one class for another.
+        """
+        fitted = [replace(each, scores=each.scores.copy()) for each in self.fitted]
+        alone = self.pool.run.split
+        if len(alone.folds) > _LABELS_AN_ANSWER * len(self.rows):
+            return fitted
+        parts = np.where(alone.folds == TRAIN_ONLY, TRAIN_ONLY, alone.folds % _FOLDS)
+        for part in np.unique(parts[alone.held]).tolist():
+            with collecting_notes(warnings=True):
+                other = AnswerFit.of(self.pool.without(parts == part, self.rows), self.answers)
+            places = np.flatnonzero(parts[alone.held] == part)
+            # A learner that only the whole fit uses has too little weight to matter.
+            scores = {tuple(each.names): each.scores for each in other.fitted}
+            for each in fitted:
+                each.scores[places] = scores.get(tuple(each.names), each.scores)[places]
+        return fitted
 
     @cached_property
     def scores(self) -> np.ndarray:

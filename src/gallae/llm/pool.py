@@ -1,13 +1,13 @@
 """The rows that a language model may be asked about, and a quick model that says which to ask."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gallae.classify.neighborhoods import k_means
-from gallae.evaluation.splits import TRAIN_ONLY, sample_rows
+from gallae.evaluation.splits import TRAIN_ONLY, kfold, sample_rows
 from gallae.llm.answers import LlmAnswers, among
 from gallae.llm.trust import Trust
 from gallae.model.batch import TextBatch
@@ -19,14 +19,16 @@ from gallae.sheets.record import Choice
 from gallae.training.blending import Calibrator
 from gallae.training.counted_texts import TextSpace
 from gallae.training.forecasting import representation_of
+from gallae.training.learners.base import build_scorers, trust_of
 from gallae.training.near_copies import near_copies
 from gallae.training.representation import Representation
-from gallae.training.run import TrainingRun
+from gallae.training.run import TrainingRun, fit_held_out
+from gallae.training.splitting import Split
 
 _MOST_LABELLED, _MOST_BLANK = 3000, 10_000
 # The quick model is kernel ridge regression on at most so many rows.
 _MOST_FITTED, _PENALTY, _INTERCEPT = 1500, 0.7, 0.2
-_OPENING = 2000
+_OPENING, _FOLDS = 2000, 5
 # A round takes one row from each cluster of so many times as many unsure rows.
 _VARIETY = 3
 # Once no class has fitted so many rows, others like them aren't worth asking about.
@@ -55,6 +57,8 @@ class RowPool:
     scored: np.ndarray
     #: The share of the blank texts that are here.
     share: float
+    #: The labelled rows whose labels may not be used.
+    hidden: np.ndarray
 
     @classmethod
     def of(cls, run: TrainingRun, wanted: int, earlier: LlmAnswers | None = None) -> "RowPool":
@@ -87,7 +91,24 @@ class RowPool:
             logits.astype(np.float32),
             scored,
             len(kept) / len(new) if len(new) else 1.0,
+            np.zeros(len(labelled), bool),
         )
+
+    def without(self, held: np.ndarray, rows: np.ndarray) -> "RowPool":
+        """The pool as these blank ``rows`` would have it if the ``held`` rows had no label."""
+        rest, options = self.run.dataset.take(np.flatnonzero(~held)), self.run.options
+        groups = rest.groups if np.ptp(rest.groups) else None
+        split = Split(kfold(rest.truth, _FOLDS, groups, options.seed), self.run.split.name)
+        fitted = fit_held_out(rest, split, options)
+        scores = np.hstack([each.scores for each in fitted])
+        calibrator = Calibrator(scores, rest.truth[split.held], rest.labels, trust=trust_of(fitted))
+        scorers, bias = build_scorers(fitted, *calibrator.fit(np.arange(len(scores))))
+        logits, batch = self.logits.copy(), self.batch.take(rows)
+        logits[rows] = sum((each.scores(batch) for each in scorers), bias)
+        other = replace(self, logits=logits, hidden=held[self.labelled])
+        # These are slow to work out, and depend on no label.
+        vars(other).update(space=self.space, labelling=self.labelling)
+        return other
 
     def __len__(self) -> int:
         return len(self.hashes)
@@ -110,7 +131,8 @@ class RowPool:
     def witnesses(self) -> np.ndarray:
         """Which labelled rows can judge an answer. An accepted guess may be that very answer."""
         typed = self.labelling.chosen_by(*set(Choice) - {Choice.GROUP})
-        return typed[self.run.dataset.rows[self.labelled]] & self.scored[: len(self.labelled)]
+        scored = self.scored[: len(self.labelled)] & ~self.hidden
+        return typed[self.run.dataset.rows[self.labelled]] & scored
 
     @cached_property
     def unlisted(self) -> np.ndarray:
@@ -177,8 +199,9 @@ class RowPool:
         if not len(asked):
             return logits
         weighed = self.weighed(answers, logits)
-        rows = np.append(np.arange(len(self.labelled)), asked)
-        targets = np.vstack([self.truth, labels.probabilities(weighed)]).astype(np.float32)
+        rows = np.append(np.flatnonzero(~self.hidden), asked)
+        targets = np.vstack([self.truth[~self.hidden], labels.probabilities(weighed)])
+        targets = targets.astype(np.float32)
         kept = sample_rows(len(rows), _MOST_FITTED)
         rows, targets = rows[kept], targets[kept]
         scores = self._regressed(rows, targets)

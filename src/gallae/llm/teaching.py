@@ -81,7 +81,7 @@ class Teaching:
     def _validated(self, fit: AnswerFit) -> tuple[TrainingRun, ReviewCurve] | None:
         pool, dataset, rows, given = self.pool, self._dataset, fit.rows, fit.given
         split, options = pool.run.split, pool.run.options
-        fitted = [replace(each, scores=each.scores.copy()) for each in fit.fitted]
+        fitted = fit.cross_fitted()
         for each in fitted:
             scores = each.scores[: len(split.held)]
             lowest = scores.min(axis=2, keepdims=True)
