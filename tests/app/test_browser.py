@@ -538,12 +538,13 @@ def test_a_project_is_reopened_renamed_copied_and_deleted(show, visitor):
 
 def test_rows_are_found_again(show, visitor):
     page = show("label", sheet(classes=["배송 > 지연", "배송 > 파손", "결제"]))
-    skipped = page.press("ArrowRight")
     with page.next_row() as unfitting:
         page.get_by_role("option", name="None of these").dblclick()
     page.keyboard.type("배송")
     partial = page.press("Enter")
     expect(page.locator(".recent b")).to_have_text(["배송", "None of these"])
+    # The skip comes last, because a random draw may deal a skipped row again.
+    skipped = page.press("ArrowRight")
     page.go("rows")
     listed = page.locator(".rows li")
     for kind, row in (

@@ -115,6 +115,17 @@ def test_a_project_is_renamed_copied_deleted_and_dropped_back(visitor, tickets):
     assert visitor.labels[0] == "mine"
 
 
+def test_a_skipped_row_that_is_drawn_waits_a_turn(visitor, tickets, monkeypatch):
+    visitor.open("a.csv", tickets[:30], learning=False)
+    cards = [visitor.ask("card", {})["card"]]
+    monkeypatch.setattr("random.sample", lambda pool, size: [cards[1]["id"]])
+    for _ in range(3):
+        asked = {"row": cards[-1]["id"], "choice": cards[-1]["choice"], "deal": "suggestion"}
+        cards.append(visitor.ask("skip", asked)["card"])
+    assert [card["choice"] for card in cards] == [*["suggestion"] * 3, "sample"]
+    assert cards[1]["id"] == cards[3]["id"] != cards[2]["id"]
+
+
 def test_no_name_takes_a_project_off_the_list(visitor, tickets):
     visitor.open("a.csv", tickets[:30], learning=False)
     for name in ("", ".", ". . ."):

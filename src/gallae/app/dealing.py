@@ -61,10 +61,13 @@ class RowDealer:
         self, tab: str, suggested: Sequence[int], *, only_sample: bool, sample_wanted: bool
     ) -> tuple[int, Choice] | None:
         with self._lock:
-            _, taken = self.held(tab)
+            own, taken = self.held(tab)
             contents, row = self._project.contents, None
             if only_sample or _is_samples_turn(contents, sample_wanted):
-                row = self._drawn(contents, taken)
+                row, contents = self._drawn(contents, taken), self._project.contents
+                # A row that was just skipped waits a turn, or the key would seem to have failed.
+                if row == own and row in contents.skipped and not only_sample:
+                    row = None
             if row is None:
                 # A drawn row waits for its turn, so that the sample stays in its random order.
                 awaited = list(awaited_rows(contents))
