@@ -16,6 +16,12 @@ from gallae.training.streaming.engine import Handle
 LOCAL = "local"
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
+_SETTINGS = {
+    # Neither Kiwi nor a pool of threads survives a fork.
+    "distributed.worker.multiprocessing-method": "spawn",
+    # Dask would give up a local worker that takes over 15 seconds to start again.
+    "distributed.deploy.lost-worker-timeout": "120s",
+}
 
 
 @contextmanager
@@ -30,8 +36,7 @@ def connect(address: str) -> Iterator[Any]:
     from distributed.comm import resolve_address
 
     with ExitStack() as stack:
-        # Neither Kiwi nor a pool of threads survives a fork.
-        stack.enter_context(dask.config.set({"distributed.worker.multiprocessing-method": "spawn"}))
+        stack.enter_context(dask.config.set(_SETTINGS))
         target = stack.enter_context(_local_cluster()) if address == LOCAL else address
         try:
             if address != LOCAL:
