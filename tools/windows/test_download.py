@@ -249,16 +249,16 @@ def test_installing_over_it_keeps_the_projects_and_nothing_of_the_old_program():
 
 def install_in(folder):
     """The installer wants the folder without quotation marks, so its words go one by one."""
-    return wine.run(SETUP, "/S", *f"/D={wine.windows_path(folder)}".split()).returncode
+    return wine.run(SETUP, "/S", *f"/D={folder}".split()).returncode
 
 
 def test_a_folder_that_is_not_gallaes_to_change_is_refused_and_nothing_changes():
     before = registered(UNINSTALLERS)
     (own := wine.DRIVE / "업무 도구/licences/내 인증서.txt").parent.mkdir(parents=True)
     own.touch()
-    assert install_in(own.parent.parent) == 2
-    # No folder can be made inside a file.
-    assert install_in(own / "gallae") == 2
+    assert install_in(wine.windows_path(own.parent.parent)) == 2
+    # Under Wine this stands for Program Files, since not even root may write there.
+    assert install_in(r"Z:\proc\gallae") == 2
     assert own.exists() and registered(UNINSTALLERS) == before
     assert command("--version").startswith(b"gallae")
 
@@ -266,7 +266,7 @@ def test_a_folder_that_is_not_gallaes_to_change_is_refused_and_nothing_changes()
 def test_installing_in_another_folder_leaves_one_copy():
     other = wine.DRIVE / "내 프로그램"
     for folder, earlier in [(other, INSTALLED), (INSTALLED, other)]:
-        assert install_in(folder) == 0
+        assert install_in(wine.windows_path(folder)) == 0
         assert (folder / "gallae.exe").exists() and not earlier.exists()
         path = registered("Environment")
         assert wine.windows_path(folder) in path and wine.windows_path(earlier) not in path
