@@ -1,7 +1,7 @@
 """``Sheet``: every row as the user has it, with its place, its label and the record of labels."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -91,7 +91,7 @@ class Sheet:
     #: The columns that gallae added and may write into again, by the names that it gives them.
     added: Mapping[str, str] = field(default_factory=dict)
     #: The positions of rows of totals, which have no text and no label.
-    totals: Container[int] = frozenset()
+    totals: Collection[int] = frozenset()
     #: What was chosen and passed over in reading. Only ``read_documents`` keeps it here.
     notes: Sequence[str] = ()
 
