@@ -2,6 +2,8 @@
 
 import json
 import os
+import subprocess
+import sys
 import threading
 import webbrowser
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -34,6 +36,15 @@ def test_files_that_are_dropped_together_open_together(server, cli, examples, mo
     assert cli("app", *(examples / x for x in names), "--projects", server.folder).status == 0
     view = server.visitor().preview(opened[0].split("draft=")[1])
     assert sorted(part["name"] for part in view["parts"]) == sorted(names)
+
+
+def test_a_second_start_loads_none_of_the_slow_libraries(server):
+    script = (
+        "import sys, webbrowser; from gallae.cli.main import main; webbrowser.open = str;"
+        "main(['app', '--projects', sys.argv[1]]); print({'fastapi', 'scipy'} & {*sys.modules})"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script, server.folder], timeout=120)
+    assert said.decode().split() == [f"{server.address}#/new", "set()"]
 
 
 def test_a_start_waits_for_the_one_that_is_under_way(tmp_path, monkeypatch):

@@ -1,4 +1,7 @@
-"""The running workbench: its address, how a second start finds it, and how its page ends it."""
+"""The running workbench's address, and how a second start finds it.
+
+A second start imports no more than this, so that it answers a double click at once.
+"""
 
 import base64
 import hashlib
@@ -12,14 +15,11 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import quote
 
-import fastapi
 import psutil
-from fastapi import APIRouter, Body, Request
 
-from gallae.app.routes import Projects
 from gallae.files.atomic import atomic_write
 from gallae.runtime.errors import GallaeError
 from gallae.runtime.folders import user_folder
@@ -31,27 +31,8 @@ _WINDOWS = os.name == "nt"
 # A workbench that is still starting, or is reading a large file, takes a while to answer.
 _PATIENCE_SECONDS = 120
 _UNUSABLE = (OSError, ValueError, LookupError, TypeError, OverflowError, AttributeError)
-# The token stays in the browser's history, so it is not enough to have any file on the disk opened.
-_START_KEY = secrets.token_urlsafe(24)
-
-router = APIRouter(prefix="/api")
-
-
-@router.post("/start")
-def start(
-    projects: Projects, paths: Annotated[list[str], Body()], key: Annotated[str, Body()]
-) -> str:
-    """Open the files of a second start, and return the screen that shows them."""
-    if not hmac.compare_digest(key.encode(), _START_KEY.encode()):
-        raise fastapi.HTTPException(403)
-    projects.begin_with(list(map(Path, paths)))
-    return projects.start or "new"
-
-
-@router.post("/quit")
-async def quit_workbench(request: Request) -> bool:
-    request.app.state.server.should_exit = True
-    return True
+#: The token stays in the browser's history, so opening a file on the disk takes this key too.
+START_KEY = secrets.token_urlsafe(24)
 
 
 def proof_of(token: str, port: int, challenge: str) -> str:
@@ -96,7 +77,7 @@ def open_address(folder: Path, port: int | None) -> tuple[socket.socket, str]:
             listener = open_port((_HOST, last["port"]))
     if listener is None:
         listener, token = open_port((_HOST, port or 0)), secrets.token_urlsafe(24)
-    now = {"port": listener.getsockname()[1], "token": token, "pid": os.getpid(), "key": _START_KEY}
+    now = {"port": listener.getsockname()[1], "token": token, "pid": os.getpid(), "key": START_KEY}
     # Without the file, a restart only has another address.
     with suppress(OSError, GallaeError):
         # On Windows, 0o700 is the one mode with which Python keeps other users out.

@@ -1,8 +1,10 @@
-"""The routes for projects as wholes, for uploads and for tasks. Only the page calls them."""
+"""The routes for starting and quitting, for projects as wholes, for uploads and for tasks."""
 
 import asyncio
+import hmac
 import json
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Annotated
 from urllib.parse import quote
 
@@ -12,6 +14,7 @@ from gallae.app import responses as to
 from gallae.app.drafts import DraftChoices
 from gallae.app.exports import Download
 from gallae.app.guard import BODY_BYTES
+from gallae.app.instance import START_KEY
 from gallae.app.projects import UPLOAD_BYTES, ProjectFolder, check_upload
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import localized
@@ -36,6 +39,23 @@ Tab = Annotated[str, Header(alias="X-Tab", min_length=1, max_length=64)]
 @router.get("/home")
 def home(projects: Projects) -> to.Home:
     return projects.home()
+
+
+@router.post("/start")
+def start(
+    projects: Projects, paths: Annotated[list[str], Body()], key: Annotated[str, Body()]
+) -> str:
+    """Open the files of a second start, and return the screen that shows them."""
+    if not hmac.compare_digest(key.encode(), START_KEY.encode()):
+        raise HTTPException(403)
+    projects.begin_with(list(map(Path, paths)))
+    return projects.start or "new"
+
+
+@router.post("/quit")
+async def quit_workbench(request: Request) -> bool:
+    request.app.state.server.should_exit = True
+    return True
 
 
 @router.post("/projects/{project}/rename")

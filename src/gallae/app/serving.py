@@ -27,7 +27,6 @@ def make_app(projects: ProjectFolder, token: str, lang: str | None = None) -> Fa
     app.include_router(project_routes.router)
     app.include_router(trend_routes.router)
     app.include_router(llm_routes.router)
-    app.include_router(instance.router)
     app.include_router(owner_routes.router)
     app.add_exception_handler(RequestValidationError, misshapen)
 

@@ -61,9 +61,7 @@ def workbench(
     threads: Threads = None,
 ) -> None:
     from gallae.app.instance import hand_over, turn_to_start
-    from gallae.app.serving import run_workbench
     from gallae.app.team.sharing import Sharing
-    from gallae.jobs.warming import warm_in_background
 
     folder, files = as_path(projects), list(map(as_path, data or ()))
     sharing = None
@@ -83,6 +81,8 @@ def workbench(
         if not no_browser:
             # A browser that runs in the terminal would keep the page from being served.
             Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            from gallae.jobs.warming import warm_in_background
+
             # The kernels compile while the user is choosing a file.
             warm_in_background()
 
@@ -91,6 +91,8 @@ def workbench(
     with limit_threads(threads), turn_to_start() as turn:
         running = None if no_browser or share or port is not None else hand_over(folder, files)
         if running is None:
+            from gallae.app.serving import run_workbench
+
             return run_workbench(folder, files, port, lang, opened, sharing)
     note(Message("The workbench is running already, at this address."))
     say(running)

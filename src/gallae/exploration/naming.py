@@ -10,7 +10,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import hypergeom
 
 from gallae.classify.neighborhoods import unit
 from gallae.features.word_vectors import bundled_vectors
@@ -122,6 +121,8 @@ def group_names(
 
 def grown_phrases(later: list[str], earlier: list[str], effort: float = 1) -> list[GrownPhrase]:
     """The phrases that more of the later texts have, beyond chance. The largest rise is first."""
+    from scipy.stats import hypergeom  # slow to import
+
     counted = _PhraseCounts([later, earlier], effort)
     (size, before), (own, other) = counted.sizes, counted.counts
     if not (size and before):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from gallae.analysis.quotes import masked_quotes
 from gallae.exploration.contrasts import beyond_chance
@@ -72,15 +72,15 @@ def _overlaps(
 
     Only the rows that have any theme count.
     """
+    from scipy.stats import hypergeom  # slow to import
+
     mentions = mentions[mentions.any(axis=1)].astype(np.float64)
     together, size = mentions.T @ mentions, max(len(mentions), 1)
     both, counts = together[first, second], together.diagonal()
     expected = counts[first] * counts[second] / size
     # One shared row proves nothing, and skipping those spares most of the tests.
     chances, more = np.full(len(both), 0.5), (both > 1) & (both > expected)
-    chances[more] = stats.hypergeom.sf(
-        both[more] - 1, size, counts[first[more]], counts[second[more]]
-    )
+    chances[more] = hypergeom.sf(both[more] - 1, size, counts[first[more]], counts[second[more]])
     return both, expected, chances
 
 
