@@ -3,7 +3,7 @@ import pytest
 from gallae import GallaeWarning, read_documents
 from gallae.files.tables.writing import write_table
 from gallae.sheets.columns import LabelNeed, TableReading
-from gallae.sheets.reading import read_sheet
+from gallae.sheets.reading import read_sheet, stream_sheets
 
 
 @pytest.fixture
@@ -74,6 +74,13 @@ def test_a_total_at_the_foot_is_neither_text_nor_label(table, foot):
     )
     assert found.texts == ["합계가 안 맞아요", "언제 와요", ""]
     assert found.labels == ["결제", "배송", None]
+
+
+@pytest.mark.parametrize("batch_rows", range(1, 9))
+def test_the_foot_is_the_same_rows_wherever_batches_end(table, batch_rows):
+    path = table("text,count", *["sum,1"] * 5, "", "total,5", "where is it,1")
+    sheets = stream_sheets(path, TableReading(text=["text"]), LabelNeed.NONE, batch_rows)
+    assert [x for sheet in sheets for x in sheet.texts] == [*["sum"] * 4, "", "", "where is it"]
 
 
 def test_a_class_named_total_is_no_total(table):

@@ -77,7 +77,7 @@ def annotate(
 
 
 def batch_sheet(table: Table, batch: Batch, roles: ColumnRoles) -> Sheet:
-    """A batch's texts and other evidence. Its last rows count as the table's foot."""
+    """A batch's texts and other evidence."""
     rows = FileRows(table, [batch])
     used = {name: rows.values(name) for name in roles.use}
     texts, totals = read_texts(rows, roles.text), frozenset(rows.totals)

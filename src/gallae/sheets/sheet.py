@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gallae.files.tables.cells import cell_text, label_text, tidy
-from gallae.files.tables.table import Batch, Table, free_name
+from gallae.files.tables.table import FOOT_ROWS, Batch, Table, free_name
 from gallae.runtime.messages import Message, joined
 from gallae.sheets.columns import ColumnRoles, is_field, require_column
 from gallae.sheets.record import LabelRecord
@@ -20,7 +20,6 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _SUBTOTAL = re.compile(r"\s*(?:소\s*계|sub-?total)", re.IGNORECASE)
-_FOOT_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +50,8 @@ class FileRows:
         if table.format not in ("delimited", "excel") or len(table.columns) < 2:
             return []
         columns = list(map(self.values, table.columns))
-        rows = set(range(len(self))[-_FOOT_ROWS:])
+        foot = FOOT_ROWS - self.batches[-1].following
+        rows = set(range(max(len(self) - foot, 0), len(self)))
         for column in columns if table.format == "excel" else ():
             rows |= {n for n, x in enumerate(column) if isinstance(x, str) and _SUBTOTAL.match(x)}
         return [row for row in sorted(rows) if _is_total([column[row] for column in columns])]

@@ -3,13 +3,20 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, zip_longest
+from itertools import chain, islice, tee, zip_longest
 from statistics import median
 from typing import Any
 
 from gallae.files.tables import names
 from gallae.files.tables.cells import cell_text, tidy
-from gallae.files.tables.table import BATCH_CHARACTERS, Batch, ReadOptions, Table, batched
+from gallae.files.tables.table import (
+    BATCH_CHARACTERS,
+    FOOT_ROWS,
+    Batch,
+    ReadOptions,
+    Table,
+    batched,
+)
 from gallae.runtime.errors import GallaeValueError
 from gallae.runtime.messages import Message, cell_excerpt
 from gallae.runtime.reporter import note
@@ -106,7 +113,7 @@ def grid_table(name: str, format: str, rows: Iterable[Row], options: ReadOptions
         elif len(header) == 1 or not name_score(header, options):
             note(Message("{name}: row {first} is read as the header.", name=name, first=first))
     checked = _checked(name, chain(body, rows), len(columns), common, header)
-    batches = (_batch(columns, group) for group in batched(checked, options.batch_rows))
+    batches = _batches(columns, checked, options.batch_rows)
     return Table(name, format, columns, batches, titles, header_row=last)
 
 
@@ -117,9 +124,13 @@ def _bare(name: str, format: str, rows: list[Row]) -> Table:
     return Table(name, format, columns, iter([Batch(cells, [row[0] for row in rows])]))
 
 
-def _batch(columns: list[str], rows: list[Row]) -> Batch:
-    values = {name: [row[2][i] for row in rows] for i, name in enumerate(columns)}
-    return Batch(values, [row[0] for row in rows])
+def _batches(columns: list[str], sized: Iterator[tuple[Row, int]], most: int) -> Iterator[Batch]:
+    # A tee of a tee looks ahead without taking any row from it.
+    (sized,) = tee(sized, 1)
+    for rows in batched(sized, most):
+        values = {name: [row[2][i] for row in rows] for i, name in enumerate(columns)}
+        following = len(list(islice(tee(sized)[1], FOOT_ROWS)))
+        yield Batch(values, [row[0] for row in rows], following=following)
 
 
 def _checked(

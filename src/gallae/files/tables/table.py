@@ -11,6 +11,8 @@ Item = TypeVar("Item")
 
 BATCH_ROWS = 20_000
 BATCH_CHARACTERS = 8_000_000
+#: A table's foot, where its totals stand, is this many rows.
+FOOT_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Batch:
     numbers: list[int]
     #: JSON rows as they were, in place of columns: an absent key is not a null.
     records: list[dict[str, Any]] | None = None
+    #: In a CSV file or a sheet, how many rows come after these, counted up to ``FOOT_ROWS``.
+    following: int = 0
 
     def __len__(self) -> int:
         return len(self.numbers)
