@@ -130,6 +130,13 @@ print([gallae.load(sys.argv[1]).predict_proba({texts!a}).tolist(), int('torch' i
     assert not imported
 
 
+def test_an_encoder_that_is_not_there_stops_the_run_before_any_fit(english, tmp_path):
+    lines = []
+    with pytest.raises(gallae.GallaeError, match="no encoder folder"):
+        gallae.train(english.texts, english.labels, encoder=tmp_path / "a", progress=lines.append)
+    assert lines[-1] == "Loading the encoder" and not any("Fitting" in line for line in lines)
+
+
 def test_another_or_a_damaged_graph_is_refused(folder):
     chosen, _ = Reference.choose(str(folder))
     (folder / "onnx" / "model.onnx").write_bytes(b"cut")

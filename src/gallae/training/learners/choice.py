@@ -54,7 +54,7 @@ def choose_learners(
     if options.encoder is not None:
         from gallae.training.learners.encoder import EncoderLearner
 
-        learners.append(EncoderLearner(options.encoder, options.seed))
+        learners.append(EncoderLearner.named(options.encoder, dataset, options.seed))
     for level in (level for level in dataset.above if len(level.labels) > 1):
         from gallae.training.learners.parents import ParentLearner
 

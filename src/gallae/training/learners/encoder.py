@@ -8,6 +8,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from gallae.classify.anchors import Anchors, KernelRidge, blocks, kernel_features
+from gallae.features.encoders.encoder import Encoder
 from gallae.features.encoders.reference import Reference
 from gallae.model.encoder import EncoderScorer
 from gallae.model.scorers import Scorer
@@ -27,18 +28,25 @@ _PENALTIES = {Message("close kernel ridge"): 0.1, Message("smooth kernel ridge")
 
 @dataclass(frozen=True)
 class EncoderLearner:
-    encoder: str
+    reference: Reference
+    encoder: Encoder
     seed: int
+
+    @classmethod
+    def named(cls, name: str, dataset: Dataset, seed: int) -> "EncoderLearner":
+        """Opens the encoder now, so that one which can't be had stops the run before any fit."""
+        progress(Message("Loading the encoder"))
+        return cls(*Reference.choose(name, dataset.batch.texts), seed)
 
     def fit(
         self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
     ) -> HeldOutScores:
-        return _fit(dataset, split, self.encoder, self.seed)
+        return _fit(dataset, split, self.reference, self.encoder, self.seed)
 
 
-def _fit(dataset: Dataset, split: Split, name: str, seed: int) -> HeldOutScores:
-    progress(Message("Loading the encoder"))
-    reference, encoder = Reference.choose(name, dataset.batch.texts)
+def _fit(
+    dataset: Dataset, split: Split, reference: Reference, encoder: Encoder, seed: int
+) -> HeldOutScores:
     vectors = encoder.vectors(
         dataset.batch.normalized(lowercase=False),
         keep=True,
