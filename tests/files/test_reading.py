@@ -10,6 +10,7 @@ import pytest
 
 from gallae import GallaeError, read_documents
 from gallae.files import decoding
+from gallae.files.formats import parquet
 from gallae.sheets.columns import LabelNeed, TableReading
 from gallae.sheets.reading import stream_sheets
 
@@ -239,6 +240,33 @@ def test_streaming_yields_rows_before_it_reads_the_rest(saved):
     assert [next(batches).rows[-1], next(batches).rows[-1]] == [2001, 4001]
     with pytest.raises(GallaeError, match="line 5002"):
         next(batches)
+
+
+@pytest.mark.parametrize("share", [0, 0.75])
+def test_a_damaged_page_of_parquet_loses_no_rows_silently(tmp_path, share):
+    path = tmp_path / "a.parquet"
+    frame = pl.select(text=pl.int_range(100_000).cast(pl.String) + " is late")
+    frame.write_parquet(path, row_group_size=10_000, compression="zstd")
+    data = bytearray(path.read_bytes())
+    start = 4 + int(share * len(data))
+    data[start : start + 8000] = b"\xff" * 8000
+    path.write_bytes(data)
+    with pytest.raises(GallaeError, match="damaged or truncated Parquet"):
+        read_documents(path, labelled=False)
+
+
+def test_parquet_with_a_wrong_byte_in_its_rows_is_read_whole_or_refused():
+    stream, outcomes = io.BytesIO(), set()
+    frame = pl.select(text=pl.int_range(300).cast(pl.String) + " late", label=pl.lit("a"))
+    frame.write_parquet(stream, row_group_size=100)
+    whole = stream.getvalue()
+    for place in range(len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")):
+        data = whole[:place] + b"\2" + whole[place + 1 :]
+        try:
+            outcomes.add(sum(map(len, parquet._frames("a", data, len(data), 120))))
+        except GallaeError:
+            outcomes.add("refused")
+    assert outcomes == {300, "refused"}
 
 
 def test_mangled_files_are_read_or_refused_with_a_message(saved):

@@ -10,7 +10,7 @@ import polars as pl
 
 from gallae.cluster.engine import DaskEngine
 from gallae.files.atomic import as_path
-from gallae.files.formats.parquet import scan_parquet
+from gallae.files.formats.parquet import refusing_damage, scan_parquet
 from gallae.files.tables.reading import STDIN, Sources, expand_sources, open_table
 from gallae.files.tables.table import Batch, ReadOptions, Table
 from gallae.runtime.errors import GallaeValueError
@@ -126,12 +126,8 @@ def open_partition(partition: Partition) -> Iterator[tuple[Table, Iterator[tuple
 
 def _parquet_batches(path: str, part: int, size: int) -> Iterator[tuple[int, Batch]]:
     first = part * _PARQUET_BATCHES
-    try:
+    with refusing_damage(path):
         frame = scan_parquet(Path(path)).slice(first * size, _PARQUET_BATCHES * size).collect()
-    except pl.exceptions.PolarsError as error:
-        raise GallaeValueError(
-            Message("{path} is a damaged Parquet file. Copy it again.", path=path)
-        ) from error
     for number, rows in enumerate(frame.iter_slices(size) if len(frame) else [frame], first):
         start = number * size + 1
         yield number, Batch(rows.to_dict(), list(range(start, start + len(rows))))

@@ -90,17 +90,28 @@ def _try_reading(name: str, source: Path | bytes, size: int) -> None:
 
 def _frames(name: str, source: Path | bytes, size: int, batch_rows: int) -> Iterator[pl.DataFrame]:
     """At least one frame."""
-    try:
+    with refusing_damage(name):
         scan = scan_parquet(source)
         schema, rows = scan.collect_schema(), scan.select(pl.len()).collect().item()
         STREAMED.check(size, characters := 0, rows)
         if not rows:
             yield pl.DataFrame(schema=schema)
             return
+        missing = rows
         for frame in scan.collect_batches(chunk_size=batch_rows):
             characters += sum(map(_weight, frame))
             STREAMED.check(size, characters, rows)
+            missing -= len(frame)
             yield frame
+        # Some damage only ends the batches early, with no error.
+        if missing:
+            raise pl.exceptions.ShapeError(f"{rows - missing} of {rows} rows were read")
+
+
+@contextmanager
+def refusing_damage(name: str) -> Iterator[None]:
+    try:
+        yield
     except _FAULTS as error:
         raise GallaeValueError(
             Message("{name} is a damaged or truncated Parquet file. Copy it again.", name=name)
