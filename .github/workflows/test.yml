@@ -42,7 +42,7 @@ jobs:
         with:
           python-version: "3.12"
       - uses: mamba-org/setup-micromamba@v2
-      - run: sudo apt-get update && sudo apt-get install -y nsis
+      - run: sudo apt-get update && sudo apt-get install -y nsis p7zip-full
       - run: make windows
       - uses: actions/upload-artifact@v4
         with:

@@ -1,6 +1,6 @@
 """Build the Windows installer and the portable ZIP into dist/: ``make windows``.
 
-It needs Linux, uv, micromamba and makensis. Every download is checked against the checksums in
+It needs Linux, uv, micromamba, makensis and 7z. Every download is checked against the checksums in
 python.lock and packages.lock, which ``--update`` writes afresh from pyproject.toml.
 """
 
@@ -28,7 +28,7 @@ LEFT_OUT = ["--excludes", HERE / "left_out.txt"]
 # This one holds only data and Python, so its source archive needs no compiler.
 WHEELS_ONLY = ["--only-binary", ":all:", "--no-binary", "kiwipiepy-model"]
 # distlib only lends its launchers. A later Polars would take the ZIP past 300 MB.
-ALSO_WANTED = "distlib\npolars<1.35\n"
+ALSO_WANTED = "distlib\npolars<1.38\n"
 # conda-forge's Python comes with these, and gallae uses none of them.
 UNUSED_WITH_PYTHON = {"pip", "setuptools", "wheel", "packaging", "tk", "tzdata", "ca-certificates"}
 
@@ -172,12 +172,13 @@ def assemble(root: Path) -> None:
 
 
 def write_zip(root: Path, portable: Path) -> None:
-    with zipfile.ZipFile(portable, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as archive:
+    portable.unlink(missing_ok=True)
+    # 7-Zip's Deflate makes the file 6 MB smaller than zlib's, and Explorer reads both.
+    run("7z", "a", "-tzip", "-mm=Deflate", "-mx=7", "-bso0", "-bsp0", portable, root)
+    with zipfile.ZipFile(portable, "a") as archive:
         # Notepad needs the mark and these line breaks on an older Windows.
         guide = (HERE / "portable.txt").read_text("utf-8").replace("\n", "\r\n")
         archive.writestr(f"{root.name}/README.txt", guide.encode("utf-8-sig"))
-        for path in sorted(filter(Path.is_file, root.rglob("*"))):
-            archive.write(path, path.relative_to(root.parent))
 
 
 def pack(root: Path) -> list[Path]:
@@ -198,7 +199,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--update", action="store_true", help="pin the newest versions, and stop")
     given = parser.parse_args()
-    if missing := [name for name in ("micromamba", "makensis") if not shutil.which(name)]:
+    if missing := [name for name in ("micromamba", "makensis", "7z") if not shutil.which(name)]:
         sys.exit(f"Install {' and '.join(missing)} first. docs/windows.md says how.")
     if given.update:
         return update_locks()
