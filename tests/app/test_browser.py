@@ -338,9 +338,10 @@ def test_an_early_guess_claims_no_figure_and_a_click_beside_it_leaves_the_keys(s
 def test_the_top_bar_fits_a_small_laptop(show, visitor):
     visitor.open("2026년 상반기 고객 문의 전체 모음.csv", sheet(), learning=False)
     page = show("files")
-    for width in (960, 1024, 1250):
+    for width in (720, 910, 960, 1024, 1250):
         page.set_viewport_size({"width": width, "height": 640})
         expect(page.locator("#quit")).to_be_in_viewport(ratio=1, timeout=5000)
+    expect(page.locator("#steps a").last).to_be_in_viewport(ratio=0.99, timeout=5000)
 
 
 def test_the_number_pads_arrow_goes_back(show, visitor):
