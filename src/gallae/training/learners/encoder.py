@@ -41,47 +41,43 @@ class EncoderLearner:
     def fit(
         self, dataset: Dataset, split: Split, earlier: Sequence[HeldOutScores]
     ) -> HeldOutScores:
-        return _fit(dataset, split, self.reference, self.encoder, self.seed)
+        vectors = self.encoder.vectors(
+            dataset.batch.normalized(lowercase=False),
+            keep=True,
+            progress=lambda share: progress(Message("Encoding the texts"), share),
+        )
+        cells, shape = dataset.labels.cells(dataset.truth), (len(vectors), len(dataset.labels))
+        members = sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), shape)
+        rows = _anchor_rows(members, self.seed)[: _ANCHOR_BYTES // vectors.shape[1]]
+        anchors = Anchors.of(
+            vectors.mean(axis=0), vectors[rows], members[rows], dataset.labels.multilabel
+        )
+        penalties, held = tuple(_PENALTIES.values()), split.held
+        scores = np.empty((len(held), 1 + len(penalties), len(dataset.labels)), np.float32)
+        stage = Message("Fitting the encoder's learners on {split}", split=split.name)
+        with threadpool_limits(thread_count(), "blas"):
+            ridge = KernelRidge(anchors.first(_KERNEL_ANCHORS), vectors, members)
+            for fold in range(split.size):
+                progress(stage, fold / split.size)
+                places = np.flatnonzero(split.folds[held] == fold)
+                fitted, voting = ridge.fit(held[places], penalties), split.folds[rows] != fold
+                for block in blocks(places):
+                    cosines = anchors.cosines(vectors[held[block]])
+                    scores[block, 0] = anchors.votes(cosines, voting)
+                    features = kernel_features(cosines[:, :_KERNEL_ANCHORS])
+                    scores[block, 1:] = (features @ fitted).swapaxes(0, 1)
+            coefficients = ridge.fit(held[:0], penalties)
 
+        def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
+            total = np.einsum("pal,pl->al", coefficients, blend[1:]).astype(np.float32)
+            kept = anchors if blend[0].any() else anchors.first(_KERNEL_ANCHORS)
+            scorer = EncoderScorer(self.reference, kept, blend[0].astype(np.float32), total)
+            return [scorer], np.zeros(len(dataset.labels))
 
-def _fit(
-    dataset: Dataset, split: Split, reference: Reference, encoder: Encoder, seed: int
-) -> HeldOutScores:
-    vectors = encoder.vectors(
-        dataset.batch.normalized(lowercase=False),
-        keep=True,
-        progress=lambda share: progress(Message("Encoding the texts"), share),
-    )
-    cells, shape = dataset.labels.cells(dataset.truth), (len(vectors), len(dataset.labels))
-    members = sparse.csr_matrix((np.ones(len(cells[0]), np.float32), cells), shape)
-    rows = _anchor_rows(members, seed)[: _ANCHOR_BYTES // vectors.shape[1]]
-    anchors = Anchors.of(
-        vectors.mean(axis=0), vectors[rows], members[rows], dataset.labels.multilabel
-    )
-    penalties, held = tuple(_PENALTIES.values()), split.held
-    scores = np.empty((len(held), 1 + len(penalties), len(dataset.labels)), np.float32)
-    stage = Message("Fitting the encoder's learners on {split}", split=split.name)
-    with threadpool_limits(thread_count(), "blas"):
-        ridge = KernelRidge(anchors.first(_KERNEL_ANCHORS), vectors, members)
-        for fold in range(split.size):
-            progress(stage, fold / split.size)
-            places = np.flatnonzero(split.folds[held] == fold)
-            fitted, voting = ridge.fit(held[places], penalties), split.folds[rows] != fold
-            for block in blocks(places):
-                cosines = anchors.cosines(vectors[held[block]])
-                scores[block, 0] = anchors.votes(cosines, voting)
-                features = kernel_features(cosines[:, :_KERNEL_ANCHORS])
-                scores[block, 1:] = (features @ fitted).swapaxes(0, 1)
-        coefficients = ridge.fit(held[:0], penalties)
-
-    def build(blend: np.ndarray) -> tuple[list[Scorer], np.ndarray]:
-        total = np.einsum("pal,pl->al", coefficients, blend[1:]).astype(np.float32)
-        kept = anchors if blend[0].any() else anchors.first(_KERNEL_ANCHORS)
-        scorer = EncoderScorer(reference, kept, blend[0].astype(np.float32), total)
-        return [scorer], np.zeros(len(dataset.labels))
-
-    names = [learner_name(x, Message("the encoder")) for x in (Message("neighbours"), *_PENALTIES)]
-    return HeldOutScores(names, scores, build)
+        names = [
+            learner_name(x, Message("the encoder")) for x in (Message("neighbours"), *_PENALTIES)
+        ]
+        return HeldOutScores(names, scores, build)
 
 
 def _anchor_rows(members: sparse.csr_matrix, seed: int) -> np.ndarray:
